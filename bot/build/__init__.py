@@ -1,0 +1,1 @@
+"""Git checkouts and cached builds."""

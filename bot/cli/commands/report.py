@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from .. import options
+
+
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="run.json files, or folders that hold one.")],
+    threshold: options.Threshold = None,
+    out: options.Out = None,
+    output_format: options.OutputFormat = options.Format.term,
+) -> None:
+    """Merge and render stored runs."""
+    from ... import storage
+    from ...config.arguments import parse_threshold
+    from ...judge.verdict import set_threshold
+    from ..results import deliver, output_folder
+
+    percent = parse_threshold(threshold)
+    merged = storage.merge([storage.load(path) for path in runs])
+    if percent:
+        set_threshold(merged, percent)
+    raise Exit(deliver(merged, output_format, out and output_folder(out), save_run=True))

@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from ...resources import DEFAULT_CONFIG
+from .. import options
+
+
+def run(
+    repo: options.Repo = ".",
+    base: Annotated[str | None, Option("--base", metavar="REV", help="[default: HEAD]")] = None,
+    head: Annotated[str | None, Option("--head", metavar="REV", help="[default: the working tree]")] = None,
+    pr: Annotated[
+        int | None, Option("--pr", metavar="N", min=1, help="A pull request, against its merge-base.")
+    ] = None,
+    base_dir: Annotated[Path | None, Option(metavar="DIR", help="A tree that is already built.")] = None,
+    head_dir: Annotated[Path | None, Option(metavar="DIR", help="A tree that is already built.")] = None,
+    base_env: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="For base's probes alone.")
+    ] = None,
+    head_env: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="For head's probes alone.")
+    ] = None,
+    config: options.Config = DEFAULT_CONFIG,
+    runner: options.RunnerName = None,
+    suite: options.Suites = None,
+    set_: options.GridOverrides = None,
+    control: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B", help="Marks cells that should not move. Repeatable.")
+    ] = None,
+    only_moved: Annotated[
+        Path | None, Option(metavar="RUN", help="Only the cells that moved or broke in a stored run.")
+    ] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="This machine's share of the cells.")] = None,
+    budget: options.Budget = None,
+    sandbox: Annotated[bool, Option("--sandbox", help="Treat the code as untrusted.")] = False,
+    threshold: options.Threshold = None,
+    out: options.Out = None,
+    output_format: options.OutputFormat = options.Format.term,
+) -> None:
+    """Build two revisions, measure both, and judge head."""
+    from ... import progress
+    from ...build.sources import Target, Wanted
+    from ...config.arguments import parse_variables
+    from ...pipeline import compare
+    from ...request import Request
+    from ..results import deliver, fresh_output_folder
+
+    target = Target(
+        repo,
+        Wanted(base, base_dir, parse_variables(base_env or [], "--base-env")),
+        Wanted(head, head_dir, parse_variables(head_env or [], "--head-env")),
+        pr,
+        untrusted=sandbox,
+    )
+    request = Request(
+        config, runner, suite or [], set_ or [], control or [], threshold, only_moved, shard, budget
+    )
+    job = request.job(target, lambda: fresh_output_folder(out))
+    raise Exit(deliver(compare(job, progress.for_stderr()), output_format, job.out))

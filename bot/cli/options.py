@@ -1,0 +1,33 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+class Format(StrEnum):
+    term = "term"
+    markdown = "markdown"
+    json = "json"
+    csv = "csv"
+
+
+Repo = Annotated[str, Option("--repo", metavar="PATH|URL|OWNER/NAME", help="The repository.")]
+Config = Annotated[str, Option("--config", metavar="FILE|PRESET", help="What to build and measure.")]
+RunnerName = Annotated[
+    str | None, Option("--runner", metavar="NAME", help="The config's entry for this machine.")
+]
+Out = Annotated[Path | None, Option("--out", metavar="DIR", help="Gets run.json and report.md.")]
+OutputFormat = Annotated[Format, Option("--format", help="Of the report on stdout.")]
+Threshold = Annotated[
+    str | None, Option("--threshold", metavar="PCT", help="The smallest change that counts, in percent.")
+]
+Suites = Annotated[list[str] | None, Option("--suite", metavar="NAME", help="Only this suite. Repeatable.")]
+GridOverrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=A,B", help="Replaces an axis of the grids. Repeatable.")
+]
+Budget = Annotated[
+    str | None, Option("--budget", metavar="TIME", help="Stop measuring after this long, such as 90s or 10m.")
+]

@@ -1,0 +1,55 @@
+"""Hands a finished run to the user: its folder, its report and its exit code."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from .. import storage
+from ..errors import EXIT_BY_VERDICT, InputError
+from ..judge.verdict import judge
+from ..record import Run
+from ..report.output import RENDERERS, REPORT_FILE, save_report
+from ..resources import cache_folder
+
+
+def output_folder(chosen: Path | None) -> Path:
+    """Made before any work, so that a bad --out costs nothing."""
+    if chosen is None:
+        (runs := cache_folder() / "runs").mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs))
+    try:
+        chosen.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=chosen).close()
+    except OSError as error:
+        raise InputError(f"--out: cannot write to {chosen}: {error.strerror}") from error
+    return chosen.resolve()
+
+
+def fresh_output_folder(chosen: Path | None) -> Path:
+    """For a new measurement, which an earlier run's report must not stand for."""
+    folder = output_folder(chosen)
+    (folder / REPORT_FILE).unlink(missing_ok=True)
+    return folder
+
+
+def deliver(run: Run, output_format: str, folder: Path | None, save_run: bool = False) -> int:
+    judgement = judge(run)
+    emit(RENDERERS[output_format](judgement))
+    if folder:
+        if save_run:
+            storage.save(run, folder)
+        save_report(judgement, folder)
+        print(f"Saved {storage.RUN_FILE} and {REPORT_FILE} in {folder}", file=sys.stderr)
+    return EXIT_BY_VERDICT[judgement.verdict]
+
+
+def emit(text: str) -> None:
+    """A reader that stops early, such as `head`, must not change the exit code."""
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

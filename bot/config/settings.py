@@ -1,0 +1,83 @@
+"""The config's top level, and its sections other than suites."""
+
+from collections import Counter
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from ..errors import suggestion
+from .suites import AnySuite
+from .values import CommandLine, Name, Seconds, Section, Text, Threshold, Variables
+
+
+class BuildSettings(Section):
+    steps: tuple[CommandLine, ...] = ()
+    """Run in each arm's own checkout, without a shell. `${VAR}` is expanded."""
+    env: Variables = Field(default_factory=dict)
+    """Variables for the steps."""
+    timeout: Seconds = 4 * 3600
+    """Seconds for one step."""
+
+
+class Runner(Section):
+    name: Name
+    """Names the runner in `--runner` and in reports."""
+    labels: tuple[str, ...] = ()
+    """The labels of its GitHub Actions runner."""
+    arch: str = ""
+    """Such as `gfx1151`, `cuda` or `cpu`. Steps see it as `${KERNELDELTA_ARCH}`."""
+    threshold: Threshold | None = None
+    """In percent, in place of the top-level one. A suite's own comes first."""
+    device: Text = ""
+    """Such as `ROCm0`, `CUDA1`, `CPU`, or a GPU's index. Probes see it as `KERNELDELTA_DEVICE`."""
+    env: Variables = Field(default_factory=dict)
+    """Variables for its builds and its measuring processes."""
+    build_only: bool = False
+    """Builds both arms and measures nothing."""
+    required: bool = True
+    """Whether the run is `unmeasured` when this runner gives nothing."""
+    paths: tuple[str, ...] = ()
+    """A pull request uses the runner only if it changes a file that matches; empty means any file."""
+    shards: int = Field(default=1, ge=1, le=64)
+    """How many like machines share its cells."""
+    template: bool = False
+    """Left out until `--runner`, or a config that extends this one, names it."""
+
+
+class CacheSettings(Section):
+    max_gb: float = Field(default=20, gt=0)
+    """The least recently used builds are deleted beyond this. ccache gets a quarter of it."""
+
+
+class SandboxSettings(Section):
+    enabled: bool = True
+    """Set to false to run untrusted pull requests unconfined."""
+    readable: tuple[str, ...] = ()
+    """Folders outside /usr and /opt/rocm that builds and probes need, such as a toolchain's."""
+
+
+class Settings(Section):
+    extends: str = ""
+    """A preset to start from. Entries merge by name; other lists replace."""
+    threshold: Threshold = 2
+    """The smallest change that counts, in percent."""
+    paths: tuple[str, ...] = ()
+    """The `paths` of every suite and build-only runner that has none of its own."""
+    build: BuildSettings = BuildSettings()
+    suite: tuple[AnySuite, ...] = ()
+    runner: tuple[Runner, ...] = ()
+    cache: CacheSettings = CacheSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        runners = [runner.name for runner in self.runner]
+        for section, names in (("suite", [suite.name for suite in self.suite]), ("runner", runners)):
+            for name, count in Counter(names).items():
+                if count > 1:
+                    raise ValueError(f"{count} [[{section}]] entries are named '{name}'")
+        for suite in self.suite:
+            for name in suite.runners:
+                if name not in runners:
+                    raise ValueError(f"suite '{suite.name}': no runner '{name}'; {suggestion(name, runners)}")
+        return self

@@ -1,0 +1,104 @@
+"""The `[[suite]]` entries: one class for each kind."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..errors import suggestion
+from .values import CommandLine, Grid, Grids, Name, Seconds, Section, Threshold, Variables, Word
+
+
+class Table(Section):
+    rows: str = ""
+    """The parameter that runs down the report's tables."""
+    columns: str = ""
+    """The parameter that runs across them."""
+
+
+class CellRule(Section):
+    where: Grid
+    """The cells that the rule is for."""
+    threshold: Threshold | None = None
+    """Their own threshold, in percent."""
+    mute: str = ""
+    """Why they must not set the verdict. The report shows it."""
+
+
+class Suite(Section):
+    one_shot: ClassVar[bool] = False  # its tool exits after each launch, so it cannot interleave
+    optional_axes: ClassVar[tuple[str, ...]] = ()  # what `--set` may add to a grid that lacks it
+
+    name: Name
+    """Names the suite in `--suite` and in reports."""
+    kind: str
+    """The tool that measures it."""
+    op: Word | None = None
+    """The operation. A grid may have an `op` axis instead."""
+    grid: Grids = ({},)
+    """Parameters and their values; each combination is a cell. A list of grids is their union."""
+    table: Table = Table()
+    """How the report lays the cells out."""
+    timeout: Seconds = 60
+    """Seconds for one request."""
+    threshold: Threshold | None = None
+    """In percent, in place of the top-level one."""
+    cells: tuple[CellRule, ...] = ()
+    """Rules for some of the cells; the last that matches wins."""
+    paths: tuple[str, ...] = ()
+    """A pull request runs the suite only if it changes a file that matches; empty means any file."""
+    runners: tuple[str, ...] = ()
+    """The runners that measure it; empty means all."""
+    when: Literal["always", "nightly", "named"] = "always"
+    """`nightly` and `named` suites are left out of an ordinary run unless `--suite` names them."""
+    required: bool = True
+    """Whether the run is `unmeasured` when this suite gives nothing."""
+    env: Variables = Field(default_factory=dict)
+    """Variables for the measuring processes."""
+    steps: tuple[CommandLine, ...] = ()
+    """Build steps that only this suite needs; they follow those of `[build]`."""
+
+    @property
+    def grids(self) -> list[dict[str, tuple[str, ...]]]:
+        """Each grid with its `op` axis."""
+        return [({"op": (self.op,)} if self.op else {}) | grid for grid in self.grid]
+
+
+class GridSuite(Suite):
+    """A suite whose cells are exactly those of its grid."""
+
+    @model_validator(mode="after")
+    def _check_axes(self) -> Self:
+        if any("op" not in grid for grid in self.grids):
+            raise ValueError("missing key 'op'")
+        axes = {axis for grid in self.grids for axis in grid}
+        named = {"table": [self.table.rows, self.table.columns], "cells": [*_rule_axes(self)]}
+        for key, names in named.items():
+            for name in filter(None, names):
+                if name not in axes:
+                    raise ValueError(f"{key}: the grid has no '{name}'; {suggestion(name, axes)}")
+        if self.table.rows and self.table.rows == self.table.columns:
+            raise ValueError("table: rows and columns must differ")
+        return self
+
+
+def _rule_axes(suite: Suite) -> list[str]:
+    return [axis for rule in suite.cells for axis in rule.where]
+
+
+class ProbeSuite(GridSuite):
+    kind: Literal["probe"]
+    command: CommandLine
+    """Starts the probe. Split as a shell would, run without one, in the arm's checkout."""
+
+
+class GgmlSuite(GridSuite):
+    optional_axes = ("cache", "threads")
+
+    kind: Literal["ggml"]
+    op: Word | None = "MUL_MAT"
+    libraries: str = ""
+    """The folder of the checkout under which libggml is, if it holds several builds."""
+
+
+AnySuite = Annotated[ProbeSuite | GgmlSuite, Field(discriminator="kind")]
+DEFAULT_KIND = "probe"

@@ -1,0 +1,84 @@
+"""The kinds of value that several sections of the config share."""
+
+import re
+import shlex
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ..cells import MAX_CELLS, as_range, grid_size
+from ..errors import suggestion
+
+_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'; {suggestion(key, cls.model_fields)}")
+        return table
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.+-]{0,63}", name, re.ASCII):
+        raise ValueError(f"'{name}' is not a name: use up to 64 letters, digits and . _ + -")
+    return name
+
+
+def _check_variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f"'{name}' cannot be the name of an environment variable")
+    return name
+
+
+def _check_word(word: str) -> str:
+    if not re.fullmatch(r"\S{1,200}", word) or not word.isprintable():
+        raise ValueError(f"{word!r} must be 1 to 200 characters without spaces")
+    if (numbers := as_range(word)) is not None and not numbers:
+        raise ValueError(f"the range '{word}' is empty: write the lower end first")
+    return word
+
+
+def _check_size(grid: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    if (size := grid_size(grid)) > MAX_CELLS:
+        raise ValueError(f"{size:,} cells are over the limit of {MAX_CELLS:,}")
+    return grid
+
+
+def _check_command(command: str) -> str:
+    words = shlex.split(command)
+    if not words or "\0" in command:
+        raise ValueError("the command is empty or holds a NUL")
+    if operators := _SHELL_OPERATORS.intersection(shlex.split(command, posix=False)):
+        raise ValueError(
+            f"'{min(operators)}' needs a shell, and commands run without one: "
+            "use separate steps, or sh -c '...'"
+        )
+    return command
+
+
+Text = Annotated[str, BeforeValidator(_as_text), Field(pattern=r"^[^\x00]*$")]
+Name = Annotated[str, AfterValidator(_check_name)]
+Word = Annotated[str, BeforeValidator(_as_text), AfterValidator(_check_word)]
+Axis = Annotated[tuple[Word, ...], BeforeValidator(_as_list), Field(min_length=1)]
+Grid = Annotated[dict[Name, Axis], AfterValidator(_check_size)]
+Grids = Annotated[tuple[Grid, ...], BeforeValidator(_as_list), Field(min_length=1)]
+CommandLine = Annotated[str, AfterValidator(_check_command)]
+Variables = dict[Annotated[str, AfterValidator(_check_variable_name)], Text]
+Threshold = Annotated[float, Field(gt=0, lt=100, strict=True)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 86400, strict=True)]

@@ -1,0 +1,46 @@
+"""Identifies this machine's processor and GPU."""
+
+import platform
+import re
+from pathlib import Path
+
+CPU_ARCH = "cpu"
+NVIDIA_ARCH = "cuda"
+
+
+def cpu_model(root: Path = Path("/")) -> str:
+    return _cpu_field(root, "model name") or platform.processor() or platform.machine()
+
+
+def cpu_features(root: Path = Path("/")) -> str:
+    """Virtual machines share a model name across generations, and a native build needs these."""
+    return _cpu_field(root, "flags") or _cpu_field(root, "Features")
+
+
+def _cpu_field(root: Path, name: str) -> str:
+    info = root / "proc/cpuinfo"
+    match = re.search(rf"^{name}\s*: (.*)$", info.read_text(), re.MULTILINE) if info.exists() else None
+    return match[1] if match else ""
+
+
+def architectures(root: Path = Path("/")) -> list[str]:
+    """The architecture of each GPU that a driver shows, or the CPU's if there is none."""
+    found = []
+    for properties in sorted(root.glob("sys/class/kfd/kfd/topology/nodes/*/properties")):
+        try:
+            match = re.search(r"^gfx_target_version ([1-9]\d*)$", properties.read_text(), re.MULTILINE)
+        except PermissionError:  # a card that this container was not given
+            continue
+        if match:
+            version = int(match[1])
+            found.append(f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}")
+    if any(root.glob("dev/nvidia[0-9]*")):
+        found.append(NVIDIA_ARCH)
+    return found or [CPU_ARCH]
+
+
+def backend_for(arch: str) -> str:
+    """The programming model that an architecture implies, such as HIP for gfx1151."""
+    if arch.startswith("gfx"):
+        return "HIP"
+    return "CUDA" if arch.startswith("sm_") else arch.upper()

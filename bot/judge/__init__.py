@@ -1,0 +1,1 @@
+"""Samples to verdicts. Pure: the run record is the only input."""

@@ -1,0 +1,156 @@
+"""What judging a run gives."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..cells import Cell
+from ..record import Outcome, Pair, Part, PlannedRunner, Problem, Process, Run, Sweep
+
+Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "same"]
+WORST_FIRST: tuple[Verdict, ...] = ("broken", "slower", "unmeasured", "inconclusive", "faster", "same")
+CellVerdict = Literal["slower", "faster", "same", "inconclusive", "added", "removed", "unmeasured"]
+MOVED: tuple[CellVerdict, ...] = ("slower", "faster")
+CheckStatus = Literal["broken", "shared", "fixed", "correct", "unchecked", "not run"]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Head's speed over base's, minus one, in percent: positive is good."""
+
+    verdict: CellVerdict
+    faster_pct: float | None = None
+    interval_pct: tuple[float, float] | None = None
+    launches: int = 0
+    reason: str = ""
+    worrying: bool = False  # undecided, and could still be slower by three times the threshold
+
+    @property
+    def noise_pct(self) -> float | None:
+        if self.interval_pct is None:
+            return None
+        low, high = self.interval_pct
+        return (math.sqrt((100 + high) / max(100 + low, 1e-9)) - 1) * 100
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    cell: Cell
+    base: Outcome
+    head: Outcome
+    status: CheckStatus
+    detail: str = ""
+    muted: str = ""
+    identical: bool | None = None  # by digest, where both arms gave one
+
+
+@dataclass(slots=True)
+class CellResult:
+    cell: Cell
+    change: Change
+    threshold_pct: float
+    base: float | None = None
+    head: float | None = None
+    control: bool = False
+    muted: str = ""
+    from_sweep: bool = False
+    differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # in how the arms set it up
+
+    @property
+    def counts_towards_mean(self) -> bool:
+        return self.change.faster_pct is not None and not self.muted and not self.from_sweep
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """Neighbouring values of a swept parameter that moved the same way."""
+
+    verdict: CellVerdict
+    first: int
+    last: int
+    measured: int
+    extreme_pct: float
+
+
+@dataclass(frozen=True, slots=True)
+class Cliff:
+    """A value that takes clearly longer on head than a larger one does."""
+
+    value: int
+    larger: int
+    ratio: float
+    new: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SweepResult:
+    sweep: Sweep
+    screened: int
+    bands: list[Band]
+    cliffs: list[Cliff]
+
+
+@dataclass(slots=True)
+class SuiteResult:
+    name: str
+    kind: str
+    unit: str
+    threshold_pct: float
+    replicated: bool
+    table_rows: str
+    table_columns: str
+    processes: Pair[Process] | None
+    cells: list[CellResult]
+    checks: list[CheckResult]
+    sweeps: list[SweepResult]
+    mean: Change | None  # geometric
+
+    @property
+    def gave_results(self) -> bool:
+        timed = any(
+            result.change.faster_pct is not None or result.change.verdict == "added" for result in self.cells
+        )
+        checked_only = not self.cells and any(check.status in ("correct", "fixed") for check in self.checks)
+        return timed or checked_only or any(sweep.screened for sweep in self.sweeps)
+
+    def counts(self) -> Counter[CellVerdict]:
+        return Counter(result.change.verdict for result in self.cells if not result.muted)
+
+
+@dataclass(slots=True)
+class RunnerResult:
+    planned: PlannedRunner
+    parts: list[Part]
+    suites: list[SuiteResult]
+    problems: list[Problem]
+    verdict: Verdict
+    self_checks: int = 0
+    fixed_build: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.planned.name
+
+    @property
+    def tested(self) -> bool:
+        return bool(self.parts)
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """Whether two boards of one architecture saw the same effects."""
+
+    arch: str
+    runners: list[str]
+    reproduced: int
+    disputed: list[tuple[Cell, dict[str, float]]]
+
+
+@dataclass(slots=True)
+class Judgement:
+    run: Run
+    verdict: Verdict
+    runners: list[RunnerResult]
+    architectures: dict[str, Verdict]
+    agreements: list[Agreement]

@@ -1,0 +1,52 @@
+"""Trimmed means with Yuen's standard error, which a few disturbed launches cannot move."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.special import stdtrit
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    centre: float
+    standard_error: float  # infinite when there was no repeat
+    freedom: float
+
+    def interval(self, alpha: float) -> tuple[float, float]:
+        """Two-sided: it misses the truth with probability `alpha`."""
+        half = self.standard_error * _t_quantile(round(self.freedom, 1), alpha)
+        return self.centre - half, self.centre + half
+
+
+@functools.lru_cache(maxsize=4096)
+def _t_quantile(freedom: float, alpha: float) -> float:
+    return -float(stdtrit(freedom, alpha / 2))
+
+
+# SciPy has these two, at 30 times the cost for a list of ten; a report needs 100,000 of them.
+def trimmed_mean(values: Sequence[float], trim: float) -> float:
+    cut = int(trim * len(values))
+    kept = sorted(values)[cut : len(values) - cut]
+    return sum(kept) / len(kept)
+
+
+def estimate(values: Sequence[float], trim: float) -> Estimate:
+    cut = int(trim * len(values))
+    kept = sorted(values)[cut : len(values) - cut]
+    centre = sum(kept) / len(kept)
+    if len(kept) < 2:
+        return Estimate(centre, math.inf, 1)
+    winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
+    mean = sum(winsorised) / len(winsorised)
+    squares = sum((value - mean) ** 2 for value in winsorised)
+    return Estimate(centre, math.sqrt(squares / (len(kept) * (len(kept) - 1))), len(kept) - 1)
+
+
+def add(parts: Sequence[Estimate]) -> Estimate:
+    """The sum of independent estimates, with Welch's degrees of freedom."""
+    variance = sum(part.standard_error**2 for part in parts)
+    spread = sum(part.standard_error**4 / part.freedom for part in parts)
+    freedom = variance**2 / spread if 0 < spread < math.inf else min(part.freedom for part in parts)
+    return Estimate(sum(part.centre for part in parts), math.sqrt(variance), freedom)

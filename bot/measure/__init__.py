@@ -1,0 +1,1 @@
+"""Gets samples and checks from both arms: one adapter for each tool."""

@@ -1,0 +1,69 @@
+"""Decides how many executions make a sample, and how many samples a launch takes of a cell."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+SAMPLE_NS = 1e6
+_MOST_ROUNDS = 20
+_ROUNDS_TO_JUDGE_NOISE = 4
+_QUIET = 0.004  # a standard error below this is small beside the spread between launches
+_SLOW_ARM_SAMPLE_NS = 20e6  # when the arms differ widely, the slower one sets the pace
+_CELL_NS = 0.2e9  # of one arm in one launch; a slow cell gets fewer rounds
+_TICKS_A_SAMPLE = 200  # with fewer, a coarse timer's rounding passes for a difference
+_LONGEST_SAMPLE_NS = 0.25e9
+_SWITCH_MATTERS_BELOW_NS = 10e6
+MAX_EXECUTIONS = 10**8
+
+
+@dataclass(frozen=True)
+class Speed:
+    ns: float  # of one execution; 0 if the probe's timer never moved
+    tick_ns: float
+
+
+@dataclass(frozen=True)
+class Pace:
+    executions: int
+    most_rounds: int
+    throwaway: int  # executions before each sample, since the first after a switch of process is slow
+
+
+def find_speed(time: Callable[[int], float], batch: int) -> Speed:
+    """`time` gives the nanoseconds of so many executions. This also warms the cell up."""
+    time(batch)
+    readings = [(batch, time(batch))]
+    while readings[-1][1] < SAMPLE_NS / 2 and readings[-1][0] < MAX_EXECUTIONS:
+        count, ns = readings[-1]
+        count *= min(math.ceil(SAMPLE_NS / ns), 100) if ns else 10
+        readings.append((count, time(count)))
+    count, ns = readings[-1]
+    if ns < _SWITCH_MATTERS_BELOW_NS * 3:
+        readings += [(count * factor, time(count * factor)) for factor in (2, 3)]
+    moved = [ns / count for count, ns in readings if ns]
+    # Readings in exact proportion to their counts share a divisor without any rounding.
+    proportional = len({ns / count for count, ns in readings}) == 1
+    tick = 1 if proportional else math.gcd(*(round(ns) for _, ns in readings))
+    return Speed(min(moved[-3:], default=0), tick)
+
+
+def choose_pace(speeds: Sequence[Speed], batch: int) -> Pace:
+    """One pace for both arms, so that what a request itself costs weighs the same in each."""
+    fastest, slowest = min(speed.ns for speed in speeds), max(speed.ns for speed in speeds)
+    for_timer = min(max(speed.tick_ns for speed in speeds) * _TICKS_A_SAMPLE, _LONGEST_SAMPLE_NS)
+    wanted = max(min(SAMPLE_NS / fastest, _SLOW_ARM_SAMPLE_NS / slowest), for_timer / slowest)
+    executions = max(round(min(wanted, MAX_EXECUTIONS) / batch), 1) * batch
+    rounds = min(max(int(_CELL_NS / (executions * slowest)) // 2 * 2, 2), _MOST_ROUNDS)
+    return Pace(executions, rounds, batch if batch * slowest < _SWITCH_MATTERS_BELOW_NS else 0)
+
+
+def is_precise(base: Sequence[float], other: Sequence[float]) -> bool:
+    """Whether more rounds would add little. It looks at the spread alone, never at the effect."""
+    ratios = [math.log(first / second) for first, second in zip(base, other, strict=True)]
+    if len(ratios) < _ROUNDS_TO_JUDGE_NOISE:
+        return False
+    centre = statistics.median(ratios)
+    deviations = sorted(abs(ratio - centre) for ratio in ratios)
+    spread = deviations[len(ratios) * 3 // 4 - 1]  # the trimmed mean drops the worst quarter, too
+    return spread / math.sqrt(len(ratios)) < _QUIET

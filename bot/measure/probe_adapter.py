@@ -1,0 +1,169 @@
+"""Measures a suite through the probe protocol."""
+
+import contextlib
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
+from ..config.suites import Suite
+from ..errors import CannotMeasure
+from ..process.child import Command
+from ..record import ARMS, Arm, Launch, Method, Pair, Process
+from .adapter import Bench, HeadBroken, Observation, Survey
+from .libraries import LibraryGuard, mapped_files
+from .pacing import Pace
+from .probe_process import ProbeFault, ProbeProcess
+from .protocol import Greeting, Values
+from .turns import Player, bind_to_base_limit, play
+
+Seat = Literal["base", "head", "twin"]  # the twin is a second process of base
+_MAX_HANGS_IN_A_ROW = 8  # past this the device or the probe is gone, and each cell costs a timeout
+_START_ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class _Running:
+    probe: ProbeProcess
+    greeting: Greeting
+
+
+def _arm_of(seat: Seat) -> Arm:
+    return "head" if seat == "head" else "base"
+
+
+class ProbeAdapter:
+    unit: Literal["us", "t/s"] = "us"
+    self_checks = 3
+
+    def __init__(self, suite: Suite, bench: Bench, commands: Pair[Command], own_libraries: str = "") -> None:
+        self.method = Method()
+        self._suite, self._bench, self._commands = suite, bench, commands
+        base, head = bench.arms.base, bench.arms.head
+        self._guards = Pair(LibraryGuard(base, head, own_libraries), LibraryGuard(head, base, own_libraries))
+        self._processes = Pair(Process(), Process())
+        self._running: dict[Seat, _Running] = {}
+        self._paces: dict[Cell, Pace | None] = {}
+        self._order = random.Random()
+        self._hangs = 0
+
+    def survey(self) -> Survey:
+        self._start(["base", "head", "twin"])  # these serve the first launch too
+        base, head = self._processes.base, self._processes.head
+        if base.device != head.device and self._bench.arms.base.env == self._bench.arms.head.env:
+            raise CannotMeasure(f"base runs on '{base.device}' but head on '{head.device}'")
+        grids = (grid for written in self._suite.grids for grid in self._without_wildcards(written))
+        cells = list(dict.fromkeys(cell for grid in grids for cell in expand(grid)))
+        if len(cells) > MAX_CELLS:
+            raise CannotMeasure(f"{len(cells):,} cells are over the limit of {MAX_CELLS:,}")
+        return Survey(cells, self._processes)
+
+    def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
+        wanted, twinned = set(cells), set(self_checks)
+        self._start(["base", "head", "twin"] if twinned else ["base", "head"])
+        for cell in dict.fromkeys([*cells, *self_checks]):
+            seats: list[Seat] = ["base"]
+            seats += ["head"] if cell in wanted else []
+            seats += ["twin"] if cell in twinned else []
+            yield from self._measure(cell, seats)
+        self._verify_libraries(list(self._running))  # again, for those loaded on first use
+        for running in self._running.values():
+            running.probe.hang_up()
+        while self._running:
+            self._running.popitem()[1].probe.stop()
+
+    def close(self) -> None:
+        while self._running:
+            self._running.popitem()[1].probe.stop(grace=0)
+
+    def _measure(self, cell: Cell, seats: list[Seat]) -> Iterator[Observation]:
+        self._start(seats)
+        players = [Player(self._running[seat].probe) for seat in seats]
+        self._paces[cell] = play(cell, players, self._paces.get(cell), self._order)
+        base = players[0]
+        for seat, other in zip(seats[1:], players[1:], strict=True):
+            bind_to_base_limit(base.side, other.side)
+            details = (
+                Pair(base.prepared.details, other.prepared.details)
+                if base.prepared and other.prepared
+                else None
+            )
+            yield Observation(cell, Launch(base.side, other.side), seat == "twin", details)
+        self._hangs = self._hangs + 1 if any(player.side.outcome == "timeout" for player in players) else 0
+        if self._hangs == _MAX_HANGS_IN_A_ROW:
+            raise CannotMeasure(f"gave up after {_MAX_HANGS_IN_A_ROW} cells in a row timed out")
+
+    def _start(self, seats: Sequence[Seat]) -> None:
+        """Starts the probes that are not running, all at once and in random order."""
+        faults: dict[Seat, tuple[ProbeFault, str]] = {}
+        for _ in range(_START_ATTEMPTS):
+            missing = [
+                seat for seat in seats if not (seat in self._running and self._running[seat].probe.alive)
+            ]
+            faults = self._greet(self._order.sample(missing, len(missing)))
+            if not faults:
+                return
+        seat = "head" if list(faults) == ["head"] else min(set(faults) - {"head"})
+        fault, output = faults[seat]
+        whose = "neither arm's probe starts" if {"base", "head"} <= set(faults) else None
+        message = f"{whose or f'the probe of {_arm_of(seat)} does not start'}: {fault.detail}"
+        blamed = seat == "head" and fault.outcome in ("crash", "timeout")
+        raise (HeadBroken if blamed else CannotMeasure)(message, output, str(self._log(seat)))
+
+    def _greet(self, seats: list[Seat]) -> dict[Seat, tuple[ProbeFault, str]]:
+        faults: dict[Seat, tuple[ProbeFault, str]] = {}
+        starting: dict[Seat, ProbeProcess] = {}
+        try:
+            for seat in seats:
+                try:
+                    starting[seat] = ProbeProcess(
+                        self._commands[_arm_of(seat)], self._log(seat), self._suite.timeout
+                    )
+                except ProbeFault as fault:
+                    faults[seat] = (fault, "")
+            for seat, probe in list(starting.items()):
+                try:
+                    self._running[seat] = _Running(probe, probe.receive(Greeting))
+                    del starting[seat]
+                except ProbeFault as fault:
+                    faults[seat] = (fault, probe.recent_output())
+        finally:
+            for probe in starting.values():
+                probe.stop(grace=0)
+        self._verify_libraries([seat for seat in seats if seat not in faults])
+        return faults
+
+    def _verify_libraries(self, seats: list[Seat]) -> None:
+        for arm in ARMS:
+            if arm in seats and (running := self._running[arm]).probe.alive:
+                process = self._processes[arm]
+                process.device, process.details = running.greeting.device[:200], running.greeting.details
+                own = self._guards[arm].verify(mapped_files(running.probe.pid))
+                process.libraries = sorted({*process.libraries, *own})
+
+    def _without_wildcards(self, grid: Grid) -> Iterator[Grid]:
+        """`*` is every value that either arm lists for that operation."""
+        for op in grid["op"]:
+            yield {
+                key: [op]
+                if key == "op"
+                else [each for value in values for each in self._values(op, key, value)]
+                for key, values in grid.items()
+            }
+
+    def _values(self, op: str, key: str, value: str) -> list[str]:
+        if value != WILDCARD:
+            return [value]
+        listed = []
+        for running in (self._running[arm] for arm in ARMS):
+            if "values" in running.greeting.requests:
+                with contextlib.suppress(ProbeFault):
+                    listed += running.probe.ask(f"values {op} {key}", Values).values
+        if not listed:
+            raise CannotMeasure(f"{key} = \"*\" needs a probe that lists the values of '{key}' for {op}")
+        return listed
+
+    def _log(self, seat: Seat) -> Path:
+        return self._bench.logs / f"{self._suite.name}-{seat}.log"

@@ -1,0 +1,49 @@
+"""The replies of the probe protocol. Fields that we do not know are ignored."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+REPLY_PREFIX = b"@kd "
+MAX_LINE_BYTES = 2**16
+
+Details = Annotated[dict[str, str], Field(max_length=32)]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+class Declined(Reply):
+    """What any request may answer."""
+
+    unsupported: str | None = None
+    failed: str | None = None
+
+
+class Greeting(Reply):
+    protocol: Literal[1]
+    device: str = ""
+    requests: list[str] = []
+    details: Details = {}
+
+
+class Prepared(Reply):
+    ok: Literal[True]
+    batch: int = Field(default=1, ge=1, le=2**20)  # `time` is most exact for multiples of this
+    details: Details = {}
+
+
+class Timed(Reply):
+    ns: float = Field(ge=0, lt=1e17, strict=True)
+
+
+class Checked(Reply):
+    error: float | None
+    limit: float = Field(ge=0, allow_inf_nan=False)
+    digest: str = ""
+    note: str = ""
+
+
+class Values(Reply):
+    values: list[Annotated[str, StringConstraints(pattern=r"^\S{1,200}$")]] = Field(max_length=1000)

@@ -1,0 +1,124 @@
+"""One cell in one launch: the probes prepare it, take turns at timing it, and check it."""
+
+import contextlib
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ..cells import Cell
+from ..record import Outcome, Side
+from .pacing import Pace, choose_pace, find_speed, is_precise
+from .probe_process import ProbeFault, ProbeProcess
+from .protocol import Checked, Prepared, Timed
+
+_WARM_UPS = 3  # a graph is captured on the second identical call
+
+
+@dataclass
+class Player:
+    """A probe and what it has done with the cell so far."""
+
+    probe: ProbeProcess
+    side: Side = field(default_factory=lambda: Side("unchecked"))
+    prepared: Prepared | None = None
+    out: bool = False
+
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except ProbeFault as fault:
+            self.side, self.out = Side(fault.outcome, detail=fault.detail), True
+
+    def time(self, executions: int) -> float:
+        return self.probe.ask(f"time {executions}", Timed).ns
+
+
+def _each(players: Sequence[Player], action: Callable[[Player], object]) -> None:
+    for player in players:
+        if not player.out:
+            with player.attempt():
+                action(player)
+
+
+def play(cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random) -> Pace | None:
+    """Fills in each player's side; base comes first. Gives the pace, to be used again next launch."""
+    # Base goes alone the first time: it makes the inputs that the others read.
+    for group in [players] if pace else [players[:1], players[1:]]:
+        _each(group, lambda player: player.probe.send(f"prepare {cell}"))
+        _each(group, _await_prepared)
+    batch = max((player.prepared.batch for player in players if player.prepared), default=1)
+    if pace is None:
+        pace = _calibrate(players, batch)
+    else:
+        for _ in range(_WARM_UPS if pace.throwaway else 1):
+            _each(players, lambda player: player.time(batch))
+    if pace:
+        _take_turns(players, pace, order)
+    _each(players, _check)
+    return pace
+
+
+def _await_prepared(player: Player) -> None:
+    player.prepared = player.probe.receive(Prepared)
+
+
+def _calibrate(players: Sequence[Player], batch: int) -> Pace | None:
+    speeds = []
+
+    def measure(player: Player) -> None:
+        speed = find_speed(player.time, batch)
+        if not speed.ns:
+            raise ProbeFault("crash", "bad reply to 'time': always 0 ns")
+        speeds.append(speed)
+
+    _each(players, measure)
+    return choose_pace(speeds, batch) if speeds else None
+
+
+def _take_turns(players: Sequence[Player], pace: Pace, order: random.Random) -> None:
+    previous = None
+
+    def sample(player: Player) -> None:
+        nonlocal previous
+        if pace.throwaway and player is not previous:
+            player.time(pace.throwaway)
+        previous = player
+        if (ns := player.time(pace.executions)) < 1:
+            raise ProbeFault("crash", f"bad reply to 'time': {pace.executions} executions in 0 ns")
+        player.side.executions = pace.executions
+        player.side.samples.append(float(f"{ns / pace.executions / 1000:.6g}"))
+
+    for _ in range(pace.most_rounds // 2):
+        # Each order is followed by its mirror image, which cancels a steady drift.
+        turns = order.sample(players, len(players))
+        _each([*turns, *reversed(turns)], sample)
+        playing = [player.side.samples for player in players if not player.out]
+        if all(is_precise(playing[0], samples) for samples in playing):
+            return
+
+
+def _check(player: Player) -> None:
+    try:
+        checked = player.probe.ask("check", Checked)
+    except ProbeFault as fault:
+        if fault.outcome != "unsupported":
+            raise
+        player.side.detail = fault.detail
+        return
+    side = player.side
+    side.error = checked.error if checked.error is not None and math.isfinite(checked.error) else None
+    side.limit, side.digest, side.detail = checked.limit, checked.digest[:64], checked.note[:300]
+    side.outcome = _outcome_of(side.error, side.limit)
+
+
+def _outcome_of(error: float | None, limit: float) -> Outcome:
+    return "pass" if error is not None and abs(error) <= limit else "fail"
+
+
+def bind_to_base_limit(base: Side, head: Side) -> None:
+    """Head cannot pass by loosening its own tolerance."""
+    if base.limit is not None and head.limit is not None:
+        head.limit = base.limit
+        head.outcome = _outcome_of(head.error, base.limit)

@@ -1,0 +1,1 @@
+"""Starts every child: its environment, its time limit, its sandbox and its end."""

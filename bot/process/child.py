@@ -1,0 +1,100 @@
+"""Starts a child without a shell, and ends it with everything that it started."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from . import environment, sandbox, watchdog
+from .sandbox import Sandbox
+
+_Stream = int | IO[bytes]
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)  # on top of what is inherited
+    sandbox: Sandbox | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int | None  # none after a timeout
+    stdout: str
+    stderr: str
+
+
+def start(command: Command, *, stdin: _Stream, stdout: _Stream, stderr: _Stream) -> subprocess.Popen[bytes]:
+    """Raises OSError when the program is missing or cannot be executed."""
+    inherited = sandbox.inherited() if command.sandbox else environment.inherited()
+    env = {**inherited, **command.env, watchdog.marker(): "1"}
+    argv = [locate(command.argv[0], command.cwd, env), *command.argv[1:]]
+    if command.sandbox:
+        argv = command.sandbox.wrap(argv, command.cwd)
+    return subprocess.Popen(
+        argv, cwd=command.cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+    )
+
+
+def locate(program: str, cwd: Path, env: Mapping[str, str]) -> str:
+    """Windows would look a relative path up from our folder, and a name in our PATH, not the child's."""
+    if Path(program).name != program:
+        return str(cwd / program)
+    return shutil.which(program, path=env.get("PATH")) or program
+
+
+def kill_tree(child: subprocess.Popen[bytes]) -> None:
+    if child.returncode is None:
+        with contextlib.suppress(psutil.Error):
+            for descendant in psutil.Process(child.pid).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    descendant.kill()
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.kill()
+    # A process stuck in a GPU driver ignores even SIGKILL, and must not hold the run up.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        child.wait(10)
+
+
+def capture(command: Command, timeout: float | None = None) -> Finished:
+    """Runs a program whose output is small."""
+    child = start(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    try:
+        stdout, stderr = child.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        return Finished(None, "", "")
+    finally:
+        kill_tree(child)
+    return Finished(child.returncode, os.fsdecode(stdout), stderr.decode(errors="replace"))
+
+
+def run_logged(command: Command, log: Path, timeout: float) -> int | None:
+    """Appends the program's output to the log. Gives its exit code, or none after a timeout."""
+    with log.open("ab") as output:
+        child = start(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    try:
+        return child.wait(timeout)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        kill_tree(child)
+
+
+def describe_exit(code: int | None) -> str:
+    if code is None:
+        return "ran out of time"
+    if code < 0:
+        return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+    return f"exited with code {code}"

@@ -1,0 +1,63 @@
+"""Confines untrusted code with bubblewrap: no network, no secrets, and only the folders it needs."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..errors import CannotMeasure
+from . import environment
+
+# Of /etc, only what loaders, compilers and GPU drivers read.
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys", "/opt/amdgpu"),
+    *("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d"),
+    *("/etc/os-release", "/etc/debian_version", "/etc/passwd", "/etc/group", "/etc/vulkan", "/etc/OpenCL"),
+)
+_TOOLKITS = ("opt/rocm*", "opt/cuda*")
+_GPU_NODES = ("kfd", "dri", "nvidia*")
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    gpu: bool = False
+
+    def allowing(self, *, read: Sequence[Path] = (), write: Sequence[Path] = ()) -> "Sandbox":
+        return replace(self, readable=(*self.readable, *read), writable=(*self.writable, *write))
+
+    def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
+        toolkits = [path for pattern in _TOOLKITS for path in Path("/").glob(pattern)]
+        nodes = [path for pattern in _GPU_NODES for path in Path("/dev").glob(pattern)] if self.gpu else []
+        options = [*_ISOLATION, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+        for option, paths in (
+            ("--ro-bind-try", [*_SYSTEM, *toolkits, *self.readable]),
+            ("--bind", self.writable),
+            ("--dev-bind", nodes),
+        ):
+            for path in paths:
+                options += [option, str(path), str(path)]
+        return [shutil.which("bwrap") or "bwrap", *options, "--chdir", str(cwd), "--", *argv]
+
+
+def inherited() -> Mapping[str, str]:
+    """Inside, a variable must be known to matter: a secret can have any name."""
+    search_path = os.environ.get("PATH", os.defpath)
+    return environment.affecting_results(environment.inherited()) | {"PATH": search_path, "HOME": "/tmp"}
+
+
+def require_working() -> None:
+    advice = "Install bubblewrap, or accept the risk with `[sandbox] enabled = false` in the config"
+    try:
+        trial = subprocess.run(Sandbox().wrap(["true"], Path("/")), capture_output=True, check=False)
+    except OSError as error:
+        raise CannotMeasure(f"untrusted code needs a sandbox, and bwrap is missing. {advice}") from error
+    if trial.returncode != 0:
+        raise CannotMeasure(
+            f"untrusted code needs a sandbox, and bwrap cannot make one here. {advice}",
+            excerpt=trial.stderr.decode(errors="replace").strip(),
+        )

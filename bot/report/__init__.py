@@ -1,0 +1,1 @@
+"""A judged run as markdown, terminal text, JSON or CSV."""

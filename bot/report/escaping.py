@@ -1,0 +1,52 @@
+"""Keeps text from a pull request, a log or an artifact as text in markdown."""
+
+import re
+
+from ..progress import defuse_log_commands
+
+_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# An underscore inside a word, as in q4_0, is no markup and stays readable.
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
+    r"|^[#=]|^[-+](?![\d.])|(?<=^\d)[.)](?= )",
+    re.IGNORECASE,
+)
+# GitHub links these even after a backslash, so a zero-width space goes between.
+_REFERENCE = re.compile(r"@(?=\w)|#(?=\d)")
+
+
+class Markdown(str):
+    """Text that is markdown already."""
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, Markdown):
+        return value
+    line = defuse_log_commands(_INVISIBLE.sub("", " ".join(str(value).split())))
+    return Markdown(_REFERENCE.sub("\\g<0>\u200b", _MARKUP.sub(r"\\\g<0>", line)))
+
+
+def code(value: object) -> Markdown:
+    """For use outside tables, where a pipe would split the cell even here."""
+    text = defuse_log_commands(_INVISIBLE.sub("", " ".join(str(value).split())))
+    ticks = _longer_than_any_ticks(text, 1)
+    padding = " " if "`" in text or not text else ""
+    return Markdown(f"{ticks}{padding}{text}{padding}{ticks}")
+
+
+def fenced(text: str) -> Markdown:
+    body = "\n".join(map(defuse_log_commands, _INVISIBLE.sub("", text).split("\n")))
+    ticks = _longer_than_any_ticks(body, 3)
+    return Markdown(f"{ticks}text\n{body}\n{ticks}")
+
+
+def bold(value: object) -> Markdown:
+    return Markdown(f"**{as_text(value)}**")
+
+
+def joined(parts: list[object], separator: str = " ") -> Markdown:
+    return Markdown(separator.join(as_text(part) for part in parts if part))
+
+
+def _longer_than_any_ticks(text: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,20 @@
+"""Chooses a format, and keeps the markdown beside the record."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ..judge.results import Judgement
+from ..storage import write_atomically
+from . import data, markdown, terminal
+
+REPORT_FILE = "report.md"
+RENDERERS: dict[str, Callable[[Judgement], str]] = {
+    "term": terminal.render,
+    "markdown": markdown.render,
+    "json": data.render_json,
+    "csv": data.render_csv,
+}
+
+
+def save_report(judgement: Judgement, folder: Path) -> None:
+    write_atomically(folder / REPORT_FILE, markdown.render(judgement).encode())

@@ -1,0 +1,24 @@
+"""The report for a terminal: the same markdown, drawn by rich."""
+
+import shlex
+import shutil
+
+from rich.console import Console
+from rich.markdown import Markdown
+
+from ..judge.results import Judgement
+from ..progress import as_log_line
+from .markdown import Document
+
+_MAX_ROWS = 200
+_PIPED_WIDTH = 140
+
+
+def render(judgement: Judgement) -> str:
+    console = Console(width=shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns, highlight=False)
+    with console.capture() as drawn:
+        console.print(Markdown(Document(judgement, folds=False).render(_MAX_ROWS), hyperlinks=False))
+    lines = [line.rstrip() for line in drawn.get().splitlines()]
+    if command := shlex.join(judgement.run.reproduce):  # not drawn: a wrapped line could not be pasted
+        lines += ["", as_log_line(f"Reproduce: {command}")]
+    return "\n".join(lines).replace("\n\n\n", "\n\n") + "\n"

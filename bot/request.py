@@ -1,0 +1,89 @@
+"""Turns what a user typed into a job for this machine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import storage
+from .build.sources import Target
+from .cells import Cell
+from .config.arguments import parse_duration, parse_grid, parse_shard, parse_threshold
+from .config.load import load
+from .errors import InputError
+from .hardware import host
+from .judge.results import MOVED
+from .judge.verdict import judge
+from .pipeline import Job
+from .plan import Selection, make_work, runner_for_this_machine
+from .record import Run
+from .resources import DEFAULT_CONFIG
+
+
+@dataclass(frozen=True)
+class Request:
+    config: str = DEFAULT_CONFIG
+    runner: str | None = None
+    suites: Sequence[str] = ()
+    grid: Sequence[str] = ()
+    controls: Sequence[str] = ()
+    threshold: str | None = None
+    only_moved: Path | None = None
+    shard: str | None = None
+    budget: str | None = None
+    nightly: bool = False
+
+    def job(self, target: Target, make_folder: Callable[[], Path]) -> Job:
+        """The output folder is made last, once everything else is known to be valid."""
+        settings = load(self.config)
+        runner = self.runner or runner_for_this_machine(settings, host.architectures())
+        shard, shards = parse_shard(self.shard)
+        suites = [name for names in self.suites for name in names.split(",") if name]
+        selection = Selection(
+            runners=[runner],
+            suites=suites,
+            nightly=self.nightly,
+            grid=parse_grid(self.grid, "--set"),
+            controls=[parse_grid([word], "--control") for word in self.controls],
+            threshold=parse_threshold(self.threshold),
+            shards=shards,
+            only=self._moved_cells(),
+        )
+        work, budget = make_work(settings, selection), parse_duration(self.budget, "--budget")
+        return Job(settings, work, runner, target, make_folder(), shard, budget, self.options())
+
+    def options(self) -> list[str]:
+        """The same request as options of `kerneldelta run`."""
+        given: dict[str, Sequence[object]] = {
+            "config": [self.config if self.config != DEFAULT_CONFIG else None],
+            "runner": [self.runner],
+            "suite": self.suites,
+            "set": self.grid,
+            "control": self.controls,
+            "threshold": [self.threshold],
+            "only-moved": [self.only_moved],
+        }
+        return [
+            word
+            for name, values in given.items()
+            for value in values
+            if value
+            for word in (f"--{name}", str(value))
+        ]
+
+    def _moved_cells(self) -> dict[str, list[Cell]] | None:
+        if self.only_moved is None:
+            return None
+        if moved := cells_to_repeat(storage.load(self.only_moved)):
+            return moved
+        raise InputError(f"--only-moved: no cell moved, broke or stayed undecided in {self.only_moved}")
+
+
+def cells_to_repeat(run: Run) -> dict[str, list[Cell]]:
+    """By suite: those that moved or broke, and those that could still be much slower."""
+    moved: dict[str, list[Cell]] = {}
+    for suite in (suite for runner in judge(run).runners for suite in runner.suites):
+        cells = [each.cell for each in suite.cells if each.change.verdict in MOVED or each.change.worrying]
+        cells += [check.cell for check in suite.checks if check.status == "broken"]
+        if cells:
+            moved[suite.name] = list(dict.fromkeys([*moved.get(suite.name, []), *cells]))
+    return moved

@@ -1,0 +1,1 @@
+"""Configuration presets that ship with the package."""

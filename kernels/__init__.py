@@ -1,0 +1,1 @@
+"""Native sources that ship with the package."""

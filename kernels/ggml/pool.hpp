@@ -1,0 +1,96 @@
+// A small stock of quantised values that whole matrices are drawn from: quantising them in full
+// would be most of a run. Base makes each pool and head reads it, so head cannot move its own inputs.
+#pragma once
+
+#include <fstream>
+
+#include "device.hpp"
+
+inline std::vector<ggml_type> weight_types() {
+    std::vector<ggml_type> types;
+    for (int index = 0; index < GGML_TYPE_COUNT; index++) {
+        const auto * traits = ggml_get_type_traits(ggml_type(index));
+        // Retired types have no size, and those made only for activations cannot be decoded.
+        if (traits->blck_size > 0 && traits->type_size > 0 && (traits->to_float || index == GGML_TYPE_F32)) {
+            types.push_back(ggml_type(index));
+        }
+    }
+    return types;
+}
+
+inline ggml_type type_named(const std::string & name) {
+    for (const ggml_type type : weight_types()) {
+        if (lower_case(ggml_type_name(type)) == lower_case(name)) return type;
+    }
+    throw kd::Unsupported("this revision has no type " + name);
+}
+
+inline std::vector<float> decode(ggml_type type, const void * bytes, size_t count) {
+    std::vector<float> values(count);
+    if (type == GGML_TYPE_F32) {
+        std::memcpy(values.data(), bytes, count * sizeof(float));
+    } else {
+        ggml_get_type_traits(type)->to_float(bytes, values.data(), int64_t(count));
+    }
+    return values;
+}
+
+inline std::vector<float> random_values(size_t count, uint64_t seed, float magnitude = 1) {
+    kd::Random random(seed);
+    std::vector<float> values(count);
+    for (float & value : values) value = random.uniform(-magnitude, magnitude);
+    return values;
+}
+
+class Pool {
+  public:
+    static constexpr int chunks = 251;  // a prime, and each one's index fits a byte
+    static constexpr int longest_chunk = 256;
+
+    std::vector<char> bytes;
+    std::vector<float> values;  // as base decodes them
+    std::string note;
+
+    static const Pool & of(ggml_type type) {
+        static std::map<ggml_type, Pool> pools;
+        return pools.try_emplace(type, type).first->second;
+    }
+
+    explicit Pool(ggml_type type) : bytes(ggml_row_size(type, count)), values(count) {
+        const std::string folder = variable("KERNELDELTA_INPUTS"), name = ggml_type_name(type);
+        const std::string path = folder + "/" + name + ".pool";
+        std::ifstream file(path, std::ios::binary | std::ios::ate);
+        if (folder.empty() || !file) {
+            quantise(type);
+            if (!folder.empty() && variable("KERNELDELTA_ARM") == "base") save(path);
+            return;
+        }
+        if (size_t(file.tellg()) != bytes.size() + count * sizeof(float)) {
+            throw kd::Failed("the block format of " + name + " changed, so the arms cannot share inputs");
+        }
+        file.seekg(0).read(bytes.data(), bytes.size()).read((char *) values.data(), count * sizeof(float));
+        const std::vector<float> own = decode(type, bytes.data(), count);
+        kd::ErrorMeter meter;
+        for (size_t i = 0; i < count; i++) meter.add(own[i], values[i]);
+        if (!(meter.error() < 1e-9)) note = "the block format of " + name + " changed: the same bytes decode differently";
+    }
+
+  private:
+    static constexpr size_t count = size_t(chunks) * longest_chunk;
+
+    void quantise(ggml_type type) {
+        const std::vector<float> source = random_values(count, kd::hash(ggml_type_name(type)));
+        const std::vector<float> importance(longest_chunk, 1);
+        ggml_quantize_chunk(type, source.data(), bytes.data(), 0, chunks, longest_chunk,
+                            ggml_quantize_requires_imatrix(type) ? importance.data() : nullptr);
+        values = decode(type, bytes.data(), count);
+    }
+
+    void save(const std::string & path) const {
+        const std::string draft = path + "." + std::to_string(getpid());
+        std::ofstream file(draft, std::ios::binary);
+        file.write(bytes.data(), bytes.size()).write((const char *) values.data(), count * sizeof(float));
+        file.close();
+        if (!file || std::rename(draft.c_str(), path.c_str()) != 0) throw kd::Failed("cannot write " + path);
+    }
+};

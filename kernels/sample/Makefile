@@ -1,0 +1,12 @@
+# kerneldelta sets KERNELDELTA_INCLUDE to the folder that holds probe.hpp.
+KERNELDELTA_INCLUDE ?= ..
+BACKEND ?= cpu
+GPU_ARCH ?= native
+
+compile.cpu = $(CXX) -O3 -Wno-unknown-pragmas
+compile.hip = hipcc -O3 --offload-arch=$(GPU_ARCH) -x hip
+compile.cuda = nvcc -O3 -arch=$(GPU_ARCH) -x cu
+
+build/probe: probe.cpp $(wildcard *.hpp)
+	mkdir -p build
+	$(compile.$(BACKEND)) -std=c++17 -I"$(KERNELDELTA_INCLUDE)" probe.cpp -o $@
