@@ -164,6 +164,7 @@ struct Probe {
     Details details = {};
     // What `*` stands for on an axis of the grid; optional.
     std::function<std::vector<std::string>(const std::string & op, const std::string & key)> values = {};
+    bool parallel_checks = false;  // checks are mostly host work, so both arms may do theirs at once
 };
 
 namespace detail {
@@ -281,6 +282,7 @@ inline int refuse(const std::string & why) {
 inline int serve(const Probe & probe) {
     using detail::json;
     detail::reply("\"protocol\":1,\"device\":" + json(probe.device) + ",\"details\":" + json(probe.details) +
+                  ",\"parallel_checks\":" + (probe.parallel_checks ? "true" : "false") +
                   ",\"requests\":" + (probe.values ? "[\"values\"]" : "[]"));
     std::optional<Kernel> kernel;
     for (std::string line; std::getline(std::cin, line);) {

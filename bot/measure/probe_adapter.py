@@ -81,7 +81,8 @@ class ProbeAdapter:
     def _measure(self, cell: Cell, seats: list[Seat]) -> Iterator[Observation]:
         self._start(seats)
         players = [Player(self._running[seat].probe) for seat in seats]
-        self._paces[cell] = play(cell, players, self._paces.get(cell), self._order)
+        together = all(self._running[seat].greeting.parallel_checks for seat in seats)
+        self._paces[cell] = play(cell, players, self._paces.get(cell), self._order, together)
         base = players[0]
         for seat, other in zip(seats[1:], players[1:], strict=True):
             bind_to_base_limit(base.side, other.side)

@@ -25,6 +25,7 @@ class Greeting(Reply):
     protocol: Literal[1]
     device: str = ""
     requests: list[str] = []
+    parallel_checks: bool = False  # its checks are mostly host work, and may overlap the other arm's
     details: Details = {}
 
 

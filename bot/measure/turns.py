@@ -42,7 +42,9 @@ def _each(players: Sequence[Player], action: Callable[[Player], object]) -> None
                 action(player)
 
 
-def play(cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random) -> Pace | None:
+def play(
+    cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random, check_together: bool
+) -> Pace | None:
     """Fills in each player's side; base comes first. Gives the pace, to be used again next launch."""
     # Base goes alone the first time: it makes the inputs that the others read.
     for group in [players] if pace else [players[:1], players[1:]]:
@@ -56,7 +58,9 @@ def play(cell: Cell, players: Sequence[Player], pace: Pace | None, order: random
             _each(players, lambda player: player.time(batch))
     if pace:
         _take_turns(players, pace, order)
-    _each(players, _check)
+    for group in [players] if check_together else [[player] for player in players]:
+        _each(group, lambda player: player.probe.send("check"))
+        _each(group, _await_check)
     return pace
 
 
@@ -99,9 +103,9 @@ def _take_turns(players: Sequence[Player], pace: Pace, order: random.Random) -> 
             return
 
 
-def _check(player: Player) -> None:
+def _await_check(player: Player) -> None:
     try:
-        checked = player.probe.ask("check", Checked)
+        checked = player.probe.receive(Checked)
     except ProbeFault as fault:
         if fault.outcome != "unsupported":
             raise
