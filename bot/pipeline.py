@@ -88,35 +88,31 @@ def measure_until_decided(
     deadline = time.monotonic() + (budget_seconds or math.inf)
     saved = time.monotonic()
     agendas: dict[Schedule, Agenda | None] = dict.fromkeys(schedules)
-    done = launches = 0
+    done = 0
     with progress.task("Measuring") as advance:
         while agendas and time.monotonic() < deadline:
-            launches += 1
-            for schedule in list(agendas):
-                total = done + sum(each.work_ahead(agenda) for each, agenda in agendas.items())
-                agenda = agendas.pop(schedule)
-                with _problems_noted(part, schedule.record), contextlib.closing(schedule.adapter):
-                    if agenda is None:
-                        schedule.begin(schedule.adapter.survey())
-                        agenda = schedule.agenda()
-                    if launches == 1 or launches - 1 in schedule.record.method.looks:
-                        progress.log(f"{schedule.record.name}: launch {launches}, cells: {len(agenda.cells)}")
-                    for seen in schedule.adapter.launch(agenda.cells, agenda.self_checks):
-                        schedule.note(seen)
-                        done += not seen.self_check
-                        advance(done, max(total, done))
-                        if time.monotonic() >= deadline:
-                            break
-                    if following := schedule.agenda(most_doubtful_first=deadline - time.monotonic() < 30):
-                        agendas[schedule] = following
-                if time.monotonic() >= deadline:
-                    break
+            total = done + sum(each.work_ahead(agenda) for each, agenda in agendas.items())
+            schedule = next(iter(agendas))
+            agenda = agendas.pop(schedule)
+            with _problems_noted(part, schedule.record), contextlib.closing(schedule.adapter):
+                for _ in schedule.launch(agenda, progress):
+                    done += 1
+                    advance(done, max(total, done))
+                    if time.monotonic() >= deadline:
+                        break
+                if following := schedule.agenda(most_doubtful_first=budget_seconds is not None):
+                    agendas[schedule] = following
             if time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 checkpoint()
                 saved = time.monotonic()
     if agendas:
-        names = ", ".join(schedule.record.name for schedule in agendas)
-        part.problems.append(Problem("warning", f"the budget of {budget_seconds:g} s ran out during {names}"))
+        left = ", ".join(
+            f"{len(agenda.cells) if agenda else 'all'} of {schedule.record.name}"
+            for schedule, agenda in agendas.items()
+        )
+        advice = "Run again with a larger --budget, or with --only-moved and this run's folder"
+        message = f"the budget of {budget_seconds:g} s ran out; shapes still undecided: {left}. {advice}"
+        part.problems.append(Problem("warning", message))
 
 
 def _measure_part(

@@ -11,6 +11,7 @@ from .judge.suites import judge_record
 from .judge.timing import Effects, judge_mean
 from .measure.adapter import Adapter, Observation, Survey
 from .plan import SuitePlan, expected_cells
+from .progress import Progress
 from .record import CellRecord, SuiteRecord, Sweep
 
 _MEAN_SHARE = 0.1  # of the suite's error budget; its cells divide the rest
@@ -30,7 +31,7 @@ class Schedule:
         self.adapter = adapter
         self.record = empty_record(plan)
         self.record.unit, self.record.method = adapter.unit, adapter.method
-        self.surveyed = False
+        self._launches = 0
         self._plan, self._own_share = plan, slice(shard - 1, None, shards)
         self._cell_budget = 0.0
         self._cells: dict[Cell, CellRecord] = {}
@@ -38,9 +39,21 @@ class Schedule:
         self._self_checks: dict[Cell, CellRecord] = {}
         self._judged: dict[Cell, tuple[CellResult, Effects]] = {}
 
-    def begin(self, survey: Survey) -> None:
+    def launch(self, agenda: Agenda | None, progress: Progress) -> Iterator[Cell]:
+        """Records one launch, giving each cell as it is done. The first has no agenda yet."""
+        if agenda is None:
+            self._begin(self.adapter.survey())
+            agenda = self.agenda()
+        if self._launches in (0, *self.record.method.looks):
+            progress.log(f"{self.record.name}: launch {self._launches + 1}, cells: {len(agenda.cells)}")
+        self._launches += 1
+        for seen in self.adapter.launch(agenda.cells, agenda.self_checks):
+            self._note(seen)
+            if not seen.self_check:
+                yield seen.cell
+
+    def _begin(self, survey: Survey) -> None:
         """Budgets come from the whole suite, so that they do not depend on the sharding."""
-        self.surveyed = True
         self.record.processes = survey.processes
         self._cell_budget = self._plan.error_budget * (1 - _MEAN_SHARE) / max(len(survey.cells), 1)
         lines: dict[Cell, Sweep] = {}
@@ -63,7 +76,7 @@ class Schedule:
             self._self_checks[cell] = self._new_record(cell)
         self.record.self_checks = list(self._self_checks.values())
 
-    def note(self, seen: Observation) -> None:
+    def _note(self, seen: Observation) -> None:
         if seen.self_check:
             record = self._self_checks[seen.cell]
         else:

@@ -71,7 +71,7 @@ def _find_ggml(arm: BuiltArm, chosen: str) -> _Ggml:
 
 
 def _key(ggml: _Ggml, recipe: str, trust: str) -> str:
-    sources = sorted(path for path in (kernels_folder() / "ggml").rglob("*.?pp"))
+    sources = sorted((kernels_folder() / "ggml").glob("*.?pp"))
     texts = [path.read_bytes().hex() for path in [*sources, *sorted(ggml.headers.glob("ggml*.h"))]]
     versioned_names = [
         sorted(each.name for each in path.parent.glob(f"{path.name}*")) for path in ggml.linked()

@@ -4,7 +4,7 @@ BACKEND ?= cpu
 GPU_ARCH ?= native
 
 compile.cpu = $(CXX) -O3 -Wno-unknown-pragmas
-compile.hip = hipcc -O3 --offload-arch=$(GPU_ARCH) -x hip
+compile.hip = HIP_PLATFORM=amd hipcc -O3 --offload-arch=$(GPU_ARCH) -x hip
 compile.cuda = nvcc -O3 -arch=$(GPU_ARCH) -x cu
 
 build/probe: probe.cpp $(wildcard *.hpp)

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Programs from conda-forge that some tests run. Without micromamba, those tests skip.
+TOOLS := $(if $(shell command -v micromamba),.tools/llama-8646/ready .tools/llama-9222/ready .tools/actions/ready)
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/kerneldelta demo
+
+test: lint $(TOOLS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 -m "not alone"
+	$(BIN)/python -m pytest -m alone
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+CREATE = micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$(CURDIR)/$(@D)"
+
+.tools/llama-%/ready:
+	$(CREATE) "llama.cpp=$*=cpu*"
+	touch $@
+
+.tools/actions/ready:
+	$(CREATE) act actionlint
+	touch $@

@@ -1,0 +1,92 @@
+"""Time to a verdict beside one pass of `test-backend-ops perf` over the same MUL_MAT cells and builds.
+
+    python benchmarks/time_to_verdict.py BASE_DIR HEAD_DIR CUDA0 --runner cuda --suite mul_mat
+
+Both folders are built trees with build/bin/test-backend-ops from March 2026 or later. Options after
+the device go to `kerneldelta run`. The probe is compiled before the clock starts, as a build.
+"""
+
+import ctypes
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+
+def run_kerneldelta(base: Path, head: Path, options: list[str], out: Path) -> tuple[float, dict]:
+    command = [sys.executable, "-m", "kerneldelta", "run", "--config", "llama.cpp", "--format", "json"]
+    command += ["--base-dir", str(base), "--head-dir", str(head), "--out", str(out), *options]
+    started = time.monotonic()
+    report = subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
+    return time.monotonic() - started, json.loads(report)
+
+
+def stock_cases(tree: Path, cells: list[dict]) -> str:
+    """Lines for `--test-file`, which names operations and types by the revision's enum numbers."""
+    library = ctypes.CDLL(str(next((tree / "build").rglob("libggml-base.so"))))
+    library.ggml_op_name.restype = ctypes.c_char_p
+    library.ggml_row_size.restype = ctypes.c_size_t
+    library.ggml_row_size.argtypes = [ctypes.c_int, ctypes.c_int64]
+    header = next(tree.glob("**/include/ggml.h")).read_text()
+    types = {name.lower(): int(number) for name, number in re.findall(r"GGML_TYPE_(\w+) += (\d+)", header)}
+    op = next(number for number in range(64) if library.ggml_op_name(number) == b"MUL_MAT")
+
+    def operand(type_name: str, k: int, rows: int) -> str:
+        number = types[type_name.lower()]
+        row = library.ggml_row_size(number, k)
+        return f"{number} {k} {rows} 1 1 {library.ggml_type_size(number)} {row} {row * rows} {row * rows}"
+
+    lines = []
+    for index, params in enumerate(cell["params"] for cell in cells):
+        m, n, k = (int(params[key]) for key in "mnk")
+        sources = f"{operand(params['type'], k, m)} {operand('f32', k, n)}"
+        lines.append(f"{op} 0 {m} {n} 1 1 0 2 {sources} cell{index}\n")
+    return "".join(lines)
+
+
+def run_stock(tree: Path, device: str, cells: list[dict], scratch: Path) -> tuple[float, list[float]]:
+    (scratch / "cases").write_text(stock_cases(tree, cells))
+    command = [tree / "build/bin/test-backend-ops", "perf", "-b", device, "--test-file", scratch / "cases"]
+    started = time.monotonic()
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    times = [float(each) for each in re.findall(r"([\d.]+) us/run", output)]
+    if len(times) != len(cells):
+        sys.exit(f"test-backend-ops timed {len(times)} of {len(cells)} cells:\n{output[-2000:]}")
+    return time.monotonic() - started, times
+
+
+def seconds_in_samples(run: dict) -> float:
+    records = [cell for suite in run["parts"][0]["suites"] for cell in suite["cells"] + suite["self_checks"]]
+    sides = [side for record in records for launch in record["launches"] for side in launch.values()]
+    return sum(sum(side["samples"]) * side["executions"] for side in sides) / 1e6
+
+
+def main(base: Path, head: Path, device: str, options: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        run_kerneldelta(base, head, [*options, "--budget", "0.1s"], scratch)
+        ours, report = run_kerneldelta(base, head, options, scratch)
+        sampled = seconds_in_samples(json.loads((scratch / "run.json").read_text()))
+        cells = report["cells"]
+        launches = statistics.mean(cell["launches"] for cell in cells)
+        print(f"kerneldelta: {ours:.1f} s, {ours - sampled:.1f} s of it outside samples")
+        print(f"  {report['verdict']}; {len(cells)} cells, {launches:.1f} launches a cell", flush=True)
+        (base_seconds, times), (head_seconds, _) = (
+            run_stock(t, device, cells, scratch) for t in (base, head)
+        )
+    stock = base_seconds + head_seconds
+    print(f"test-backend-ops perf: {stock:.1f} s, which is {stock / ours:.1f} times as long")
+    gaps = sorted((cell["base"] / time_us - 1) * 100 for cell, time_us in zip(cells, times, strict=True))
+    print(
+        f"our times against its: {gaps[0]:+.1f} to {gaps[-1]:+.1f}%, median {statistics.median(gaps):+.1f}%"
+    )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 4:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], sys.argv[4:])

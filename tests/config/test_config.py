@@ -1,0 +1,84 @@
+"""A config mistake names the file, the key and the nearest valid key."""
+
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kerneldelta.config.load import load, parse
+from kerneldelta.errors import InputError
+from kerneldelta.plan import Selection, expected_cells, make_work
+
+SUITE = '[[suite]]\nname = "a"\ncommand = "probe"\nop = "ADD"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("treshold = 3", "unknown key 'treshold'; did you mean 'threshold'?"),
+        (SUITE + "gird = {}", "suite 'a': unknown key 'gird'; did you mean 'grid'?"),
+        (SUITE + 'kind = "gmml"', "unknown kind 'gmml'; did you mean 'ggml'?"),
+        (SUITE + 'grid = { type = ["a b"] }', "without spaces"),
+        (SUITE + "grid = { n = [] }", "grid.n: should not be empty"),
+        (SUITE + 'grid = { n = [1] }\ntable = { rows = "nn" }', "did you mean 'n'?"),
+        (SUITE + SUITE, "2 [[suite]] entries are named 'a'"),
+        ('[suite]\nname = "a"', "write [[suite]]"),
+        ('[[suite]]\nname = "a"\nop = "ADD"', "missing key 'command'"),
+        ('[build]\nsteps = ["cmake . && make"]', "'&&' needs a shell"),
+        ('extends = "llamacpp"', "did you mean 'llama.cpp'?"),
+        ("threshold = = 3", "line 1"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("#" * 2**21, "limit of 1 MiB"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_mistakes(text, message):
+    with pytest.raises(InputError, match=r"^my\.toml: ") as raised:
+        parse(text.encode(), "my.toml")
+    assert message in str(raised.value)
+
+
+def test_a_file_saved_on_windows_reads_the_same():
+    assert parse(SUITE.replace("\n", "\r\n").encode("utf-8-sig"), "a") == parse(SUITE.encode(), "a")
+
+
+@given(
+    st.text(max_size=40),
+    st.sampled_from(["1", "[]", "{}", '"x"', "[[1]]", "[{}]", "true", "nan", "1979-05-27"]),
+)
+def test_no_value_gives_a_traceback(noise, value):
+    for key in ("grid", "table", "cells", "timeout", "env", "kind", "runners", noise):
+        for text in (f"{SUITE}{key} = {value}", f"extends = 'llama.cpp'\nsuite = {value}\nrunner = {value}"):
+            with contextlib.suppress(InputError):
+                assert parse(text.encode(errors="replace"), "a").threshold == 2
+
+
+def test_extending_merges_entries_by_name():
+    text = 'extends = "llama.cpp"\n[[suite]]\nname = "mul_mat"\ngrid = { n = [1] }\n'
+    text += '[[runner]]\nname = "gfx1151"\n'
+    settings = parse(text.encode(), "a")
+    assert (settings.suite[0].grids[0]["n"], len(settings.suite[0].grids[0]["type"])) == (("1",), 15)
+    assert [(each.name, each.arch) for each in make_work(settings, Selection()).plan.runners] == [
+        ("gfx1151",) * 2
+    ]
+
+
+def test_the_llama_cpp_preset():
+    settings = load("llama.cpp")
+    amd = {"gfx906", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1151", "gfx1201"}
+    assert {runner.arch for runner in settings.runner} >= amd | {"cuda", "vulkan", "cpu"}
+    assert expected_cells(settings.suite[0]) == 120
+
+
+def test_the_error_budget_is_one_percent_for_the_whole_fleet():
+    work = make_work(load("llama.cpp"), Selection(runners=["gfx906", "gfx1151"]))
+    shares = [plan.error_budget for each in work.assignments.values() for plan in each.suites]
+    assert sum(shares) == pytest.approx(0.01)
+
+
+def test_an_unset_variable_is_reported_before_any_build(kd, project, tmp_path):
+    project.configure(replace=("sh build.sh", "sh ${SCRIPT}"))
+    result = kd("run")
+    assert (result.code, "${SCRIPT}, which is not set" in result.err) == (2, True)
+    assert not list((tmp_path / "the cache/builds").iterdir())

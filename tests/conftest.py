@@ -1,0 +1,83 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+from support.project import Project
+
+from kerneldelta.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the user's cache, locks, git settings or CI job."""
+    for name in [name for name in os.environ if name.startswith(("GITHUB_", "GH_", "KERNELDELTA_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("KERNELDELTA_CACHE", str(tmp_path / "the cache"))
+    monkeypatch.setenv("KERNELDELTA_LOCKS", str(tmp_path / "locks"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+    def cells(self, verdict):
+        """The parameter values of the cells with this verdict, such as `q4_0 64`."""
+        return {
+            " ".join(each["params"].values()) for each in self.json["cells"] if each["verdict"] == verdict
+        }
+
+    @property
+    def problems(self):
+        return "\n".join(f"{each['message']}\n{each['excerpt']}" for each in self.json["problems"])
+
+
+@pytest.fixture
+def kd(capsys, monkeypatch):
+    """Runs the command line in this process, which saves each test the imports."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["kerneldelta", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        result = Result(ended.value.code or 0, *capsys.readouterr())
+        assert "Traceback" not in result.err, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    made = Project(tmp_path / "a project")
+    monkeypatch.chdir(made.root)
+    return made
+
+
+@pytest.fixture
+def judge_head(kd, project):
+    """Commits a behaviour, and judges it against the commit before."""
+
+    def run(behaviour, *options, files=None):
+        project.commit(behaviour, files)
+        return kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", *options)
+
+    return run

@@ -1,0 +1,98 @@
+"""The ggml probe against two real builds of ggml."""
+
+import subprocess
+
+import pytest
+from support.programs import llama_build, require
+
+CONFIG = """
+[[suite]]
+name = "ops"
+kind = "ggml"
+threshold = 60  # other tests are running, and this one is about results
+env = { KERNELDELTA_ROTATE_MB = 1 }
+grid = [
+    { op = "MUL_MAT", type = "*", m = 64, k = 512, n = 3, cache = "warm" },
+    { op = "MUL_MAT", type = ["q4_0", "f16"], m = 67, k = 288, n = [1, 13] },
+    { op = "MUL_MAT_ID", type = "q4_K", experts = 8, used = 2, m = 32, k = 256, n = 5, routing = "skewed" },
+    { op = "MUL_MAT+GLU", type = "q8_0", m = 64, k = 256, n = 1 },
+    { op = "FLASH_ATTN_EXT", type = ["f16", "q8_0"], hs = [64, 256], heads = 4, gqa = 2, kv = 300, n = 3 },
+    { op = ["RMS_NORM", "SOFT_MAX", "ROPE", "GLU", "ADD", "CPY"], k = 128, heads = 2, n = 5 },
+    { op = ["RMS_NORM+MUL", "RMS_NORM+MUL+ROPE"], k = 128, heads = 2, n = 5 },
+    { op = "TOPK_MOE", experts = 32, used = 4, n = 5 },
+]
+"""
+# Takes the place of one function of libggml in head, as a wrong kernel would.
+WRONG_OPERATIONS = """
+#include <dlfcn.h>
+#include <ggml-backend.h>
+extern "C" ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, ggml_cgraph * graph) {
+    const auto real = (decltype(&ggml_backend_graph_compute_async)) dlsym(RTLD_NEXT, __func__);
+    const auto status = real(backend, graph);
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
+        ggml_tensor * node = ggml_graph_node(graph, i);
+        char * last_row = (char *) node->data + ggml_nbytes(node) - node->nb[1];
+        if (ggml_is_contiguous(node)) __builtin_memmove(last_row, node->data, node->nb[1]);
+        if (ggml_nrows(node) == 1) ((float *) node->data)[1] = 1000;
+    }
+    return status;
+}
+"""
+
+
+@pytest.fixture
+def run_builds(kd, tmp_path, tmp_path_factory, monkeypatch):
+    require("c++")
+    monkeypatch.setenv("KERNELDELTA_CACHE", str(tmp_path_factory.getbasetemp() / "ggml cache"))
+
+    def run(*options, extra=""):
+        (tmp_path / "kerneldelta.toml").write_text(CONFIG + extra)
+        return kd(
+            "run",
+            "--base-dir",
+            llama_build(8646),
+            "--head-dir",
+            llama_build(9222),
+            "--format",
+            "json",
+            *options,
+        )
+
+    return run
+
+
+def test_every_op_and_type_is_timed_and_right_on_both_builds(run_builds):
+    report = run_builds().json
+    assert (report["verdict"], report["problems"]) in (("same", []), ("faster", []))
+    assert len({each["op"] for each in report["cells"]}) == 13
+    assert {each["head"] for each in report["checks"]} == {"pass"}
+    verdicts = {
+        each["params"].get("type"): each["verdict"] for each in report["cells"] if each["op"] == "MUL_MAT"
+    }
+    assert len(verdicts) > 24
+    assert [name for name, verdict in verdicts.items() if verdict == "added"] == ["q1_0"]
+
+
+def test_a_row_in_the_wrong_place_is_caught_in_every_op(run_builds, tmp_path):
+    (tmp_path / "wrong.cpp").write_text(WRONG_OPERATIONS)
+    include = f"-I{llama_build(9222)}/include"
+    subprocess.run(["c++", "-shared", "-fPIC", include, "wrong.cpp", "-o", "wrong.so"], check=True)
+    result = run_builds("--head-env", f"LD_PRELOAD={tmp_path / 'wrong.so'}")
+    assert result.json["verdict"] == "broken"
+    assert [each for each in result.json["checks"] if each["head"] != "fail"] == []
+
+
+def test_a_gpu_runner_that_finds_only_the_cpu_is_unmeasured(run_builds):
+    result = run_builds(extra='[[runner]]\nname = "gpu"\narch = "vulkan"')
+    assert (result.code, "ggml finds only" in result.problems) == (3, True)
+
+
+def test_a_probe_that_does_not_compile_is_unmeasured(kd, tmp_path):
+    (tree := tmp_path / "tree/include").mkdir(parents=True)
+    (tree / "ggml.h").write_text("")
+    (tree / "ggml-backend.h").write_text("#error from the future")
+    for name in ("libggml.so", "libggml-base.so"):
+        (tree.parent / name).touch()
+    (tmp_path / "kerneldelta.toml").write_text(CONFIG)
+    result = kd("run", "--base-dir", tree.parent, "--head-dir", tree.parent, "--format", "json")
+    assert (result.code, "from the future" in result.problems) == (3, True)

@@ -1,0 +1,35 @@
+"""Programs that tests need. A missing one skips the test on a user's machine, and fails it in CI."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools"
+
+
+def missing(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def require(name):
+    search_path = os.pathsep.join([str(ROOT / ".venv/bin"), str(TOOLS / "actions/bin"), os.environ["PATH"]])
+    return shutil.which(name, path=search_path) or missing(f"needs the program {name}")
+
+
+def llama_build(number):
+    folder = TOOLS / f"llama-{number}"
+    if not (folder / "bin/llama-bench").exists():
+        missing(f"needs conda-forge's llama.cpp {number}, which `make test` installs with micromamba")
+    return folder.resolve()
+
+
+def require_namespaces():
+    trial = [require("bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    if subprocess.run(trial, capture_output=True, check=False).returncode:
+        missing("needs a kernel that lets bubblewrap make namespaces")
