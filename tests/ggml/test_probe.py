@@ -95,4 +95,4 @@ def test_a_probe_that_does_not_compile_is_unmeasured(kd, tmp_path):
         (tree.parent / name).touch()
     (tmp_path / "kerneldelta.toml").write_text(CONFIG)
     result = kd("run", "--base-dir", tree.parent, "--head-dir", tree.parent, "--format", "json")
-    assert (result.code, "from the future" in result.problems) == (3, True)
+    assert (result.code, "does not compile" in result.problems) == (3, True)
