@@ -1,7 +1,7 @@
 """Drives one comparison on this machine from start to end: build, measure, judge, measure again."""
 
 import contextlib
-import math
+import os
 import platform
 import tempfile
 import time
@@ -13,12 +13,15 @@ from pathlib import Path
 from . import __version__, storage
 from .build.arms import Builder, BuiltArm
 from .build.cache import Cache
+from .build.models import Model, find_model
 from .build.recipe import make_recipe, runner_variables, split_command
 from .build.sources import Sources, Target, find_sources
 from .config.settings import Settings
 from .errors import CannotMeasure
 from .hardware import device_lock, host
-from .measure.adapter import Bench, HeadBroken
+from .hardware.monitor import Monitor
+from .hardware.sensors import find_sensor
+from .measure.adapter import Bench, Budget, HeadBroken, OutOfTime
 from .measure.kinds import make_adapter
 from .plan import Assignment, Work
 from .process import environment, sandbox
@@ -28,6 +31,7 @@ from .resources import kernels_folder
 from .schedule import Agenda, Schedule, empty_record
 
 _CHECKPOINT_SECONDS = 15  # the most that a SIGKILL loses
+_ENERGY_CELLS, _ENERGY_WINDOWS, _ENERGY_WINDOW_SECONDS = 3, 4, 4
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,21 @@ class Job:
         return self.work.assignments[self.runner]
 
 
+@dataclass(frozen=True)
+class _Inputs:
+    variables: dict[str, dict[str, str]]  # by suite
+    models: dict[str, Model]
+
+
 def compare(job: Job, progress: Progress) -> Run:
     """Gives the record, which is also saved in `job.out`. After Ctrl-C it is marked as unfinished."""
     cache = Cache(job.settings.cache.max_gb, progress)
-    recipe = make_recipe(job.settings, job.assignment.runner, [plan.suite for plan in job.assignment.suites])
-    variables = _suite_variables(job)
+    suites = [plan.suite for plan in job.assignment.suites]
+    recipe = make_recipe(job.settings, job.assignment.runner, suites, job.target.base.build_env)
+    head_recipe = recipe
+    if job.target.head.build_env != job.target.base.build_env:
+        head_recipe = make_recipe(job.settings, job.assignment.runner, suites, job.target.head.build_env)
+    inputs = _gather_inputs(job)
     with find_sources(job.target, cache, progress) as sources:
         part = Part(job.runner, job.shard, machine=_describe_machine(job, recipe.versions, recipe.written))
         run = _new_run(job, sources, part)
@@ -62,10 +76,10 @@ def compare(job: Job, progress: Progress) -> Run:
             with _problems_noted(part):
                 confinement = None if sources.trusted else _confinement(job.settings)
                 part.machine.sandboxed = confinement is not None
-                builder = Builder(recipe, cache, confinement, sources.trusted, progress)
+                builder = Builder(Pair(recipe, head_recipe), cache, confinement, sources.trusted, progress)
                 part.builds = builder.build_both(sources.arms)
                 if all(build.ok for build in part.builds.values()) and job.assignment.suites:
-                    _measure_part(job, part, builder, variables, lambda: storage.save(run, job.out))
+                    _measure_part(job, part, builder, inputs, lambda: storage.save(run, job.out))
             part.finished = True
         except KeyboardInterrupt:
             progress.say("Interrupted; what was measured so far is kept")
@@ -81,26 +95,27 @@ def measure_until_decided(
     schedules: Sequence[Schedule],
     part: Part,
     progress: Progress,
-    budget_seconds: float | None = None,
+    budget: Budget,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> None:
     """The one loop: each suite in turn gets a launch for the cells that are still in doubt."""
-    deadline = time.monotonic() + (budget_seconds or math.inf)
+    budget.start()
     saved = time.monotonic()
     agendas: dict[Schedule, Agenda | None] = dict.fromkeys(schedules)
     done = 0
     with progress.task("Measuring") as advance:
-        while agendas and time.monotonic() < deadline:
+        while agendas and not budget.spent:
             total = done + sum(each.work_ahead(agenda) for each, agenda in agendas.items())
             schedule = next(iter(agendas))
             agenda = agendas.pop(schedule)
             with _problems_noted(part, schedule.record), contextlib.closing(schedule.adapter):
-                for _ in schedule.launch(agenda, progress):
-                    done += 1
-                    advance(done, max(total, done))
-                    if time.monotonic() >= deadline:
-                        break
-                if following := schedule.agenda(most_doubtful_first=budget_seconds is not None):
+                with contextlib.suppress(OutOfTime):
+                    for _ in schedule.launch(agenda, progress):
+                        done += 1
+                        advance(done, max(total, done))
+                        if budget.spent:
+                            break
+                if following := schedule.agenda(most_doubtful_first=budget.seconds is not None):
                     agendas[schedule] = following
             if time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 checkpoint()
@@ -111,37 +126,57 @@ def measure_until_decided(
             for schedule, agenda in agendas.items()
         )
         advice = "Run again with a larger --budget, or with --only-moved and this run's folder"
-        message = f"the budget of {budget_seconds:g} s ran out; shapes still undecided: {left}. {advice}"
+        message = f"the budget of {budget.seconds:g} s ran out; shapes still undecided: {left}. {advice}"
         part.problems.append(Problem("warning", message))
 
 
 def _measure_part(
-    job: Job,
-    part: Part,
-    builder: Builder,
-    variables: dict[str, dict[str, str]],
-    checkpoint: Callable[[], None],
+    job: Job, part: Part, builder: Builder, inputs: _Inputs, checkpoint: Callable[[], None]
 ) -> None:
-    runner = job.assignment.runner
+    runner, budget = job.assignment.runner, Budget(job.budget_seconds)
+    card = device_lock.physical_device(runner.device, {**os.environ, **runner.env})
+    arch = host.CPU_ARCH if runner.device.lower() == host.CPU_ARCH else runner.arch
+    monitor = Monitor(find_sensor(card, arch), job.settings.energy)
     with tempfile.TemporaryDirectory(
         dir=builder.cache.root / "scratch", ignore_cleanup_errors=True
     ) as scratch:
         arms = _built_arms(job, part, builder)
+        bench = Bench(arms, {}, builder, job.out / "logs", Path(scratch), budget, monitor, inputs.models)
         schedules = []
         for plan in job.assignment.suites:
             part.suites.append(empty_record(plan))
             with _problems_noted(part, part.suites[-1]):
-                bench = Bench(arms, variables[plan.suite.name], builder, job.out / "logs", Path(scratch))
-                schedules.append(
-                    Schedule(plan, make_adapter(plan.suite, bench), job.shard, job.assignment.shards)
-                )
+                adapter = make_adapter(plan.suite, replace(bench, env=inputs.variables[plan.suite.name]))
+                schedules.append(Schedule(plan, adapter, job.shard, job.assignment.shards))
                 part.suites[-1] = schedules[-1].record
-        with device_lock.hold(runner.device, runner.env, builder.progress):
+        with (
+            device_lock.hold(runner.device, runner.env, builder.progress),
+            monitor.watching() as part.conditions,
+        ):
             started = time.monotonic()
             try:
-                measure_until_decided(schedules, part, builder.progress, job.budget_seconds, checkpoint)
+                measure_until_decided(schedules, part, builder.progress, budget, checkpoint)
             finally:
                 part.seconds = round(time.monotonic() - started, 2)
+            if monitor.measures_energy:
+                _measure_energy(schedules, builder.progress, budget)
+
+
+def _measure_energy(schedules: Sequence[Schedule], progress: Progress, budget: Budget) -> None:
+    """Of the cells that moved most, losses first. It never sets the verdict."""
+    moved = [
+        (pct, record, each) for each in schedules if each.record.unit == "us" for pct, record in each.moved()
+    ]
+    for _, record, schedule in sorted(moved, key=lambda each: (each[0] > 0, -abs(each[0])))[:_ENERGY_CELLS]:
+        with (
+            progress.task(f"Measuring the energy of {record.cell}"),
+            contextlib.closing(schedule.adapter),
+            contextlib.suppress(CannotMeasure, HeadBroken),
+        ):
+            while len(record.joules) < _ENERGY_WINDOWS and budget.left > _ENERGY_WINDOW_SECONDS:
+                if (joules := schedule.adapter.joules(record.cell)) is None:
+                    break
+                record.joules.append(joules)
 
 
 @contextlib.contextmanager
@@ -157,13 +192,14 @@ def _problems_noted(part: Part, suite: SuiteRecord | None = None) -> Iterator[No
         part.problems.append(Problem(effect, str(error), name, error.excerpt, error.log))
 
 
-def _suite_variables(job: Job) -> dict[str, dict[str, str]]:
-    """Worked out first, so that an unset variable is reported before anything is built."""
-    runner, variables = job.assignment.runner, {}
-    for plan in job.assignment.suites:
-        variables[plan.suite.name] = runner_variables(runner, runner.env, plan.suite.env)
-        split_command(getattr(plan.suite, "command", ""), variables[plan.suite.name])
-    return variables
+def _gather_inputs(job: Job) -> _Inputs:
+    """Done first, so that an unset variable or a missing model is reported before anything is built."""
+    runner, suites = job.assignment.runner, [plan.suite for plan in job.assignment.suites]
+    variables = {suite.name: runner_variables(runner, runner.env, suite.env) for suite in suites}
+    for suite in suites:
+        split_command(getattr(suite, "command", None) or "", variables[suite.name])
+    names = {name for suite in suites for name in suite.models}
+    return _Inputs(variables, {name: find_model(name) for name in names})
 
 
 def _confinement(settings: Settings) -> sandbox.Sandbox | None:

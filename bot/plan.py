@@ -25,6 +25,7 @@ class Selection:
     grid: Axes = field(default_factory=dict)
     controls: Sequence[Axes] = ()
     threshold: float | None = None
+    models: Sequence[str] = ()  # in place of the config's
     shards: int | None = None  # in place of each runner's own number
     only: Mapping[str, Sequence[Cell]] | None = None  # by suite, in place of the grids
 
@@ -34,6 +35,7 @@ class SuitePlan:
     suite: AnySuite
     threshold: float
     error_budget: float
+    only: Sequence[Cell] | None = None  # of the cells that it turns out to hold
     own_thresholds: bool = True  # whether the suite's rules for cells may set others
 
     def rules_for(self, cell: Cell) -> tuple[float, str]:
@@ -130,7 +132,17 @@ def _chosen_suites(settings: Settings, selection: Selection) -> list[AnySuite]:
     due = ("always", "nightly") if selection.nightly else ("always",)
     names = selection.suites or list(selection.only or ())
     named = _named(names, {suite.name: suite for suite in settings.suite}, "suite")
-    return named or [suite for suite in settings.suite if suite.when in due]
+    chosen = []
+    for suite in named or [suite for suite in settings.suite if suite.when in due]:
+        models = tuple(selection.models) or suite.models or settings.models
+        if models or not suite.needs_model:
+            chosen.append(suite.model_copy(update={"models": models if suite.needs_model else ()}))
+        elif named or all(other.needs_model for other in settings.suite):
+            raise InputError(
+                f"suite '{suite.name}' needs a model: give --model, or add models = [...] at the top of the "
+                "config. A model is a GGUF file, or a Hugging Face name such as OWNER/REPO:Q4_K_M"
+            )
+    return chosen
 
 
 def _with_overrides(suites: list[AnySuite], selection: Selection) -> list[AnySuite]:
@@ -141,7 +153,7 @@ def _with_overrides(suites: list[AnySuite], selection: Selection) -> list[AnySui
     changed = []
     for suite in suites:
         grids = suite.grids
-        if selection.only is not None:
+        if selection.only is not None and not (suite.one_shot or suite.needs_model):
             cells = selection.only.get(suite.name, ())
             grids = [
                 {"op": (cell.op,)} | {key: (value,) for key, value in cell.params.items()} for cell in cells
@@ -178,7 +190,8 @@ def _plan_suite(
     pot = ERROR_BUDGET if len(alike) == len(everything) else ERROR_BUDGET / 2
     threshold = selection.threshold or suite.threshold or default_threshold
     share = expected_cells(suite) / sum(map(expected_cells, alike))
-    return SuitePlan(suite, threshold, pot * share, own_thresholds=selection.threshold is None)
+    only = None if selection.only is None else selection.only.get(suite.name, ())
+    return SuitePlan(suite, threshold, pot * share, only, own_thresholds=selection.threshold is None)
 
 
 def expected_cells(suite: AnySuite) -> int:

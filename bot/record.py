@@ -49,6 +49,7 @@ class Side:
     limit: float | None = None
     digest: str = ""
     detail: str = ""
+    joules: Positive | None = None  # of one execution, or one token
 
 
 @dataclass(slots=True)
@@ -70,6 +71,7 @@ class CellRecord:
     muted: str = ""  # the reason
     from_sweep: bool = False  # picked because it seemed to move, so no fair part of a mean
     details: Pair[dict[str, str]] | None = None  # how each arm set the cell up
+    joules: list[Pair[Positive]] = field(default_factory=list)  # of one execution, in windows of their own
 
 
 @dataclass(slots=True)
@@ -95,6 +97,7 @@ class Method:
     looks: Annotated[tuple[Count, ...], Field(min_length=1)] = (4, 6, 9, 14, 20, 30)
     flag_from: Count = 9  # below this, trimming cannot drop a disturbed launch
     trim: Annotated[float, Field(ge=0, le=0.25)] = 0.15
+    random_inputs: bool = False  # so a borderline case fails now and then on any revision
 
 
 @dataclass(slots=True)
@@ -104,6 +107,19 @@ class Process:
     device: str = ""
     details: dict[str, str] = field(default_factory=dict)
     libraries: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Product:
+    cell: Cell  # without its width
+    count: Annotated[int, Field(ge=1, le=10**6)]  # in one pass through the model
+    last_token_only: bool = False
+
+
+@dataclass(slots=True)
+class ModelWork:
+    name: str
+    products: list[Product]
 
 
 @dataclass(slots=True)
@@ -121,6 +137,7 @@ class SuiteRecord:
     cells: list[CellRecord] = field(default_factory=list)
     sweeps: list[Sweep] = field(default_factory=list)
     self_checks: list[CellRecord] = field(default_factory=list)  # `head` is a second base process
+    models: list[ModelWork] = field(default_factory=list)  # whose matrices its cells are
 
 
 @dataclass(slots=True)
@@ -168,6 +185,16 @@ class Machine:
 
 
 @dataclass(slots=True)
+class Conditions:
+    """What the card's sensor showed while it was measured."""
+
+    sensor: str
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # by unit
+    throttled: dict[str, float] = field(default_factory=dict)  # the share of the time, by reason
+    other_processes: int = 0
+
+
+@dataclass(slots=True)
 class Part:
     """All that one runner did for one shard."""
 
@@ -179,6 +206,7 @@ class Part:
     builds: dict[Arm, Build] = field(default_factory=dict)
     suites: list[SuiteRecord] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    conditions: Conditions | None = None
 
 
 @dataclass(slots=True)
@@ -208,6 +236,7 @@ class Revision:
     subject: str = ""
     modified: bool = False  # a working tree that differs from `commit`
     environment: dict[str, str] = field(default_factory=dict)  # set for this arm alone
+    build_environment: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True, kw_only=True)

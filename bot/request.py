@@ -30,6 +30,7 @@ class Request:
     only_moved: Path | None = None
     shard: str | None = None
     budget: str | None = None
+    models: Sequence[str] = ()
     nightly: bool = False
 
     def job(self, target: Target, make_folder: Callable[[], Path]) -> Job:
@@ -45,6 +46,7 @@ class Request:
             grid=parse_grid(self.grid, "--set"),
             controls=[parse_grid([word], "--control") for word in self.controls],
             threshold=parse_threshold(self.threshold),
+            models=self.models,
             shards=shards,
             only=self._moved_cells(),
         )
@@ -60,6 +62,7 @@ class Request:
             "set": self.grid,
             "control": self.controls,
             "threshold": [self.threshold],
+            "model": self.models,
             "only-moved": [self.only_moved],
         }
         return [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .cells import Cell, as_range
 from .judge import doubt, sweeps
-from .judge.results import CellResult, Change
+from .judge.results import MOVED, CellResult, Change
 from .judge.suites import judge_record
 from .judge.timing import Effects, judge_mean
 from .measure.adapter import Adapter, Observation, Survey
@@ -55,11 +55,13 @@ class Schedule:
     def _begin(self, survey: Survey) -> None:
         """Budgets come from the whole suite, so that they do not depend on the sharding."""
         self.record.processes = survey.processes
-        self._cell_budget = self._plan.error_budget * (1 - _MEAN_SHARE) / max(len(survey.cells), 1)
+        self.record.models = survey.models
+        wanted = set(survey.cells if self._plan.only is None else self._plan.only)
+        self._cell_budget = self._plan.error_budget * (1 - _MEAN_SHARE) / max(len(wanted), 1)
         lines: dict[Cell, Sweep] = {}
         ordinary = []
         ranges = list(self._long_ranges())
-        for cell in survey.cells:
+        for cell in filter(wanted.__contains__, survey.cells):
             if sweep := _sweep_through(cell, ranges):
                 lines.setdefault(sweep.line, sweep)
             else:
@@ -116,6 +118,11 @@ class Schedule:
             if cell not in self._cells and sweeps.needs_screening(point, self.record)
         ]
         return Agenda(cells, list(self._doubtful_self_checks(others_go_on=bool(cells))))
+
+    def moved(self) -> list[tuple[float, CellRecord]]:
+        """The cells that were flagged, each with its change in percent."""
+        changes = ((self._judge(record)[0].change, record) for record in self._cells.values())
+        return [(change.faster_pct or 0, record) for change, record in changes if change.verdict in MOVED]
 
     def work_ahead(self, agenda: Agenda | None) -> int:
         """Cell launches until the next look, for the progress bar."""

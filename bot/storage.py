@@ -89,7 +89,8 @@ def merge(runs: Sequence[Run]) -> Run:
 def _compared(run: Run) -> str:
     def identity(revision: Revision) -> str:
         name = (revision.tree if revision.modified else revision.commit) or revision.label
-        return f"{name} with {revision.environment}" if revision.environment else name
+        settings = revision.build_environment | revision.environment
+        return f"{name} with {settings}" if settings else name
 
     return f"{identity(run.base)} → {identity(run.head)}"
 

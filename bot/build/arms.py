@@ -38,7 +38,7 @@ class BuiltArm:
 
 @dataclass(frozen=True)
 class Builder:
-    recipe: Recipe
+    recipes: Pair[Recipe]
     cache: Cache
     sandbox: Sandbox | None
     trusted: bool
@@ -61,7 +61,9 @@ class Builder:
     def _key(self, arm: Arm, source: Source) -> str:
         # A working tree keeps one folder whatever its files are, so that its builds are incremental.
         stable = source.revision.modified and source.repository
-        return key_of(stable.local if stable else source.revision.tree, self.recipe.key, self.trust_of(arm))
+        return key_of(
+            stable.local if stable else source.revision.tree, self.recipes[arm].key, self.trust_of(arm)
+        )
 
     def _build(self, arm: Arm, source: Source, entry: Entry) -> Build:
         assert source.repository and source.revision.tree
@@ -79,7 +81,7 @@ class Builder:
             except GitError as error:
                 return Build("blocked", str(entry.content), reason="the checkout failed", excerpt=str(error))
             build = run_steps(
-                self._commands(arm, entry.content), entry.content, entry.log, self.recipe.timeout
+                self._commands(arm, entry.content), entry.content, entry.log, self.recipes[arm].timeout
             )
         if build.ok or (build.status == "failed" and source.revision.modified):
             entry.seal(source.revision.tree if build.ok else _FAILED)
@@ -96,4 +98,6 @@ class Builder:
             read=[kernels_folder(), compiler_cache],
             write=[checkout, compiler_cache] if arm == "base" else [checkout],
         )
-        return [Command(step, checkout, env | self.recipe.env, sandbox) for step in self.recipe.steps]
+        return [
+            Command(step, checkout, env | self.recipes[arm].env, sandbox) for step in self.recipes[arm].steps
+        ]

@@ -38,7 +38,7 @@ class _Ggml:
 def compile_probes(arms: Pair[BuiltArm], builder: Builder, libraries: str) -> Pair[GgmlProbe]:
     """Arms whose headers are equal get the very same program, which loads each one's libraries."""
     found = {arm: _find_ggml(arms[arm], libraries) for arm in ARMS}
-    keys = {arm: _key(found[arm], builder.recipe.key, builder.trust_of(arm)) for arm in ARMS}
+    keys = {arm: _key(found[arm], builder.recipes.base.key, builder.trust_of(arm)) for arm in ARMS}
     entries = dict(zip(ARMS, builder.cache.claim("probes", *keys.values()), strict=True))
     stale = {keys[arm]: arm for arm in reversed(ARMS) if entries[arm].sealed_as() != keys[arm]}
     if stale:
@@ -83,7 +83,7 @@ def _compile(arm: BuiltArm, ggml: _Ggml, entry: Entry, builder: Builder) -> None
     entry.clear()
     entry.content.mkdir()
     argv = [
-        *shlex.split(builder.recipe.env.get("CXX") or os.environ.get("CXX") or "c++"),
+        *shlex.split(builder.recipes.base.env.get("CXX") or os.environ.get("CXX") or "c++"),
         *("-std=c++17", "-O2", f"-I{kernels_folder()}", f"-I{ggml.headers}"),
         *(str(kernels_folder() / "ggml/main.cpp"), "-o", _PROGRAM),
         # By name, not by path, so that the program holds no trace of either arm.
@@ -95,8 +95,8 @@ def _compile(arm: BuiltArm, ggml: _Ggml, entry: Entry, builder: Builder) -> None
         "-Wl,--allow-shlib-undefined",  # ggml's own needs are met when it is loaded
     ]
     sandbox = arm.sandbox and arm.sandbox.allowing(read=[kernels_folder()], write=[entry.content])
-    command = Command(argv, entry.content, builder.recipe.env, sandbox)
-    build = run_steps([command], entry.content, entry.log, builder.recipe.timeout)
+    command = Command(argv, entry.content, builder.recipes.base.env, sandbox)
+    build = run_steps([command], entry.content, entry.log, builder.recipes.base.timeout)
     if not build.ok:
         message = f"kerneldelta's ggml probe does not compile against {arm.name}'s ggml"
         raise CannotMeasure(message, build.excerpt or build.reason, build.log)

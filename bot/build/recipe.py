@@ -46,8 +46,10 @@ def split_command(line: str, variables: Mapping[str, str]) -> list[str]:
     return [expanded for word, expanded in pairs if expanded or not word] or [""]
 
 
-def make_recipe(settings: Settings, runner: Runner, suites: Sequence[Suite]) -> Recipe:
-    env = runner_variables(runner, settings.build.env, runner.env)
+def make_recipe(
+    settings: Settings, runner: Runner, suites: Sequence[Suite], own: Mapping[str, str]
+) -> Recipe:
+    env = runner_variables(runner, settings.build.env, runner.env, own)
     del env["KERNELDELTA_DEVICE"]  # two cards of one machine share their builds
     written = [*settings.build.steps, *dict.fromkeys(step for suite in suites for step in suite.steps)]
     steps = [split_command(step, env) for step in written]

@@ -22,6 +22,7 @@ class Wanted:
     revision: str | None = None
     folder: Path | None = None
     env: dict[str, str] = field(default_factory=dict)
+    build_env: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Sources:
                 words += [f"--{arm}", source.commit]
             for name, value in source.revision.environment.items():
                 words += [f"--{arm}-env", f"{name}={value}"]
+            for name, value in source.revision.build_environment.items():
+                words += [f"--{arm}-build-env", f"{name}={value}"]
         return words
 
 
@@ -69,8 +72,9 @@ def find_sources(target: Target, cache: Cache, progress: Progress) -> Iterator[S
             trusted = trusted and not pull.from_network
         else:
             base, head = _named("base", target.base, repository), _named("head", target.head, repository)
-        base.revision.environment = environment.recordable(target.base.env)
-        head.revision.environment = environment.recordable(target.head.env)
+        for source, wanted in ((base, target.base), (head, target.head)):
+            source.revision.environment = environment.recordable(wanted.env)
+            source.revision.build_environment = environment.recordable(wanted.build_env)
         yield Sources(Pair(base, head), repository.name if repository else "", trusted)
 
 

@@ -1,6 +1,8 @@
 """The entry point: registers the commands, and turns failures into messages and exit codes."""
 
+import importlib
 import io
+import pkgutil
 import signal
 import sys
 import traceback
@@ -10,13 +12,18 @@ import typer
 
 from .. import __version__
 from ..errors import EXIT_BAD_INPUT, EXIT_BUG, EXIT_BY_VERDICT, CannotMeasure, InputError
-from .commands import demo, report, run
+from . import commands
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (demo.demo, run.run, report.report):
-    app.command()(command)
+# Each file of `commands` has a function of its own name, or a Typer of that name for a group.
+for module in pkgutil.iter_modules(commands.__path__):
+    command = getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=module.name)
+    else:
+        app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

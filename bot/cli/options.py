@@ -12,6 +12,7 @@ class Format(StrEnum):
     markdown = "markdown"
     json = "json"
     csv = "csv"
+    html = "html"
 
 
 Repo = Annotated[str, Option("--repo", metavar="PATH|URL|OWNER/NAME", help="The repository.")]
@@ -30,4 +31,8 @@ GridOverrides = Annotated[
 ]
 Budget = Annotated[
     str | None, Option("--budget", metavar="TIME", help="Stop measuring after this long, such as 90s or 10m.")
+]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", metavar="FILE|NAME", help="A GGUF file or a Hugging Face name. Repeatable."),
 ]

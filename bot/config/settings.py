@@ -6,6 +6,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from ..errors import suggestion
+from .github import GitHubSettings
+from .nightly import NightlySettings
 from .suites import AnySuite
 from .values import CommandLine, Name, Seconds, Section, Text, Threshold, Variables
 
@@ -63,11 +65,19 @@ class Settings(Section):
     """The smallest change that counts, in percent."""
     paths: tuple[str, ...] = ()
     """The `paths` of every suite and build-only runner that has none of its own."""
+    models: tuple[str, ...] = ()
+    """GGUF files or Hugging Face names, such as `OWNER/REPO:Q4_K_M`, for the suites that need one."""
+    energy: bool = True
+    """Whether to measure the energy of the cells that moved, which adds up to a minute."""
+    inspect: bool = True
+    """Whether to compare the two builds' GPU kernels and host binaries."""
     build: BuildSettings = BuildSettings()
     suite: tuple[AnySuite, ...] = ()
     runner: tuple[Runner, ...] = ()
     cache: CacheSettings = CacheSettings()
     sandbox: SandboxSettings = SandboxSettings()
+    github: GitHubSettings = GitHubSettings()
+    nightly: NightlySettings = NightlySettings()
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -56,6 +56,12 @@ class Suite(Section):
     """Variables for the measuring processes."""
     steps: tuple[CommandLine, ...] = ()
     """Build steps that only this suite needs; they follow those of `[build]`."""
+    models: tuple[str, ...] = ()
+    """For a suite that needs a model, in place of the top-level `models`."""
+
+    @property
+    def needs_model(self) -> bool:
+        return False
 
     @property
     def grids(self) -> list[dict[str, tuple[str, ...]]]:
@@ -98,7 +104,82 @@ class GgmlSuite(GridSuite):
     op: Word | None = "MUL_MAT"
     libraries: str = ""
     """The folder of the checkout under which libggml is, if it holds several builds."""
+    from_models: bool = False
+    """Takes the types and shapes of the models' own matrices; the grid gives only `n`."""
+
+    @property
+    def needs_model(self) -> bool:
+        return self.from_models
 
 
-AnySuite = Annotated[ProbeSuite | GgmlSuite, Field(discriminator="kind")]
+class ToolSuite(Suite):
+    one_shot = True
+    program: ClassVar[str] = ""
+
+    command: CommandLine | None = None
+    """Starts the tool, with any options of your own. By default it is looked for in build/bin and bin."""
+    timeout: Seconds = 1800
+    """Seconds that the tool may stay silent."""
+    launches: int = Field(default=9, ge=4, le=100)
+    """The most launches for a cell that stays in doubt."""
+
+
+class BackendOpsSuite(ToolSuite):
+    """Its op and its grid, if any, filter the tool's own cases."""
+
+    program = "test-backend-ops"
+
+    kind: Literal["test-backend-ops"]
+    mode: Literal["test", "support", "perf"] = "test"
+    """The tool's mode."""
+    timeout: Seconds = 300
+    """Seconds that the tool may stay silent."""
+
+
+class LlamaBenchSuite(ToolSuite):
+    """Its grid has `prompt`, `generate` and `depth`, in tokens. Other axes are options, such as `fa`."""
+
+    program = "llama-bench"
+    optional_axes = ("prompt", "generate", "depth", "fa", "ub")
+
+    kind: Literal["llama-bench"]
+    repetitions: int = Field(default=3, ge=1, le=100)
+    """Of each test within one launch."""
+
+    @property
+    def needs_model(self) -> bool:
+        return True
+
+
+class PerplexitySuite(ToolSuite):
+    """The axes of its grid are options of llama-perplexity, such as `ub`."""
+
+    program = "llama-perplexity"
+
+    kind: Literal["perplexity"]
+    grid: Grids = ({"ub": ("4", "64", "512")},)
+    text: str = "README.md"
+    """A text of at least twice the context, absolute or in base's checkout."""
+    chunks: int = Field(default=4, ge=1)
+    """How many contexts of the text are read."""
+    tolerance: Threshold = 1
+    """How far head's perplexity may be from base's, in percent."""
+
+    @property
+    def needs_model(self) -> bool:
+        return True
+
+
+class GoogleBenchmarkSuite(ToolSuite):
+    kind: Literal["google-benchmark"]
+    command: CommandLine
+    """Starts the benchmark binary, with any options of your own."""
+    filter: str = "."
+    """A regular expression that chooses benchmarks."""
+
+
+AnySuite = Annotated[
+    ProbeSuite | GgmlSuite | BackendOpsSuite | LlamaBenchSuite | PerplexitySuite | GoogleBenchmarkSuite,
+    Field(discriminator="kind"),
+]
 DEFAULT_KIND = "probe"

@@ -13,13 +13,18 @@ _PRECEDENCE: dict[Outcome, int] = {
 _ABSENT = Side("absent")
 
 
-def judge_checks(record: CellRecord, screening: Sequence[Launch] = ()) -> CheckResult:
+def judge_checks(
+    record: CellRecord, screening: Sequence[Launch] = (), random_inputs: bool = False
+) -> CheckResult:
     launches = [*screening, *record.launches]
     base, head = (
         min((launch[arm] for launch in launches), key=lambda side: _PRECEDENCE[side.outcome], default=_ABSENT)
         for arm in ARMS
     )
     status = _status(base.outcome, head.outcome)
+    rare = count_faults(launches, "head") * 2 < len(launches)
+    if status == "broken" and head.outcome == "fail" and random_inputs and rare:
+        status = "flaky"
     arm: Arm = "base" if base.outcome not in WORKING and head.outcome in (*WORKING, "absent") else "head"
     detail = "" if status == "correct" else _describe(base if arm == "base" else head, arm, launches)
     identical = base.digest == head.digest if base.digest and head.digest else None

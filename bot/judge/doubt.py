@@ -15,7 +15,9 @@ def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> boo
         return tries == 0
     base_faults, head_faults = (count_faults(record.launches, arm) for arm in ARMS)
     refused = any(launch[arm].outcome == "refused" for launch in record.launches for arm in ARMS)
-    if (base_faults or head_faults or refused) and tries < _TRIES_BEFORE_BLAME:
+    if (base_faults or head_faults or refused) and tries < _TRIES_BEFORE_BLAME * (
+        2 if method.random_inputs else 1
+    ):
         return True
     if head_faults:
         # A failure that comes and goes is head's only if base, given every chance, never shows it.

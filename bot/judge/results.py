@@ -12,7 +12,7 @@ Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "s
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "slower", "unmeasured", "inconclusive", "faster", "same")
 CellVerdict = Literal["slower", "faster", "same", "inconclusive", "added", "removed", "unmeasured"]
 MOVED: tuple[CellVerdict, ...] = ("slower", "faster")
-CheckStatus = Literal["broken", "shared", "fixed", "correct", "unchecked", "not run"]
+CheckStatus = Literal["broken", "shared", "flaky", "fixed", "correct", "unchecked", "not run"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +111,9 @@ class SuiteResult:
         timed = any(
             result.change.faster_pct is not None or result.change.verdict == "added" for result in self.cells
         )
-        checked_only = not self.cells and any(check.status in ("correct", "fixed") for check in self.checks)
+        checked_only = not self.cells and any(
+            check.status in ("correct", "fixed", "unchecked") for check in self.checks
+        )
         return timed or checked_only or any(sweep.screened for sweep in self.sweeps)
 
     def counts(self) -> Counter[CellVerdict]:

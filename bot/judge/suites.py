@@ -34,7 +34,9 @@ def judge_suite(shards: Sequence[tuple[SuiteRecord, bool]], controls: Sequence[G
         }
         for record in suite.cells:
             point = unconfirmed.pop(record.cell, None)
-            checks.append(check := judge_checks(record, point.launches if point else ()))
+            checks.append(
+                check := judge_checks(record, point.launches if point else (), suite.method.random_inputs)
+            )
             if record.timed:
                 effects = effects_of(record.launches, suite)
                 result = judge_cell(record, check, effects, suite)

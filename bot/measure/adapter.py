@@ -1,13 +1,42 @@
 """The one interface between the scheduler and a measuring tool."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
 from ..build.arms import Builder, BuiltArm
+from ..build.models import Model
 from ..cells import Cell
-from ..record import Launch, Method, Pair, Process
+from ..config.suites import Suite
+from ..hardware.monitor import Monitor
+from ..process.child import Command
+from ..record import Arm, Launch, Method, ModelWork, Pair, Process
+
+
+class Budget:
+    """The time that measuring may take."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self.seconds = seconds
+        self._deadline = math.inf
+
+    def start(self) -> None:
+        self._deadline = time.monotonic() + (self.seconds or math.inf)
+
+    @property
+    def left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @property
+    def spent(self) -> bool:
+        return self.left <= 0
+
+
+class OutOfTime(Exception):
+    """The budget ran out in the middle of a tool's run."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +48,22 @@ class Bench:
     builder: Builder
     logs: Path
     scratch: Path
+    budget: Budget
+    monitor: Monitor
+    models: dict[str, Model]  # by their names in the config
+
+    def models_of(self, suite: Suite) -> list[Model]:
+        return [self.models[name] for name in suite.models]
+
+    def command(self, arm: Arm, argv: Sequence[str]) -> Command:
+        """Base may leave inputs in a shared folder for head to read."""
+        built, inputs = self.arms[arm], self.scratch / "inputs"
+        inputs.mkdir(exist_ok=True)
+        env = self.env | built.env | {"KERNELDELTA_ARM": arm, "KERNELDELTA_INPUTS": str(inputs)}
+        sandbox = built.sandbox and built.sandbox.allowing(
+            read=[inputs], write=[inputs] if arm == "base" else []
+        )
+        return Command(argv, built.root, env, sandbox)
 
 
 @dataclass(frozen=True)
@@ -28,6 +73,7 @@ class Survey:
     cells: list[Cell]
     processes: Pair[Process] | None = None
     timed: bool = True
+    models: list[ModelWork] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -59,6 +105,9 @@ class Adapter(Protocol):
 
     def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
         """Measures and checks each cell once on both arms, in fresh processes."""
+
+    def joules(self, cell: Cell) -> Pair[float] | None:
+        """One window of each arm, for a tool whose launches are too short to show their energy."""
 
     def close(self) -> None:
         """Ends every process that it started."""

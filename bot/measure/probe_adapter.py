@@ -11,12 +11,14 @@ from ..cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
 from ..config.suites import Suite
 from ..errors import CannotMeasure
 from ..process.child import Command
-from ..record import ARMS, Arm, Launch, Method, Pair, Process
+from ..record import ARMS, Arm, Launch, Method, ModelWork, Pair, Process
 from .adapter import Bench, HeadBroken, Observation, Survey
+from .energy import joules_of
 from .libraries import LibraryGuard, mapped_files
+from .model_shapes import grids_of
 from .pacing import Pace
 from .probe_process import ProbeFault, ProbeProcess
-from .protocol import Greeting, Values
+from .protocol import Greeting, Prepared, Values
 from .turns import Player, bind_to_base_limit, play
 
 Seat = Literal["base", "head", "twin"]  # the twin is a second process of base
@@ -38,7 +40,15 @@ class ProbeAdapter:
     unit: Literal["us", "t/s"] = "us"
     self_checks = 3
 
-    def __init__(self, suite: Suite, bench: Bench, commands: Pair[Command], own_libraries: str = "") -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        bench: Bench,
+        commands: Pair[Command],
+        own_libraries: str = "",
+        models: Sequence[ModelWork] = (),
+    ) -> None:
+        self._models = list(models)
         self.method = Method()
         self._suite, self._bench, self._commands = suite, bench, commands
         base, head = bench.arms.base, bench.arms.head
@@ -54,11 +64,12 @@ class ProbeAdapter:
         base, head = self._processes.base, self._processes.head
         if base.device != head.device and self._bench.arms.base.env == self._bench.arms.head.env:
             raise CannotMeasure(f"base runs on '{base.device}' but head on '{head.device}'")
-        grids = (grid for written in self._suite.grids for grid in self._without_wildcards(written))
+        asked = grids_of(self._models, self._suite.grids) if self._models else self._suite.grids
+        grids = (grid for written in asked for grid in self._without_wildcards(written))
         cells = list(dict.fromkeys(cell for grid in grids for cell in expand(grid)))
         if len(cells) > MAX_CELLS:
             raise CannotMeasure(f"{len(cells):,} cells are over the limit of {MAX_CELLS:,}")
-        return Survey(cells, self._processes)
+        return Survey(cells, self._processes, models=self._models)
 
     def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
         wanted, twinned = set(cells), set(self_checks)
@@ -73,6 +84,17 @@ class ProbeAdapter:
             running.probe.hang_up()
         while self._running:
             self._running.popitem()[1].probe.stop()
+
+    def joules(self, cell: Cell) -> Pair[float] | None:
+        self._start(ARMS)
+        found = {}
+        for arm in self._order.sample(ARMS, 2):
+            player = Player(self._running[arm].probe)
+            with player.attempt():
+                player.prepared = player.probe.ask(f"prepare {cell}", Prepared)
+                found[arm] = joules_of(player, self._bench.monitor)
+        base, head = found.get("base"), found.get("head")
+        return Pair(base, head) if base and head else None
 
     def close(self) -> None:
         while self._running:

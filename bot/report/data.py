@@ -12,7 +12,7 @@ from ..progress import as_log_line
 from ..record import Outcome
 
 REPORT_FORMAT = 1
-_PUBLIC_OUTCOME: dict[Outcome, str] = {"unchecked": "unsupported", "refused": "absent"}
+_PROBE_KINDS = ("probe", "ggml")
 _CSV_COLUMNS = (
     *("runner", "suite", "op", "params", "unit", "base", "head", "faster_pct", "interval_low_pct"),
     *("interval_high_pct", "verdict", "launches", "reason", "base_check", "head_check"),
@@ -32,7 +32,12 @@ def document(judgement: Judgement) -> Fields:
         "architectures": judgement.architectures,
         "suites": [place | _suite(suite) for place, suite in suites],
         "cells": [place | _cell(result, suite) for place, suite in suites for result in suite.cells],
-        "checks": [place | _check(check) for place, suite in suites for check in suite.checks],
+        "checks": [
+            place | _check(check, suite)
+            for place, suite in suites
+            for check in suite.checks
+            if suite.kind in _PROBE_KINDS or not suite.cells or check.status != "unchecked"
+        ],
         "kernels": [],
         "problems": [
             {"runner": each.name} | asdict(problem) for each in judgement.runners for problem in each.problems
@@ -57,7 +62,7 @@ def render_csv(judgement: Judgement) -> str:
     for place, suite in _suites(judgement):
         results = {result.cell: result for result in suite.cells}
         for check in suite.checks:
-            outcomes = _check(check)
+            outcomes = _check(check, suite)
             row: Fields = place | {"op": check.cell.op, "reason": check.detail}
             row |= _cell(results[check.cell], suite) if check.cell in results else {}
             row["params"] = " ".join(f"{key}={value}" for key, value in check.cell.params.items())
@@ -132,12 +137,15 @@ def _cell(result: CellResult, suite: SuiteResult) -> Fields:
     }
 
 
-def _check(check: CheckResult) -> Fields:
+def _check(check: CheckResult, suite: SuiteResult) -> Fields:
+    """A probe with no reference does not support the check. Other tools pass by running."""
+    unchecked = "unsupported" if suite.kind in _PROBE_KINDS else "pass"
+    public: dict[Outcome, str] = {"unchecked": unchecked, "refused": "absent"}
     return {
         "op": check.cell.op,
         "params": check.cell.params,
-        "base": _PUBLIC_OUTCOME.get(check.base, check.base),
-        "head": _PUBLIC_OUTCOME.get(check.head, check.head),
+        "base": public.get(check.base, check.base),
+        "head": public.get(check.head, check.head),
         "status": check.status,
         "detail": check.detail or None,
     }

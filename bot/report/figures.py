@@ -42,4 +42,9 @@ def counted(count: int, noun: str) -> str:
 
 def revision_name(revision: Revision) -> str:
     name = revision.label if revision.modified or not revision.commit else revision.commit[:8]
-    return " ".join([name, *(f"{key}={value}" for key, value in revision.environment.items())])
+    return " ".join(
+        [
+            name,
+            *(f"{key}={value}" for key, value in (revision.build_environment | revision.environment).items()),
+        ]
+    )

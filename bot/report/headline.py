@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..judge.results import CheckResult, Judgement, SuiteResult, Verdict
+from ..judge.timing import differences
 from ..record import FAULTS
 from . import figures
 
@@ -17,6 +18,7 @@ MARKS: dict[Verdict, str] = {
 }
 _FAULT_WORDS = {"fail": "wrong", "crash": "crashes", "timeout": "hangs", "unchecked": "no check"}
 _HEADLINE_LENGTH = 140
+_MAX_DIFFERENCES = 12
 
 
 def fault_word(check: CheckResult) -> str:
@@ -57,6 +59,12 @@ def context(judgement: Judgement) -> Iterator[str]:
         yield ", ".join(
             filter(None, ["" if arch in device.lower() else arch, device, rocm and f"ROCm {rocm}"])
         )
+    processes = [suite.processes for suite in _suites(judgement) if suite.processes]
+    differing = dict(
+        item for each in processes for item in differences(each.base.details, each.head.details).items()
+    )
+    for key, (base, head) in list(differing.items())[:_MAX_DIFFERENCES]:
+        yield f"{key} differs: {base[:100]} → {head[:100]}"
     for agreement in judgement.agreements:
         if agreement.disputed:
             yield f"{agreement.arch}: the boards dispute {figures.counted(len(agreement.disputed), 'shape')}"

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from ..cells import Grid
-from ..judge.results import MOVED, Band, CellVerdict, SuiteResult, SweepResult
-from ..judge.timing import differences
+from ..judge.results import MOVED, Band, CellVerdict, CheckResult, SuiteResult, SweepResult
 from . import figures
 from .headline import MARKS
 from .tables import BROKEN, FASTER, NOTED, QUIET, SLOWER, WORRYING, Layout, Row, Table, check_table
@@ -30,8 +29,8 @@ class SuiteSection:
 
 def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection:
     layout = Layout(suite, controls)
-    pivots, rest = layout.pivots()
-    whole = len(rest) <= _SHORT_LIST or not suite.replicated
+    pivots, rest = layout.pivots() if suite.unit == "us" else ([], suite.cells)
+    whole = len(rest) <= _SHORT_LIST or not suite.replicated or suite.unit == "t/s"
     loud = [result for result in rest if whole or layout.rank(result)[0] < QUIET]
     listed = {result.cell for result in rest}
     tables = [
@@ -39,7 +38,7 @@ def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection
         _band_table(suite.sweeps),
         *sorted((table for table in pivots if table.rank[0] < QUIET), key=lambda table: table.rank),
         layout.listing(loud),
-        check_table([each for each in suite.checks if each.status in ("shared", "fixed")], NOTED),
+        check_table([each for each in suite.checks if _is_noted(each, timed=bool(suite.cells))], NOTED),
     ]
     quiet = [
         *(table for table in pivots if table.rank[0] >= QUIET),
@@ -54,6 +53,11 @@ def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection
     return SuiteSection(
         suite.name, " · ".join(_summary(suite)), tables, list(_notes(suite)), quiet, details, len(suite.cells)
     )
+
+
+def _is_noted(check: CheckResult, timed: bool) -> bool:
+    one_sided = not timed and (check.base == "absent") != (check.head == "absent")
+    return check.status in ("shared", "fixed", "flaky") or (one_sided and check.status != "broken")
 
 
 def _summary(suite: SuiteResult) -> Iterator[str]:
@@ -104,17 +108,14 @@ def _notes(suite: SuiteResult) -> Iterator[str]:
             "One log a side shows no run-to-run spread, so there are no intervals, and changes from "
             f"{suite.threshold_pct:g}% are flagged. A folder of repeats a side gives intervals."
         )
-    if suite.processes:
-        for key, (base, head) in itertools.islice(
-            differences(suite.processes.base.details, suite.processes.head.details).items(), _MAX_NOTES
-        ):
-            yield f"{key} differs: {base} on base, {head} on head."
     set_up = Counter(item for result in suite.cells for item in result.differences.items())
     for (key, (base, head)), count in set_up.most_common(_MAX_NOTES):
         yield f"{key} differs in {figures.counted(count, 'shape')}: {base} on base, {head} on head."
     statuses = Counter(check.status for check in suite.checks)
     if statuses["shared"]:
         yield f"Failing on base too, so not blamed on head: {figures.counted(statuses['shared'], 'shape')}."
+    if statuses["flaky"]:
+        yield f"Failing only now and then, so not blamed: {figures.counted(statuses['flaky'], 'shape')}."
     if statuses["fixed"]:
         yield f"Fixed by head: {figures.counted(statuses['fixed'], 'shape')}."
     for reason, count in Counter(check.muted for check in suite.checks if check.muted).most_common(

@@ -22,6 +22,12 @@ def run(
     head_env: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="For head's probes alone.")
     ] = None,
+    base_build_env: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="For base's build alone.")
+    ] = None,
+    head_build_env: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="For head's build alone.")
+    ] = None,
     config: options.Config = DEFAULT_CONFIG,
     runner: options.RunnerName = None,
     suite: options.Suites = None,
@@ -29,6 +35,7 @@ def run(
     control: Annotated[
         list[str] | None, Option(metavar="KEY=A,B", help="Marks cells that should not move. Repeatable.")
     ] = None,
+    model: options.Models = None,
     only_moved: Annotated[
         Path | None, Option(metavar="RUN", help="Only the cells that moved or broke in a stored run.")
     ] = None,
@@ -49,13 +56,32 @@ def run(
 
     target = Target(
         repo,
-        Wanted(base, base_dir, parse_variables(base_env or [], "--base-env")),
-        Wanted(head, head_dir, parse_variables(head_env or [], "--head-env")),
+        Wanted(
+            base,
+            base_dir,
+            parse_variables(base_env or [], "--base-env"),
+            parse_variables(base_build_env or [], "--base-build-env"),
+        ),
+        Wanted(
+            head,
+            head_dir,
+            parse_variables(head_env or [], "--head-env"),
+            parse_variables(head_build_env or [], "--head-build-env"),
+        ),
         pr,
         untrusted=sandbox,
     )
     request = Request(
-        config, runner, suite or [], set_ or [], control or [], threshold, only_moved, shard, budget
+        config,
+        runner,
+        suite or [],
+        set_ or [],
+        control or [],
+        threshold,
+        only_moved,
+        shard,
+        budget,
+        model or [],
     )
     job = request.job(target, lambda: fresh_output_folder(out))
     raise Exit(deliver(compare(job, progress.for_stderr()), output_format, job.out))

@@ -1,0 +1,7 @@
+"""The `[github]` section."""
+
+from .values import Section
+
+
+class GitHubSettings(Section):
+    pass

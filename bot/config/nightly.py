@@ -1,0 +1,7 @@
+"""The `[nightly]` section."""
+
+from .values import Section
+
+
+class NightlySettings(Section):
+    pass

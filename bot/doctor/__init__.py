@@ -1,0 +1,1 @@
+"""Says whether a runner is fit to measure."""

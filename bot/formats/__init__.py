@@ -1,0 +1,1 @@
+"""Parsers of other tools' output. They read text and touch nothing."""

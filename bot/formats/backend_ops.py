@@ -1,0 +1,109 @@
+"""What test-backend-ops prints, in its test, perf and support modes."""
+
+import re
+from collections.abc import Hashable
+
+from ..cells import Cell
+from ..record import Outcome
+from .log import Kind, Log, Row, measurement
+from .records import Record
+
+# Streams that were merged put other text before and after a case, so nothing here is anchored to a line.
+_EVENT = re.compile(
+    r"\b(?P<op>[A-Z][A-Z0-9_]{1,60})\((?P<params>(?:\w+=[^()\n]{0,2000})?)\):"
+    r"|Backend \d+/\d+(?:: (?P<backend>[^\s]+)| \((?P<old_backend>[^)\n]+)\))"
+    r"|(?P<trailer>Backend [\w:.-]+: |\d+/\d+ (?:tests|backends) passed|Failing tests:)"
+)
+_RESULT = re.compile(
+    r" (?P<us>[\d.,]+) us/run|\b(?P<word>not supported|NOT SUPPORTED|SUPPORTED|OK|FAIL)(?=\s|$)"
+)
+_FAILURE = re.compile(r"\[\w+\] (?:ERR|NMSE) = \S+ > \S+|\[\w+\] (?:NaN|inf)[^()\n]*|sentinel mismatch: \S+")
+_PARAMETER = re.compile(r"(\w+)=((?:\[[^\]]*\]|[^,])*(?:,(?!\w+=)[^,]*)*)")
+_WORDS: dict[str, tuple[Kind, Outcome]] = {
+    "OK": ("test", "pass"),
+    "FAIL": ("test", "fail"),
+    "SUPPORTED": ("support", "unchecked"),
+    "NOT SUPPORTED": ("support", "unsupported"),
+}
+_MODES: dict[str, Kind] = {"test": "test", "perf": "perf", "support": "support"}
+_FAILURE_REACH = 400  # characters before the name
+
+
+def _add(
+    log: Log,
+    kind: Kind,
+    case: tuple[str, str],
+    result: tuple[Outcome, float | None, str],
+    settings: dict[str, str],
+) -> None:
+    (op, params), (outcome, us, detail) = case, result
+    identity = (kind, op, params, *settings.values())
+    known = log.rows.get(identity)
+    cell = known.cell if known else Cell(op, dict(_PARAMETER.findall(params)))
+    log.add(identity, Row(kind, cell, outcome, [us] if us else [], detail, settings, f"{op}({params})"))
+
+
+def read_console(text: str, log: Log) -> None:
+    settings: dict[str, str] = {}
+    case: re.Match[str] | None = None
+    unsupported: dict[Hashable, tuple[tuple[str, str], dict[str, str]]] = {}
+    previous_end = 0
+    for event in _EVENT.finditer(text + "\n0/0 tests passed" if "):" in text else ""):
+        if case and (result := _RESULT.search(text, case.end(), event.start())):
+            name = (case["op"], case["params"])
+            if result["word"] == "not supported":
+                unsupported[name, *settings.values()] = (name, settings)
+            elif result["word"]:
+                kind, outcome = _WORDS[result["word"]]
+                start = max(previous_end, case.start() - _FAILURE_REACH)
+                detail = _failure(text, start, result.start()) if outcome == "fail" else ""
+                _add(log, kind, name, (outcome, None, detail), settings)
+            elif us := measurement(result["us"]):
+                _add(log, "perf", name, ("unchecked", us, ""), settings)
+            previous_end = result.end()
+        elif case:
+            log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
+        case = event if event["op"] else None
+        if backend := event["backend"] or event["old_backend"]:
+            settings = {"backend": backend}
+    # Both modes word it alike, so the other rows tell which this was.
+    timed = any(row.kind == "perf" for row in log.rows.values())
+    for name, where in unsupported.values():
+        _add(log, "perf" if timed else "test", name, ("unsupported", None, ""), where)
+    _read_ending(text, log)
+
+
+def _read_ending(text: str, log: Log) -> None:
+    if re.search(r"Testing \d+ (devices|backends)", text) and "backends passed" not in text:
+        log.warn("is cut off: it has no closing 'backends passed' line")
+    elif "backends passed" in text:
+        log.why_empty = (
+            "test-backend-ops ran no case: its filter or its -b matched nothing, or it found no GPU"
+        )
+
+
+def _failure(text: str, start: int, end: int) -> str:
+    found = _FAILURE.search(text, start, end)
+    return found[0].strip() if found else ""
+
+
+def read_record(record: Record, log: Log) -> None:
+    """One row of its sql or csv output."""
+    kind = _MODES.get(str(record.get("test_mode")))
+    if kind is None or "op_name" not in record:
+        return
+    message, us = str(record.get("error_message") or ""), measurement(record.get("time_us"))
+    outcome: Outcome = "unchecked"
+    if str(record.get("supported")).lower() not in ("1", "true"):
+        outcome, message = "unsupported", ""
+    elif kind == "test":
+        outcome = "pass" if str(record.get("passed", "0" if message else "1")) == "1" else "fail"
+    elif kind == "perf" and us is None:
+        log.why_empty = (
+            "the csv of test-backend-ops perf has no timings; run it with --output sql, or without"
+        )
+        return
+    names = {"backend": "backend_name", "build": "build_commit", "device": "device_description"}
+    settings = {key: str(record[name]) for key, name in names.items() if record.get(name)}
+    result = (outcome, us if kind == "perf" else None, message if outcome == "fail" else "")
+    _add(log, kind, (str(record["op_name"]), str(record["op_params"])), result, settings)

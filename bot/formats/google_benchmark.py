@@ -1,0 +1,27 @@
+"""The JSON of Google Benchmark."""
+
+from ..cells import Cell
+from .log import Log, Row, measurement
+from .records import Record
+
+_MICROSECONDS = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
+
+
+def read_record(record: Record, log: Log) -> None:
+    """One entry of `benchmarks`. A mean counts only where the repetitions themselves were left out."""
+    name = str(record.get("run_name") or record["name"])
+    aggregate = record.get("run_type") == "aggregate"
+    if aggregate and (record.get("aggregate_name") != "mean" or name in log.rows):
+        return
+    row = Row("google-benchmark", Cell(name, {}), "unchecked", name=name)
+    time = measurement(record.get("real_time"))
+    if record.get("error_occurred"):
+        row.outcome, row.detail = "fail", str(record.get("error_message", ""))
+    elif record.get("skipped"):
+        row.outcome, row.detail = "unsupported", str(record.get("skip_message", ""))
+    elif time and (scale := _MICROSECONDS.get(str(record.get("time_unit", "ns")))):
+        row.values = [min(time * scale, 1e14)]
+    else:
+        log.warn("has benchmarks without a time, which are left out")
+        return
+    log.add(name, row)

@@ -1,0 +1,57 @@
+"""What every parser gives: rows, with repeats folded together."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..cells import MAX_CELLS, Cell
+from ..errors import InputError
+from ..record import FAULTS, Outcome, Side
+
+Kind = Literal["perf", "test", "support", "llama-bench", "google-benchmark"]
+_MAX_VALUES = 100  # of one row; further repeats add nothing
+
+
+@dataclass(slots=True)
+class Row:
+    kind: Kind
+    cell: Cell
+    outcome: Outcome
+    values: list[float] = field(default_factory=list)  # t/s for llama-bench, otherwise µs
+    detail: str = ""
+    settings: dict[str, str] = field(default_factory=dict)  # how it was run; `build` is the commit
+    name: str = ""  # as the tool's own filter wants it
+
+    def side(self) -> Side:
+        return Side(self.outcome, self.values, detail=self.detail)
+
+
+@dataclass(slots=True)
+class Log:
+    rows: dict[Hashable, Row] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    why_empty: str = ""
+
+    def add(self, identity: Hashable, row: Row) -> None:
+        """Of a case that stands twice, a failure wins."""
+        known = self.rows.setdefault(identity, row)
+        if known is row:
+            if len(self.rows) > MAX_CELLS:
+                raise InputError(f"holds more than the limit of {MAX_CELLS:,} different cases")
+        elif (row.outcome in FAULTS and known.outcome not in FAULTS) or known.outcome == "unsupported":
+            self.rows[identity] = row
+        elif len(known.values) < _MAX_VALUES:
+            known.values += row.values
+
+    def warn(self, message: str) -> None:
+        self.warnings += [] if message in self.warnings else [message]
+
+
+def measurement(text: object) -> float | None:
+    """A time or a rate, if it is one. Some locales write a decimal comma."""
+    try:
+        value = float(str(text).replace(",", "."))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and 1e-9 < value < 1e13 else None

@@ -1,0 +1,1 @@
+"""The bot on GitHub: events, commands, comments and checks."""

@@ -1,0 +1,1 @@
+"""Nightly runs, their stored history, and the search for a culprit."""

@@ -1,0 +1,1 @@
+"""Judges the saved output of other tools, with no build and no GPU."""

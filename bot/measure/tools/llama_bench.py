@@ -1,0 +1,129 @@
+"""Runs llama-bench, and keeps its raw samples."""
+
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ...cells import Cell, expand
+from ...config.suites import LlamaBenchSuite
+from ...errors import CannotMeasure
+from ...formats import records
+from ...formats.llama_bench import test_name
+from ...formats.log import measurement
+from ...hardware import host
+from ...record import Arm, Side
+from ..adapter import Bench, Survey
+from .one_shot import OneShotAdapter, Sides
+from .options import as_options, device_options
+from .tool import Output, Tool
+
+_TRIAL = ("-p", "64", "-n", "8", "-r", "1")
+
+
+@dataclass(frozen=True)
+class _Test:
+    prompt: int
+    generate: int
+    depth: int
+
+
+class LlamaBenchAdapter(OneShotAdapter):
+    def __init__(self, suite: LlamaBenchSuite, bench: Bench) -> None:
+        self._models = {model.name: model for model in bench.models_of(suite)}
+        files = [path for model in self._models.values() for path in model.files]
+        super().__init__(suite, Tool(suite, bench, files))
+        self.unit = "t/s"
+        self._suite, self._bench = suite, bench
+        self._tests: dict[Cell, _Test] = {}
+        for model, grid in itertools.product(self._models, suite.grids):
+            for point in expand({"op": [""], "prompt": ["512"], "generate": ["128"], "depth": ["0"]} | grid):
+                prompt, generate, depth = (_count(point, key) for key in ("prompt", "generate", "depth"))
+                for test in (_Test(prompt, 0, depth), _Test(0, generate, depth)):
+                    if test.prompt or test.generate:
+                        name = test_name(test.prompt, test.generate, test.depth)
+                        self._tests[Cell(name, {"model": model} | point.params)] = test
+
+    def survey(self) -> Survey:
+        seconds = 2 * sum(map(self._seconds_a_launch, self._models))
+        looks = self.method.looks
+        self._bench.builder.progress.say(
+            f"{self._suite.name}: expect {seconds * looks[0] / 60:.1f} to {seconds * looks[-1] / 60:.1f} "
+            f"minutes for {looks[0]} to {looks[-1]} launches (an estimate from a short trial)"
+        )
+        return Survey(list(self._tests), self.tool.processes)
+
+    def batches(self, cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
+        groups: dict[object, list[Cell]] = defaultdict(list)
+        for cell in cells:
+            groups[*cell.params.items(), self._tests[cell].depth].append(cell)
+        return iter(groups.values())
+
+    def measure(self, arm: Arm, cells: Sequence[Cell]) -> Sides:
+        """Rows are flushed in order, so after a crash the first that is missing caused it."""
+        sides: Sides = {}
+        pending = sorted(cells, key=lambda cell: not self._tests[cell].prompt)
+        while pending:
+            tests = [self._tests[cell] for cell in pending]
+            options = ["-p", ",".join(str(test.prompt) for test in tests if test.prompt) or "0"]
+            options += ["-n", ",".join(str(test.generate) for test in tests if test.generate) or "0"]
+            options += ["-d", str(tests[0].depth)] if tests[0].depth else []
+            output = self._run(arm, pending[0].params, [*options, "-r", str(self._suite.repetitions)])
+            found = list(self._sides(output))[: len(pending)]
+            found += [output.failure()] if len(found) < len(pending) else []
+            sides |= dict(zip(pending, found, strict=False))
+            pending = pending[len(found) :]
+        return sides
+
+    def _run(self, arm: Arm, params: dict[str, str], options: Sequence[str]) -> Output:
+        model = ["-m", str(self._models[params["model"]].files[0])]
+        settings = as_options({key: value for key, value in params.items() if key != "model"})
+        output = self.tool.run(
+            arm, [*model, *device_options(self._bench), *settings, *options, "-o", "jsonl"]
+        )
+        if "asserts enabled" in output.stderr or "debug build" in output.stderr:
+            raise CannotMeasure(f"llama-bench of {arm} is a debug build; use -DCMAKE_BUILD_TYPE=Release")
+        for row in itertools.islice(records.from_json(output.stdout), 1):
+            if not row.get("gpu_info") and self._bench.env["KERNELDELTA_ARCH"] not in ("", host.CPU_ARCH):
+                raise CannotMeasure(f"llama-bench of {arm} found no GPU", output.last_words)
+            process = self.tool.processes[arm]
+            process.device = str(row.get("gpu_info") or row.get("cpu_info"))[:200]
+            process.details = {"backends": str(row.get("backends"))[:200]}
+        return output
+
+    def _sides(self, output: Output) -> Iterator[Side]:
+        printed = 0
+        for line in output.stdout.splitlines(keepends=True):
+            printed += len(line.encode())
+            for row in records.from_json(line):
+                tokens = measurement(row.get("n_prompt")) or measurement(row.get("n_gen")) or 1
+                samples = row.get("samples_ns")
+                times = list(filter(None, map(measurement, samples if isinstance(samples, list) else [])))
+                side = Side(
+                    "unchecked" if times else "refused", [max(tokens * 1e9 / ns, 1e-9) for ns in times]
+                )
+                # A row is printed as its last repetition ends. A depth is filled between repetitions.
+                ended = next((when for size, when in output.growth if size >= printed), time.monotonic())
+                window = times[-1:] if row.get("n_depth") else times
+                joules = self._bench.monitor.joules(ended - sum(window) / 1e9, ended)
+                side.joules = joules and joules / tokens / len(window)
+                yield side
+
+    def _seconds_a_launch(self, model: str) -> float:
+        cells = [cell for cell in self._tests if cell.params["model"] == model]
+        started = time.monotonic()
+        output = self._run("base", cells[0].params, _TRIAL)
+        start_up, rates = time.monotonic() - started, [side.samples for side in self._sides(output)]
+        if len(rates) != 2 or not all(rates):
+            log = str(self.tool.log("base"))
+            raise CannotMeasure(f"llama-bench of base cannot run {model}", output.last_words, log)
+        tests = [self._tests[cell] for cell in cells]
+        work = sum((test.prompt + test.depth) / rates[0][0] + test.generate / rates[1][0] for test in tests)
+        return start_up * len(list(self.batches(cells))) + work * (self._suite.repetitions + 1)
+
+
+def _count(point: Cell, key: str) -> int:
+    if not (value := point.params.pop(key)).isdecimal():
+        raise CannotMeasure(f"{key}={value} is not a number of tokens")
+    return int(value)
