@@ -1,0 +1,80 @@
+"""One file of a build: its host code and its code objects."""
+
+import contextlib
+import mmap
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import bundles
+from .code_objects import AMDGPU
+from .elf import MAGIC, Content, Damaged, Elf, Unsupported
+
+GPU_SECTION = ".hip_fatbin"
+OTHER_FILES = {
+    b"MZ": "a Windows binary",
+    b"\xcf\xfa\xed\xfe": "a macOS binary",
+    b"!<arch>\n": "a static library; give its objects, or what is linked from it",
+    b"BC\xc0\xde": "LLVM bitcode",
+}
+_OTHER_SECTIONS = {
+    ".nv_fatbin": "CUDA device code",
+    "__nv_relfatbin": "CUDA device code",
+    ".rocm_kpack_ref": "GPU code that is kept in separate kpack files",
+    ".llvm.offloading": "GPU code that is not yet linked",
+    bundles.PLAIN.decode(): "GPU code that is not yet linked",
+}
+_SPIRV = b"\x03\x02\x23\x07\x00"
+_MAX_CODE_BYTES = 2**34  # unpacked, in one file
+
+
+class Binary:
+    def __init__(self, content: Content) -> None:
+        self.content = content
+        self._bundled = content[:64].startswith((bundles.PLAIN, bundles.COMPRESSED))
+        self.host: Elf | None = None
+        if content[: len(MAGIC)] == MAGIC:
+            elf = Elf(content)
+            self.host = None if elf.machine == AMDGPU else elf
+        elif not self._bundled:
+            for magic, form in OTHER_FILES.items():
+                if content[: len(magic)] == magic:
+                    raise Unsupported(form)
+            raise Damaged("not an ELF file, a code object or an offload bundle")
+
+    def code_objects(self) -> Iterator[bytes]:
+        if self.host:
+            spans = [
+                (section.offset, section.offset + section.size)
+                for section in self.host.sections
+                if section.name == GPU_SECTION and section.kind != "SHT_NOBITS"
+            ]
+        elif self._bundled:
+            spans = [(0, len(self.content))]
+        else:
+            yield self.content[:]
+            return
+        total = 0
+        for start, end in spans:
+            for entry in bundles.device_entries(self.content, start, end):
+                if (total := total + len(entry)) > _MAX_CODE_BYTES:
+                    raise Unsupported(f"more than {_MAX_CODE_BYTES >> 30} GiB of GPU code")
+                yield entry
+
+    def other_gpu_code(self) -> Iterator[str]:
+        """The forms of device code in it that are not read."""
+        for section in self.host.sections if self.host else ():
+            yield from (form for name, form in _OTHER_SECTIONS.items() if section.name.startswith(name))
+            if section.name == GPU_SECTION and section.kind == "SHT_NOBITS":
+                yield "GPU code that was stripped"
+            end = section.offset + section.size
+            if section.name in (".rodata", ".data") and self.content.find(_SPIRV, section.offset, end) >= 0:
+                yield "SPIR-V shaders"
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Binary]:
+    with path.open("rb") as file:
+        if not file.read(1):
+            raise Damaged("the file is empty")
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            yield Binary(content)

@@ -1,0 +1,75 @@
+"""Unpacks clang's offload bundles: plain, compressed, and several in a row."""
+
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+
+import zstandard
+
+from .elf import Content, Damaged, Unsupported
+
+PLAIN = b"__CLANG_OFFLOAD_BUNDLE__"
+COMPRESSED = b"CCOB"
+MAX_UNPACKED_BYTES = 2**30  # of one bundle, which holds one source file
+_MAX_ENTRIES = 256
+_NOT_PADDING = re.compile(rb"[^\0]")
+# After the magic, the version and the method: the whole size and the unpacked size, then a hash.
+_COMPRESSED_HEADERS = {2: struct.Struct("<8xII8x"), 3: struct.Struct("<8xQQ8x")}
+_FIRST_COMPRESSED_HEADER = struct.Struct("<8xI8x")
+_ZLIB, _ZSTD = 0, 1
+
+
+def device_entries(content: Content, start: int, end: int) -> Iterator[bytes]:
+    """The device code in each bundle between two offsets."""
+    while found := _NOT_PADDING.search(content, start, end):
+        start = found.start()
+        if content[start : start + len(COMPRESSED)] == COMPRESSED:
+            unpacked, start = _unpack(content, start, end)
+            yield from (unpacked[first:last] for first, last in _entries(unpacked, 0, len(unpacked))[0])
+        else:
+            entries, start = _entries(content, start, end)
+            yield from (content[first:last] for first, last in entries)
+
+
+def _entries(content: Content, start: int, end: int) -> tuple[list[tuple[int, int]], int]:
+    """Where each device entry starts and ends, and where the bundle ends."""
+    if content[start : start + len(PLAIN)] != PLAIN:
+        raise Unsupported(f"an unknown kind of GPU bundle, which starts with {content[start : start + 8]!r}")
+    (count,) = struct.unpack_from("<Q", content, start + len(PLAIN))
+    if count > _MAX_ENTRIES:
+        raise Damaged(f"a GPU bundle has {count:,} entries; the limit is {_MAX_ENTRIES}")
+    entries, position, last = [], start + len(PLAIN) + 8, start
+    for _ in range(count):
+        offset, size, id_length = struct.unpack_from("<QQQ", content, position)
+        position += 24
+        if size and content[position : position + 5] != b"host-":
+            entries.append((start + offset, start + offset + size))
+        position += id_length
+        last = max(last, start + offset + size if size else start)
+        if max(last, position) > end:
+            raise Damaged("a GPU bundle is cut off")
+    return entries, max(last, position)
+
+
+def _unpack(content: Content, start: int, end: int) -> tuple[bytes, int]:
+    version, method = struct.unpack_from("<HH", content, start + len(COMPRESSED))
+    if version not in (1, *_COMPRESSED_HEADERS) or method not in (_ZLIB, _ZSTD):
+        raise Unsupported(f"a compressed GPU bundle of version {version}, method {method}")
+    header = _COMPRESSED_HEADERS.get(version, _FIRST_COMPRESSED_HEADER)
+    *whole, unpacked_size = header.unpack_from(content, start)
+    if unpacked_size > MAX_UNPACKED_BYTES:
+        raise Unsupported(f"a GPU bundle that unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
+    if whole and not header.size < whole[0] <= end - start:
+        raise Damaged("a compressed GPU bundle is cut off")
+    # Version 1 does not give its size: it runs up to the next one.
+    following = content.find(content[start : start + 8], start + 8, end) if not whole else start + whole[0]
+    stop = end if following < 0 else following
+    packed = content[start + header.size : stop]
+    if method == _ZLIB:
+        unpacked = zlib.decompressobj().decompress(packed, unpacked_size + 1)
+    else:
+        unpacked = zstandard.ZstdDecompressor().stream_reader(packed).read(unpacked_size)
+    if len(unpacked) != unpacked_size:
+        raise Damaged("a compressed GPU bundle does not unpack to its declared size")
+    return unpacked, stop

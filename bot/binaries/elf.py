@@ -1,0 +1,176 @@
+"""The sections, symbols and relocations of a 64-bit little-endian ELF file."""
+
+import bisect
+import io
+import mmap
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from elftools.elf.elffile import ELFFile
+
+MAGIC = b"\x7fELF"
+Content = bytes | mmap.mmap
+
+# pyelftools takes seconds for the tables of a large library, so numpy reads those.
+_SYMBOL = np.dtype("<u4, u1, u1, <u2, <u8, <u8")  # name, info, other, section, value, size
+_RELOCATION = np.dtype("<u8, <u4, <u4, <i8")  # place, type, symbol, addend
+_OBJECT, _FUNCTION = 1, 2
+_ALLOCATED, _EXECUTABLE = 2, 4
+_LONGEST_NAME = 2**16
+_PER_BUILD_SUFFIX = re.compile(
+    r"\.(intern|static|llvm|__uniq)\.[0-9a-f]+|^(__hip_(?:cuid|fatbin|gpubin_handle))_\w+"
+)
+SOURCE_PATH = re.compile(
+    rb"(?<![^\0])[^\0\n]{0,1000}?([\w.+-]{1,100}\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|inc))\0"
+)
+
+
+class Unsupported(Exception):
+    """A form of binary that is not read. The message names the form."""
+
+
+class Damaged(Exception):
+    """A binary that contradicts itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    name: str
+    kind: str
+    address: int
+    offset: int
+    size: int
+    loaded: bool
+    executable: bool
+    link: int
+    info: int
+
+
+class Symbol(NamedTuple):
+    address: int
+    size: int
+    name: str
+    is_function: bool
+
+
+class Relocation(NamedTuple):
+    name: str
+    target: int | None  # none if another file defines it
+
+
+class Elf:
+    """An object file has no addresses yet, so its file offsets stand in for them."""
+
+    def __init__(self, content: Content) -> None:
+        if content[4:6] != b"\x02\x01":
+            raise Unsupported("a 32-bit or big-endian ELF file")
+        self.content = content
+        file = ELFFile(io.BytesIO(content) if isinstance(content, bytes) else content)
+        self.machine: str = file["e_machine"]
+        self.linked = file["e_type"] != "ET_REL"
+        self.sections = [self._section(each.name, each.header) for each in file.iter_sections()]
+        if not self.sections:
+            raise Unsupported("an ELF file without section headers")
+        self._loaded = sorted((s for s in self.sections if s.loaded and s.size), key=lambda s: s.address)
+        self._section_starts = [section.address for section in self._loaded]
+
+    def _section(self, name: str, header: Any) -> Section:
+        offset, size, flags = header.sh_offset, header.sh_size, header.sh_flags
+        stored = header.sh_type != "SHT_NOBITS"
+        if stored and offset + size > len(self.content):
+            raise Damaged(f"section {name} ends past the end of the file")
+        address = header.sh_addr if self.linked else offset
+        loaded = bool(flags & _ALLOCATED) and name != ".tbss" and (stored or self.linked)
+        executable = bool(flags & _EXECUTABLE)
+        return Section(
+            name, header.sh_type, address, offset, size, loaded, executable, header.sh_link, header.sh_info
+        )
+
+    def data(self, section: Section) -> bytes:
+        return (
+            b""
+            if section.kind == "SHT_NOBITS"
+            else self.content[section.offset : section.offset + section.size]
+        )
+
+    def section_at(self, address: int) -> Section | None:
+        index = bisect.bisect_right(self._section_starts, address) - 1
+        section = self._loaded[index] if index >= 0 else None
+        return section if section and address < section.address + section.size else None
+
+    def read(self, address: int, size: int) -> bytes:
+        """Up to the end of the section that holds the address."""
+        section = self.section_at(address)
+        if section is None or section.kind == "SHT_NOBITS":
+            return b""
+        start = section.offset + address - section.address
+        return self.content[start : min(start + size, section.offset + section.size)]
+
+    @property
+    def stripped(self) -> bool:
+        return all(section.kind != "SHT_SYMTAB" for section in self.sections)
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """The functions and variables that it defines, by address."""
+        kind = "SHT_DYNSYM" if self.stripped else "SHT_SYMTAB"
+        table = next((section for section in self.sections if section.kind == kind), None)
+        found = sorted(
+            Symbol(address, size, name, sort == _FUNCTION)
+            for name, sort, address, size in (self._table(table) if table else ())
+            if address is not None and size and sort in (_OBJECT, _FUNCTION)
+        )
+        if sum(symbol.size for symbol in found if symbol.is_function) > 16 * len(self.content):
+            raise Damaged("its functions are larger than the file")
+        return found
+
+    @cached_property
+    def symbol_starts(self) -> list[int]:
+        return [symbol.address for symbol in self.symbols]
+
+    def symbol_at(self, address: int) -> Symbol | None:
+        index = bisect.bisect_right(self.symbol_starts, address) - 1
+        symbol = self.symbols[index] if index >= 0 else None
+        return symbol if symbol and address < symbol.address + symbol.size else None
+
+    @cached_property
+    def relocations(self) -> dict[int, Relocation]:
+        """By the address that each one fills in."""
+        found = {}
+        tables: dict[int, list[tuple[str, int, int | None, int]]] = {0: [("", 0, 0, 0)]}
+        for section in self.sections:
+            if section.kind != "SHT_RELA" or not (section.loaded or self.sections[section.info].loaded):
+                continue
+            if section.link not in tables:
+                tables[section.link] = list(self._table(self.sections[section.link]))
+            start = 0 if self.linked else self.sections[section.info].address
+            for place, _, index, addend in np.frombuffer(self.data(section), _RELOCATION).tolist():
+                name, _, address, _ = tables[section.link][index] if index else ("", 0, 0, 0)
+                found[start + place] = Relocation(name, None if address is None else address + addend)
+        return found
+
+    @cached_property
+    def _relocated(self) -> list[int]:
+        return sorted(self.relocations)
+
+    def relocations_in(self, address: int, size: int) -> list[tuple[int, Relocation]]:
+        """With their offsets from the address."""
+        first, last = (bisect.bisect_left(self._relocated, end) for end in (address, address + size))
+        return [(place - address, self.relocations[place]) for place in self._relocated[first:last]]
+
+    def _table(self, table: Section) -> Iterator[tuple[str, int, int | None, int]]:
+        names = self.data(self.sections[table.link])
+        for start, info, _, index, value, size in np.frombuffer(self.data(table), _SYMBOL).tolist():
+            name = names[start : names.index(0, start, start + _LONGEST_NAME)].decode(errors="replace")
+            defined = 0 < index < len(self.sections)
+            address = value + (0 if self.linked else self.sections[index].address) if defined else None
+            yield stable_name(name), info & 15, address, size
+
+
+def stable_name(symbol: str) -> str:
+    """Without the hash that a compiler makes of the build's paths."""
+    return _PER_BUILD_SUFFIX.sub(r"\2", symbol) if "." in symbol or symbol.startswith("__hip") else symbol

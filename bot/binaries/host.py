@@ -1,0 +1,155 @@
+"""Finds the host functions whose code differs, and not only its place in the file."""
+
+import hashlib
+import re
+import struct
+from collections import defaultdict
+
+import numpy as np
+
+from ..code_changes import FunctionChange, HostBinary
+from .elf import Elf, Symbol
+
+_X86 = "EM_X86_64"
+_IMMEDIATE_SIZES = (0, 1, 4, 2)  # what can follow a displacement within its instruction
+_LOAD_ADDRESS = re.compile(rb"[\x48\x4c]\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d](....)", re.DOTALL)  # lea
+_JUMP_THROUGH_TABLE = re.compile(rb"\xff\x25(....)", re.DOTALL)
+_MOVE_IMMEDIATE = range(0xB8, 0xC0)
+_LARGEST_LINE = 100_000
+_BYTES_AROUND_A_LINE = 48
+_SOURCE_SUFFIX = re.compile(rb"\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|inc)\0")
+_COMPILER_NUMBERING = re.compile(r"\.\d+")
+
+
+def compare_host(name: str, base: Elf, head: Elf) -> HostBinary:
+    """Functions keep their mangled names. Those of a stripped or non-x86 binary may go unlisted."""
+    result = HostBinary(name, "unchanged", len(base.content), len(head.content))
+    same_text = _text_digest(base) == _text_digest(head)
+    readable = base.machine == head.machine == _X86
+    if readable and not (same_text and base.linked):
+        result.functions = _differing_functions(base, head)
+        result.differing_functions = len(result.functions)
+    if result.functions or (not same_text and (base.stripped or head.stripped or not readable)):
+        result.change = "changed"
+    elif _data_digest(base) != _data_digest(head):
+        result.change = "data"
+    return result
+
+
+def _text_digest(elf: Elf) -> list[bytes]:
+    return [hashlib.sha256(elf.data(section)).digest() for section in elf.sections if section.executable]
+
+
+def _data_digest(elf: Elf) -> tuple[bytes, list[str]]:
+    """Without source paths, and the padding that their lengths move."""
+    digest = hashlib.sha256()
+    for section in elf.sections:
+        if section.name.startswith((".rodata", ".data")) and not section.name.startswith(".data.rel"):
+            data, position = elf.data(section), 0
+            for suffix in _SOURCE_SUFFIX.finditer(data):
+                start = max(data.rfind(0, position, suffix.start()), position)
+                digest.update(data[position:start].replace(b"\0", b""))
+                position = suffix.end()
+            rest = data[position:]
+            digest.update(rest.replace(b"\0", b"") if position else rest)
+    imports = [each.name for each in elf.relocations.values() if each.target is None]
+    return digest.digest(), sorted(set(imports))
+
+
+def _differing_functions(base: Elf, head: Elf) -> list[FunctionChange]:
+    """The largest change in size comes first."""
+    sides = _functions(base), _functions(head)
+    changes, seen = [], set()
+    for name in sides[0] | sides[1]:
+        before, after = sides[0].get(name, []), sides[1].get(name, [])
+        addresses = tuple(tuple(each.address for each in side) for side in (before, after))
+        if addresses in seen:  # another name of the same function
+            continue
+        seen.add(addresses)
+        if len(before) != len(after) or not all(map(_Matcher(base, head).same, before, after)):
+            sizes = (sum(each.size for each in side) or None for side in (before, after))
+            changes.append(FunctionChange(name, *sizes))
+    return sorted(changes, key=lambda each: -abs((each.head_bytes or 0) - (each.base_bytes or 0)))
+
+
+def _functions(elf: Elf) -> dict[str, list[Symbol]]:
+    found = defaultdict(list)
+    for symbol in elf.symbols:
+        # The stubs that launch and register kernels come and go with them, and tell nothing more.
+        if (
+            symbol.is_function
+            and "__device_stub__" not in symbol.name
+            and not symbol.name.startswith("__hip_")
+        ):
+            found[_COMPILER_NUMBERING.sub("", symbol.name)].append(symbol)
+    return found
+
+
+class _Matcher:
+    """Two functions are the same if each differing byte is part of an address of the same thing."""
+
+    def __init__(self, base: Elf, head: Elf) -> None:
+        self._base, self._head = base, head
+
+    def same(self, before: Symbol, after: Symbol) -> bool:
+        if before.size != after.size:
+            return False
+        if not self._base.linked and _called(self._base, before) != _called(self._head, after):
+            return False
+        old, new = self._base.read(before.address, before.size), self._head.read(after.address, after.size)
+        if old == new or len(old) != len(new):
+            return old == new
+        explained = 0
+        for offset in np.flatnonzero(np.frombuffer(old, "u1") != np.frombuffer(new, "u1")).tolist():
+            if offset >= explained:
+                fields = range(min(offset, len(old) - 4), max(offset - 4, explained - 1, 0), -1)
+                field = next((at for at in fields if self._explains(before, after, old, new, at)), None)
+                if field is None:
+                    return False
+                explained = field + 4
+        return True
+
+    def _explains(self, before: Symbol, after: Symbol, old: bytes, new: bytes, at: int) -> bool:
+        (was,), (now,) = struct.unpack_from("<i", old, at), struct.unpack_from("<i", new, at)
+        opcode = old[at - 1]
+        jumps = opcode in (0xE8, 0xE9) or (opcode & 0xF0 == 0x80 and old[at - 2] == 0x0F)
+        for extra in (0,) if jumps else _IMMEDIATE_SIZES if opcode & 0xC7 == 0x05 else ():
+            end = at + 4 + extra
+            target = _identity(self._base, before.address + end + was)
+            if target and target == _identity(self._head, after.address + end + now):
+                return True
+        if opcode in _MOVE_IMMEDIATE and 0 < was < _LARGEST_LINE and 0 < now < _LARGEST_LINE:
+            return self._near_a_source_path(before, old, at)
+        return False
+
+    def _near_a_source_path(self, function: Symbol, code: bytes, at: int) -> bool:
+        """Then the number is an assertion's line, which any edit above it moves."""
+        start, end = max(at - _BYTES_AROUND_A_LINE, 0), at + _BYTES_AROUND_A_LINE
+        for load in _LOAD_ADDRESS.finditer(code, start, end):
+            address = function.address + load.end() + _signed(load[1])
+            if unlinked := self._base.relocations.get(function.address + load.start(1)):
+                address = (unlinked.target or 0) + 4
+            text = self._base.read(address, 1024)
+            if _SOURCE_SUFFIX.search(text[: text.find(0) + 1]):
+                return True
+        return False
+
+
+def _called(elf: Elf, function: Symbol) -> list[tuple[int, str]]:
+    relocations = elf.relocations_in(function.address, function.size)
+    return [(offset, each.name) for offset, each in relocations if not each.name.startswith(".L")]
+
+
+def _identity(elf: Elf, address: int) -> tuple[str, int] | None:
+    if symbol := elf.symbol_at(address):
+        return _COMPILER_NUMBERING.sub("", symbol.name), address - symbol.address
+    if (section := elf.section_at(address)) is None:
+        return None
+    if section.name.startswith(".plt") and (jump := _JUMP_THROUGH_TABLE.search(elf.read(address, 16))):
+        address += jump.end() + _signed(jump[1])
+    relocation = elf.relocations.get(address) if section.name.startswith((".plt", ".got")) else None
+    return relocation.name if relocation and relocation.name else section.name, 0
+
+
+def _signed(field: bytes) -> int:
+    return int.from_bytes(field, "little", signed=True)
