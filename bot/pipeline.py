@@ -115,8 +115,9 @@ def measure_until_decided(
                         advance(done, max(total, done))
                         if budget.spent:
                             break
-                if following := schedule.agenda(most_doubtful_first=budget.seconds is not None):
-                    agendas[schedule] = following
+                following = schedule.agenda(most_doubtful_first=budget.seconds is not None)
+                if following or not schedule.launches:
+                    agendas[schedule] = following or None
             if time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 checkpoint()
                 saved = time.monotonic()
@@ -239,6 +240,7 @@ def _new_run(job: Job, sources: Sources, part: Part) -> Run:
         base=base,
         head=head,
         reproduce=["kerneldelta", "run", *sources.options(job.target), *job.options],
+        scope=sources.scope(),
         plan=job.work.plan,
         parts=[part],
     )

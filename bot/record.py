@@ -239,6 +239,22 @@ class Revision:
     build_environment: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class ChangedFile:
+    path: str
+    added: int
+    removed: int
+    functions: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Scope:
+    count: int  # of files; `files` has those with the most changed lines
+    added: int
+    removed: int
+    files: list[ChangedFile]
+
+
 @dataclass(slots=True, kw_only=True)
 class Run:
     format: int = FORMAT_VERSION
@@ -248,5 +264,6 @@ class Run:
     base: Revision
     head: Revision
     reproduce: list[str] = field(default_factory=list)
+    scope: Scope | None = None
     plan: Plan
     parts: list[Part] = field(default_factory=list)

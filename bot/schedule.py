@@ -31,7 +31,7 @@ class Schedule:
         self.adapter = adapter
         self.record = empty_record(plan)
         self.record.unit, self.record.method = adapter.unit, adapter.method
-        self._launches = 0
+        self.launches = 0
         self._plan, self._own_share = plan, slice(shard - 1, None, shards)
         self._cell_budget = 0.0
         self._cells: dict[Cell, CellRecord] = {}
@@ -44,9 +44,9 @@ class Schedule:
         if agenda is None:
             self._begin(self.adapter.survey())
             agenda = self.agenda()
-        if self._launches in (0, *self.record.method.looks):
-            progress.log(f"{self.record.name}: launch {self._launches + 1}, cells: {len(agenda.cells)}")
-        self._launches += 1
+        if self.launches in (0, *self.record.method.looks):
+            progress.log(f"{self.record.name}: launch {self.launches + 1}, cells: {len(agenda.cells)}")
+        self.launches += 1
         for seen in self.adapter.launch(agenda.cells, agenda.self_checks):
             self._note(seen)
             if not seen.self_check:

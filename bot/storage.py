@@ -79,6 +79,7 @@ def merge(runs: Sequence[Run]) -> Run:
             known = runners.setdefault(runner.name, replace(runner))
             known.suites = list(dict.fromkeys(known.suites + runner.suites))
             known.shards = max(known.shards, runner.shards)
+        merged.scope = merged.scope or run.scope
         merged.plan.controls += [each for each in run.plan.controls if each not in merged.plan.controls]
         merged.parts += [part for part in run.parts if part not in merged.parts]
     merged.plan.runners = list(runners.values())

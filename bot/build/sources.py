@@ -8,10 +8,11 @@ from pathlib import Path
 from ..errors import InputError
 from ..process import environment
 from ..progress import Progress
-from ..record import ARMS, Arm, Pair, Revision
+from ..record import ARMS, Arm, Pair, Revision, Scope
 from .arms import Source
 from .cache import Cache
 from .repository import Repository, open_repository
+from .scope import scope_of
 from .snapshot import working_tree
 
 
@@ -39,6 +40,14 @@ class Sources:
     arms: Pair[Source]
     repository: str
     trusted: bool
+
+    def scope(self) -> Scope | None:
+        base, head = self.arms.base, self.arms.head
+        return (
+            scope_of(head.repository.store, base.commit, head.commit)
+            if base.repository and head.repository
+            else None
+        )
 
     def options(self, target: Target) -> list[str]:
         """The options of `kerneldelta run` that name these same sources, pinned to their commits."""

@@ -17,7 +17,9 @@ _MAX_OBJECT = 2**16  # characters; bounds the work that a broken one costs
 def from_sql(text: str) -> Iterator[Record]:
     """The tools do not escape quotes, so no SQL engine could be trusted with it."""
     for names, values in map(re.Match.groups, _INSERT.finditer(text)):
-        yield dict(zip(names.split(", "), values.split("', '"), strict=False))
+        keys, fields = names.split(", "), values.split("', '")
+        # Some old versions wrote a value too many, soon after the commit; the results come last.
+        yield dict(zip(keys, [fields[0], *fields[1:][1 - len(keys) :]], strict=False))
 
 
 def from_csv(text: str) -> Iterator[Record]:

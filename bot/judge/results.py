@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..cells import Cell
-from ..record import Outcome, Pair, Part, PlannedRunner, Problem, Process, Run, Sweep
+from ..record import ModelWork, Outcome, Pair, Part, PlannedRunner, Problem, Process, Run, Sweep
 
 Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "same"]
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "slower", "unmeasured", "inconclusive", "faster", "same")
@@ -45,6 +45,17 @@ class CheckResult:
     identical: bool | None = None  # by digest, where both arms gave one
 
 
+@dataclass(frozen=True, slots=True)
+class Energy:
+    """In joules for an execution or a token. Here a positive change is bad."""
+
+    base: float
+    head: float
+    more_pct: float
+    interval_pct: tuple[float, float]
+    windows: int
+
+
 @dataclass(slots=True)
 class CellResult:
     cell: Cell
@@ -56,6 +67,7 @@ class CellResult:
     muted: str = ""
     from_sweep: bool = False
     differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # in how the arms set it up
+    energy: Energy | None = None
 
     @property
     def counts_towards_mean(self) -> bool:
@@ -105,6 +117,7 @@ class SuiteResult:
     checks: list[CheckResult]
     sweeps: list[SweepResult]
     mean: Change | None  # geometric
+    models: list[ModelWork]
 
     @property
     def gave_results(self) -> bool:

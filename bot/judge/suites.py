@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..cells import Grid
 from ..record import CellRecord, SuiteRecord
 from .correctness import judge_checks
+from .energy import judge_energy
 from .results import MOVED, CellResult, Change, SuiteResult
 from .sweeps import judge_sweep
 from .timing import Effects, effects_of, judge_cell, judge_mean
@@ -41,6 +42,7 @@ def judge_suite(shards: Sequence[tuple[SuiteRecord, bool]], controls: Sequence[G
                 effects = effects_of(record.launches, suite)
                 result = judge_cell(record, check, effects, suite)
                 result.control = any(map(record.cell.matches, controls))
+                result.energy = judge_energy(record)
                 if not fit and result.change.faster_pct is not None:
                     result.change = replace(_UNFIT, launches=result.change.launches)
                 timed.append((result, effects))
@@ -59,4 +61,5 @@ def judge_suite(shards: Sequence[tuple[SuiteRecord, bool]], controls: Sequence[G
         checks,
         [judge_sweep(sweep, confirmed) for suite, _ in shards for sweep in suite.sweeps],
         judge_mean(timed, first),
+        first.models,
     )

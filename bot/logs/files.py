@@ -35,6 +35,8 @@ def _read_file(path: Path) -> Log:
         text = _text_of(path)
         log = _read_database(path) if text is None else recognise.read(text)
         recognise.require_rows(text if text is not None else "SQLite", log)
+        if text and log.warnings and (error := recognise.first_error(text)):
+            log.warnings[0] += f". It shows this error: {error}"
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return log

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from ..judge.inference import estimate_inference
 from ..judge.results import CellResult, Change, CheckResult, Judgement, RunnerResult, SuiteResult
 from ..progress import as_log_line
 from ..record import Outcome
@@ -39,6 +40,12 @@ def document(judgement: Judgement) -> Fields:
             if suite.kind in _PROBE_KINDS or not suite.cells or check.status != "unchecked"
         ],
         "kernels": [],
+        "scope": run.scope and asdict(run.scope),
+        "inference_estimates": [
+            {"runner": runner.name} | asdict(each)
+            for runner in judgement.runners
+            for each in estimate_inference(runner.suites)
+        ],
         "problems": [
             {"runner": each.name} | asdict(problem) for each in judgement.runners for problem in each.problems
         ],
@@ -94,6 +101,7 @@ def _runner(runner: RunnerResult) -> Fields:
         "verdict": runner.verdict,
         "tested": runner.tested,
         "seconds": sum(part.seconds for part in runner.parts),
+        "conditions": [asdict(part.conditions) for part in runner.parts if part.conditions],
     }
 
 
@@ -134,6 +142,7 @@ def _cell(result: CellResult, suite: SuiteResult) -> Fields:
         "control": result.control,
         "muted": result.muted or None,
         "differences": result.differences,
+        "joules": result.energy and asdict(result.energy),
     }
 
 

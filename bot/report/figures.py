@@ -36,6 +36,11 @@ def amount(value: float | None) -> str:
     return f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
 
 
+def joules(value: float) -> str:
+    scale, prefix = next((each for each in ((1, ""), (1e-3, "m")) if value >= each[0]), (1e-6, "µ"))
+    return f"{value / scale:.4g} {prefix}J"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..judge.results import WORST_FIRST, Judgement, RunnerResult
-from . import escaping, figures, headline, runners
+from . import escaping, explanation, figures, headline, runners
 from .sections import SuiteSection, describe_suite
-from .tables import Row
+from .tables import Row, Table
 
 COMMENT_BYTES = 60_000  # GitHub refuses more than 65,535
 _SHORTEST_ROW = 10  # bytes
@@ -36,6 +36,8 @@ class _RunnerSection:
     runner: RunnerResult
     suites: list[SuiteSection]
     environment: list[tuple[str, str]]
+    lines: list[tuple[str, str]]
+    tables: list[Table]  # the detail behind the lines
 
 
 class Document:
@@ -48,6 +50,8 @@ class Document:
                 runner,
                 [describe_suite(suite, controls) for suite in runner.suites if suite.checks],
                 [(name, value) for name, value in runners.environment(runner) if value],
+                [(name, line) for name, line in explanation.runner_lines(runner) if line],
+                [explanation.energy_table(runner)],
             )
             for runner in sorted(tested, key=lambda runner: WORST_FIRST.index(runner.verdict))
         ]
@@ -56,6 +60,8 @@ class Document:
         suites = [suite for section in sections for suite in section.suites]
         tables = [*overview, *(table for suite in suites for table in (*suite.tables, *suite.quiet_tables))]
         tables += [table for suite in suites for table in suite.detail_tables if folds]
+        why = [explanation.scope_table(judgement), *(table for each in sections for table in each.tables)]
+        tables += why if folds else []
         self._rows: list[Row] = sorted(
             (row for table in tables for row in table.rows), key=lambda row: row.rank
         )
@@ -65,6 +71,8 @@ class Document:
             "correctness": headline.correctness(judgement),
             "context": list(filter(None, headline.context(judgement))),
             "overview": overview,
+            "scope": explanation.scope_line(judgement),
+            "why": why,
             "fleet": fleet,
             "sections": sections,
             "cells": sum(suite.cells for suite in suites),

@@ -39,6 +39,9 @@ def environment(runner: RunnerResult) -> Iterator[tuple[str, str]]:
     yield from machine.toolchain.items()
     yield "variables", " ".join(f"{name}={value}" for name, value in machine.environment.items())
     yield from (("build step", step) for step in machine.build_steps)
+    if conditions := runner.parts[0].conditions:
+        ranges = (f"{low:.0f}–{high:.0f} {unit}" for unit, (low, high) in conditions.ranges.items())
+        yield f"sensor ({conditions.sensor})", ", ".join(ranges)
     yield "sandbox", "bubblewrap" if machine.sandboxed else ""
     seconds = sum(part.seconds for part in runner.parts)
     yield "measuring took", f"{seconds:.0f} s" if seconds else ""

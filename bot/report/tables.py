@@ -9,12 +9,13 @@ import pandas as pd
 from ..cells import Cell, Grid
 from ..judge.results import MOVED, CellResult, CheckResult, SuiteResult
 from . import figures
-from .escaping import Markdown, as_text, bold, joined
+from .escaping import Markdown, bold, joined
 from .headline import MARKS, fault_word
 
 Rank = tuple[int, float]  # lower matters more
 BROKEN, SLOWER, WORRYING, FASTER, NOTED, QUIET, REPEATED = range(7)
 _MAX_COLUMNS = 12
+_OUTCOME_WORDS: dict[str, str] = {"unchecked": "runs"}
 _UNITS = {"us": "µs"}
 
 
@@ -164,6 +165,7 @@ def _shared_params(cells: Sequence[Cell]) -> Mapping[str, str]:
 def check_table(checks: Sequence[CheckResult], level: int) -> Table:
     table = Table(["cell", "base", "head", "detail"], text_columns=4)
     for index, check in enumerate(checks):
-        head = bold(check.head) if check.status == "broken" else as_text(check.head)
-        table.rows.append(Row([check.cell, check.base, head, check.detail[:300]], (level, -1e9 + index), 0))
+        base, head = (_OUTCOME_WORDS.get(outcome, outcome) for outcome in (check.base, check.head))
+        head = bold(head) if check.status == "broken" else head
+        table.rows.append(Row([check.cell, base, head, check.detail[:300]], (level, -1e9 + index), 0))
     return table

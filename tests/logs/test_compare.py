@@ -1,0 +1,138 @@
+import sqlite3
+from pathlib import Path
+
+import pytest
+from support import logs
+
+SLOW = {(16, 0, 0): 81.69, (0, 128, 0): 18.68}
+FAST = {(16, 0, 0): 81.88, (0, 128, 0): 19.24}
+TIMES = {("q4_0", 1): 20.0, ("q6_K", 1): 30.0}
+
+
+@pytest.fixture
+def compare(kd):
+    def run(base, head, *options):
+        for name, content in (("base", base), ("head", head)):
+            files = (
+                {name: content}
+                if isinstance(content, str | bytes)
+                else {f"{name}/{i}": each for i, each in enumerate(content)}
+            )
+            for path, text in files.items():
+                Path(path).parent.mkdir(exist_ok=True)
+                Path(path).write_bytes(text.encode() if isinstance(text, str) else text)
+        return kd("compare", "base", "head", "--format", "json", *options)
+
+    return run
+
+
+def verdicts(result):
+    return {each["op"]: each["verdict"] for each in result.json["cells"]}
+
+
+@pytest.mark.parametrize("write", logs.BENCH_FORMATS)
+def test_one_log_a_side_in_any_two_formats(compare, write):
+    sides = logs.as_markdown(logs.bench_records(SLOW)), write(logs.bench_records(FAST))
+    assert verdicts(compare(*sides)) == {"pp16": "same", "tg128": "same"}
+    result = compare(*sides, "--threshold", 2)
+    assert verdicts(result) == {"pp16": "same", "tg128": "faster"}
+    cell = result.json["cells"][1]
+    assert (cell["unit"], round(cell["faster_pct"], 1), cell["interval_pct"]) == ("t/s", 3.0, None)
+    assert result.json["problems"] == []
+
+
+def test_a_folder_of_repeats_gets_intervals(compare):
+    def repeats(us):
+        return [logs.perf_console({("q4_0", 1): us + wobble}) for wobble in (0, 0.1, -0.1, 0.05, -0.05)]
+
+    result = compare(repeats(100), repeats(104))
+    low, high = result.json["cells"][0]["interval_pct"]
+    assert (result.code, -4.1 < low < -3.85 < high < -3.6) == (1, True)
+
+
+def test_settings_that_differ_are_named_at_the_top(compare):
+    base, head = logs.bench_records(SLOW, flash_attn=0), logs.bench_records(SLOW, "def5678")
+    top = compare(logs.as_markdown(base), logs.as_csv(head), "--format", "markdown").out.splitlines()[2]
+    assert "fa differs: 0 → 1 · build differs: abc1234 → def5678" in top
+
+
+def test_a_setting_that_varies_tells_rows_apart(compare):
+    text = logs.as_jsonl(
+        logs.bench_records(SLOW, flash_attn=False) + logs.bench_records(FAST, flash_attn=True)
+    )
+    assert [each["params"]["fa"] for each in compare(text, text).json["cells"]] == ["0", "0", "1", "1"]
+
+
+def test_rows_on_one_side_are_listed_and_drifted_keys_matched(compare):
+    head = {("q4_0", 1): 40.0, ("mxfp4", 1): 9.0}
+    result = compare(logs.perf_console(TIMES, ",v=0"), logs.perf_console(head, ",k_v=0,o=1"))
+    assert [each["verdict"] for each in result.json["cells"]] == ["slower", "added", "removed"]
+
+
+def test_no_row_in_common_is_no_pass(compare):
+    assert compare(logs.perf_console(TIMES), logs.perf_console({("f16", 2): 1})).code == 3
+
+
+def test_test_logs_tell_new_failures_from_old(compare):
+    def log(*words):
+        return logs.backend_ops(f"ADD(v={index}): {word}" for index, word in enumerate(words))
+
+    result = compare(log("OK", "FAIL", "FAIL", "OK"), log("FAIL", "OK", "FAIL", "not supported [ROCm0]"))
+    assert [each["status"] for each in result.json["checks"]] == ["broken", "fixed", "shared", "broken"]
+
+
+@pytest.mark.parametrize("write", logs.BENCH_FORMATS)
+def test_a_log_that_is_cut_off_gives_its_rows_and_a_warning(compare, write):
+    text = write(logs.bench_records(SLOW))
+    result = compare(text, text[: text.index("18.68") + 3])
+    assert (verdicts(result), "cut off" in result.problems) == ({"pp16": "same", "tg128": "removed"}, True)
+
+
+def test_two_commits_of_one_database(kd):
+    with sqlite3.connect("bench.sqlite") as database:
+        for commit, rates in (("aaa1111", SLOW), ("bbb2222", FAST), ("ccc3333", SLOW)):
+            database.executescript(logs.as_sql(logs.bench_records(rates, commit)))
+    database.close()
+    chosen = kd(
+        "compare",
+        "bench.sqlite",
+        "-b",
+        "bbb",
+        "-c",
+        "ccc3333" + "0" * 33,
+        "--threshold",
+        2,
+        "--format",
+        "json",
+    )
+    assert verdicts(chosen) == {"pp16": "same", "tg128": "slower"}
+    for options in ([], ["-b", "ddd", "-c", "aaa"]):
+        refused = kd("compare", "bench.sqlite", *options)
+        assert (refused.code, "aaa1111, bbb2222, ccc3333" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("hello", "holds no output of"),
+        (logs.perf_console(TIMES).encode("utf-16"), "UTF-16"),
+        (logs.backend_ops([]), "ran no case"),
+        (logs.as_csv([row | {"time_us": ""} for row in logs.perf_records(TIMES)]), "has no timings"),
+        ("| model | test | t/s |\nMemory access fault by GPU node-1\n", "Memory access fault"),
+        (logs.as_csv(logs.bench_records(SLOW)), "but head llama-bench"),
+        (b"SQLite format 3\0" + b"x" * 200, "damaged SQLite"),
+        ('{"name":' * 5000 + "}", "holds no output of"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_nothing_to_compare_names_the_cause(compare, content, cause):
+    result = compare(logs.perf_console(TIMES), content)
+    assert (result.code, result.out) == (2, "")
+    assert cause in result.err
+
+
+def test_the_size_limit(kd):
+    with Path("huge").open("wb") as file:
+        file.truncate(101 * 2**20)
+    assert "limit of 100 MiB" in kd("compare", "huge", "huge").err

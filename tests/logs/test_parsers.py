@@ -1,0 +1,139 @@
+import csv
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import logs
+
+from kerneldelta.cells import Cell
+from kerneldelta.formats import drift, recognise
+from kerneldelta.formats.perplexity import running_values
+
+FIGURES = st.integers(1, 10**7).map(lambda hundredths: hundredths / 100)
+TIMES = st.dictionaries(
+    st.tuples(st.sampled_from(["q4_0", "q6_K"]), st.integers(1, 512)), FIGURES, min_size=1
+)
+TESTS = st.tuples(st.integers(1, 4096), st.booleans(), st.sampled_from([0, 4096]))
+RATES = st.dictionaries(TESTS.map(lambda t: (t[0] * t[1], t[0] * (not t[1]), t[2])), FIGURES, min_size=1)
+MISHAPS = st.sampled_from(
+    [
+        lambda text: text,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: f"Here it is:\n```console\nme@box:~$ ./run | tee log\n{text}```\nThanks!\n",
+        lambda text: "".join(f"\x1b[32m{line}\x1b[0m\n" for line in text.splitlines()),
+        lambda text: text.replace("±", "┬▒"),
+    ]
+)
+
+
+def rows_of(text):
+    return list(recognise.read(recognise.as_text(text.encode())).rows.values())
+
+
+def google_json(times):
+    entries = [
+        {"name": f"{name}/{n}", "real_time": us * 1000, "time_unit": "ns"} for (name, n), us in times.items()
+    ]
+    return json.dumps(
+        {"context": {"date": "today", "caches": [{"level": 1}]}, "benchmarks": entries}, indent=2
+    )
+
+
+PERF_FORMATS = [
+    logs.perf_console,
+    lambda times: logs.as_sql(logs.perf_records(times), "test_backend_ops"),
+    google_json,
+]
+
+
+@given(TIMES, st.sampled_from(PERF_FORMATS), MISHAPS)
+def test_times_survive_saving_and_pasting(times, write, mishap):
+    assert [row.values[0] for row in rows_of(mishap(write(times)))] == pytest.approx(list(times.values()))
+
+
+@given(RATES, st.sampled_from(logs.BENCH_FORMATS), MISHAPS)
+def test_rates_survive_saving_and_pasting(rates, write, mishap):
+    rows = rows_of(mishap(write(logs.bench_records(rates))))
+    assert [row.values for row in rows] == [[rate] for rate in rates.values()]
+    assert {(row.settings["model"], row.settings["fa"], row.settings["size"]) for row in rows} == {
+        ("llama 7B Q4_0", "1", "3.56 GiB")
+    }
+
+
+@given(RATES, st.sampled_from(logs.BENCH_FORMATS), st.floats(0, 1))
+def test_a_cut_never_changes_a_rate(rates, write, share):
+    text = write(logs.bench_records(rates))
+    found = [row.values[0] for row in rows_of(text[: int(len(text) * share)])]
+    assert found == list(rates.values())[: len(found)]
+
+
+@given(TIMES, st.sampled_from(PERF_FORMATS), st.floats(0, 1))
+def test_a_cut_never_changes_a_time(times, write, share):
+    text = write(times)
+    found = [row.values[0] for row in rows_of(text[: int(len(text) * share)])]
+    assert found == pytest.approx(list(times.values())[: len(found)])
+
+
+@given(st.sampled_from(logs.BENCH_FORMATS), st.integers(0, 600), st.text("0,.-|\"'{}[]:e\n x", max_size=8))
+def test_damage_gives_sound_rows_or_none(write, place, noise):
+    text = write(logs.bench_records({(512, 0, 0): 100.5, (0, 128, 0): 20.25}))
+    assert all(0 < row.values[0] < 1e13 for row in rows_of(text[:place] + noise + text[place + 3 :]))
+
+
+@given(st.lists(FIGURES))
+def test_perplexity(values):
+    assert running_values("".join(f"[{index}]{value:.4f}," for index, value in enumerate(values))) == values
+
+
+def test_a_csv_that_a_spreadsheet_saved_again():
+    records = logs.bench_records({(512, 0, 0): "1285,31"})
+    assert rows_of(logs.as_csv(records, delimiter=";", quoting=csv.QUOTE_MINIMAL))[0].values == [1285.31]
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_a_table_that_lost_its_pipes(separator):
+    text = logs.as_markdown(logs.bench_records({(512, 0, 4096): 545.11}))
+    (row,) = rows_of(re.sub(r" ?\| ?", separator, text))
+    assert (row.cell.op, row.values, row.settings["fa"]) == ("pp512 @ d4096", [545.11], "1")
+
+
+def test_the_traps_of_test_mode():
+    rows = rows_of(
+        logs.backend_ops(
+            [
+                "ADD(ne=[1,2],v=0): graph warmup complete\nOK",
+                "ADD(ne=[1,3],v=0): OK",
+                "[MUL] ERR = 0.5 > 0.0001   ADD(ne=[1,3],v=0): FAIL",
+                "ADD(ne=[1,4],v=): [ADD] NMSE = 2.5 > 0.0005 FAIL",
+                "ADD(ne=[1,5],v=a|b): not supported [ROCm0] ",
+                "2/4 tests passed\nFailing tests:\n  ADD(ne=[1,3],v=0)",
+            ]
+        )
+    )
+    assert [(row.cell.params["v"], row.outcome, row.detail) for row in rows] == [
+        ("0", "pass", ""),
+        ("0", "fail", "[MUL] ERR = 0.5 > 0.0001"),
+        ("", "fail", "[ADD] NMSE = 2.5 > 0.0005"),
+        ("a|b", "unsupported", ""),
+    ]
+
+
+def test_a_backend_s_verdict_is_not_that_of_a_case_without_one():
+    assert rows_of(logs.backend_ops(["ADD(v=0): "])) == []
+
+
+def test_not_supported_is_not_supported():
+    rows = rows_of(logs.backend_ops(["ADD(v=0): NOT SUPPORTED", "ADD(v=1): SUPPORTED"]))
+    assert [(row.kind, row.outcome) for row in rows] == [("support", "unsupported"), ("support", "unchecked")]
+
+
+def test_drifted_keys_match_only_where_that_is_unambiguous():
+    def case(**params):
+        return Cell("FLASH_ATTN_EXT", {key: str(value) for key, value in params.items()})
+
+    old = [case(hs=64, nr=1, kv=512), case(hs=128, nr=1, kv=512), case(hs=128, nr=4, kv=512)]
+    new = [case(hsk=size, hsv=size, nr23="[1,1]", kv=512, sinks=0) for size in (64, 128)]
+    new += [case(hsk=128, hsv=128, nr23="[4,1]", kv=512, sinks=sinks) for sinks in (0, 1)]
+    assert drift.match(old, new) == {new[0]: old[0], new[1]: old[1]}
