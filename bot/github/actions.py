@@ -1,0 +1,75 @@
+"""What a step reads from, and hands back to, the Actions job that runs it."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..config.settings import Runner
+from ..errors import InputError
+from ..plan import Work
+from .client import variable
+
+SUMMARY_BYTES = 1_000_000  # GitHub drops a step's summary beyond 1 MiB
+_MAX_JOBS = 256  # in one matrix
+
+
+def event() -> dict[str, Any]:
+    path = variable("GITHUB_EVENT_PATH")
+    try:
+        return dict(json.loads(Path(path).read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{path}: not a GitHub event ({error})") from error
+
+
+def server_url() -> str:
+    return os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
+
+
+def run_url() -> str:
+    return f"{server_url()}/{variable('GITHUB_REPOSITORY')}/actions/runs/{variable('GITHUB_RUN_ID')}"
+
+
+def set_output(name: str, line: str) -> None:
+    _append("GITHUB_OUTPUT", f"{name}={line}")
+
+
+def add_summary(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", markdown)
+
+
+def job_name(runner: str, shard: int) -> str:
+    """Of a matrix job, and of its artifact."""
+    return f"bench-{runner}-{shard}"
+
+
+def matrix(work: Work) -> list[dict[str, Any]]:
+    """One job for each shard of each runner."""
+    jobs = [
+        {"name": job_name(name, shard), "runner": name, "shard": shard, "labels": _labels(each.runner)}
+        for name, each in work.assignments.items()
+        for shard in range(1, each.shards + 1)
+    ]
+    if len(jobs) > _MAX_JOBS:
+        raise InputError(f"{len(jobs)} runners and shards are over GitHub's limit of {_MAX_JOBS} jobs")
+    return jobs
+
+
+def let_git_use_token(only: bool = False) -> None:
+    """For private repositories. With `only`, git forgets the machine's own logins.
+
+    The setting names the token's variable, which git is given and builds are not.
+    """
+    helper = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+    settings = [*(["credential.helper="] if only else []), f"credential.{server_url()}.helper={helper}"]
+    os.environ["GIT_CONFIG_PARAMETERS"] = " ".join(f"'{setting}'" for setting in settings)
+
+
+def _labels(runner: Runner) -> Iterable[str]:
+    return runner.labels or ("self-hosted",)
+
+
+def _append(name: str, text: str) -> None:
+    with Path(variable(name)).open("a", encoding="utf-8", newline="\n") as file:
+        print(text, file=file)
