@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Programs from conda-forge that some tests run. Without micromamba, those tests skip.
-TOOLS := $(if $(shell command -v micromamba),.tools/llama-8646/ready .tools/llama-9222/ready .tools/actions/ready)
+TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip))
 
 .PHONY: demo test lint
 
@@ -35,4 +35,14 @@ CREATE = micromamba create --quiet --yes --override-channels --channel conda-for
 
 .tools/actions/ready:
 	$(CREATE) act actionlint
+	touch $@
+
+.tools/github/ready:
+	$(CREATE) nodejs=24
+	PATH="$(CURDIR)/$(@D)/bin:$$PATH" npm install --silent --ignore-scripts --prefix $(@D)/npm \
+		@octokit/openapi@24.0.0 emulate@0.12.2
+	touch $@
+
+.tools/hip/ready:
+	$(CREATE) hip-runtime-amd=6.3.3
 	touch $@

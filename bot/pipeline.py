@@ -11,14 +11,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from . import __version__, storage
+from .binaries.compare import compare_builds
 from .build.arms import Builder, BuiltArm
 from .build.cache import Cache
 from .build.models import Model, find_model
 from .build.recipe import make_recipe, runner_variables, split_command
 from .build.sources import Sources, Target, find_sources
+from .code_changes import CodeChanges
 from .config.settings import Settings
 from .errors import CannotMeasure
 from .hardware import device_lock, host
+from .hardware.canary import require_healthy
 from .hardware.monitor import Monitor
 from .hardware.sensors import find_sensor
 from .measure.adapter import Bench, Budget, HeadBroken, OutOfTime
@@ -78,7 +81,10 @@ def compare(job: Job, progress: Progress) -> Run:
                 part.machine.sandboxed = confinement is not None
                 builder = Builder(Pair(recipe, head_recipe), cache, confinement, sources.trusted, progress)
                 part.builds = builder.build_both(sources.arms)
-                if all(build.ok for build in part.builds.values()) and job.assignment.suites:
+                built = all(build.ok for build in part.builds.values())
+                if built and job.settings.inspect and job.shard == 1:
+                    part.code = _inspect(part, builder)
+                if built and job.assignment.suites:
                     _measure_part(job, part, builder, inputs, lambda: storage.save(run, job.out))
             part.finished = True
         except KeyboardInterrupt:
@@ -131,6 +137,14 @@ def measure_until_decided(
         part.problems.append(Problem("warning", message))
 
 
+def _inspect(part: Part, builder: Builder) -> CodeChanges | None:
+    base, head = (Path(part.builds[arm].folder) for arm in ARMS)
+    if base == head:
+        return None
+    with builder.progress.task("Comparing the binaries"):
+        return compare_builds(base, head, builder.sandbox)
+
+
 def _measure_part(
     job: Job, part: Part, builder: Builder, inputs: _Inputs, checkpoint: Callable[[], None]
 ) -> None:
@@ -154,6 +168,10 @@ def _measure_part(
             device_lock.hold(runner.device, runner.env, builder.progress),
             monitor.watching() as part.conditions,
         ):
+            if runner.arch.startswith("gfx") and (
+                warning := require_healthy(runner.arch, runner.device, runner.env)
+            ):
+                part.problems.append(Problem("warning", warning))
             started = time.monotonic()
             try:
                 measure_until_decided(schedules, part, builder.progress, budget, checkpoint)

@@ -6,6 +6,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import Field
 
 from .cells import Cell
+from .code_changes import CodeChanges
 
 FORMAT_VERSION = 1
 METHOD_VERSION = 1
@@ -207,6 +208,7 @@ class Part:
     suites: list[SuiteRecord] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     conditions: Conditions | None = None
+    code: CodeChanges | None = None
 
 
 @dataclass(slots=True)

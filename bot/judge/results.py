@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..cells import Cell
+from ..code_changes import CodeChanges
 from ..record import ModelWork, Outcome, Pair, Part, PlannedRunner, Problem, Process, Run, Sweep
 
 Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "same"]
@@ -148,6 +149,10 @@ class RunnerResult:
         return self.planned.name
 
     @property
+    def code(self) -> CodeChanges | None:
+        return next((part.code for part in self.parts if part.code), None)
+
+    @property
     def tested(self) -> bool:
         return bool(self.parts)
 
@@ -169,3 +174,10 @@ class Judgement:
     runners: list[RunnerResult]
     architectures: dict[str, Verdict]
     agreements: list[Agreement]
+
+    @property
+    def is_inspection(self) -> bool:
+        """Of binaries that were given, with nothing built and nothing meant to be measured."""
+        builds = [build for part in self.run.parts for build in part.builds.values()]
+        given = bool(builds) and all(build.status == "prebuilt" for build in builds)
+        return given and len(self.runners) == 1 and self.runners[0].planned.build_only

@@ -11,6 +11,7 @@ from ..judge.inference import estimate_inference
 from ..judge.results import CellResult, Change, CheckResult, Judgement, RunnerResult, SuiteResult
 from ..progress import as_log_line
 from ..record import Outcome
+from . import code
 
 REPORT_FORMAT = 1
 _PROBE_KINDS = ("probe", "ggml")
@@ -24,6 +25,7 @@ Fields = dict[str, Any]
 def document(judgement: Judgement) -> Fields:
     run = judgement.run
     suites = list(_suites(judgement))
+    inspected = [(runner.name, runner.code) for runner in judgement.runners if runner.code]
     return {
         "format": REPORT_FORMAT,
         "verdict": judgement.verdict,
@@ -39,7 +41,13 @@ def document(judgement: Judgement) -> Fields:
             for check in suite.checks
             if suite.kind in _PROBE_KINDS or not suite.cells or check.status != "unchecked"
         ],
-        "kernels": [],
+        "kernels": [
+            {"runner": name} | each for name, changes in inspected for each in code.kernel_fields(changes)
+        ],
+        "binaries": [
+            {"runner": name} | each for name, changes in inspected for each in code.binary_fields(changes)
+        ],
+        "unread": [{"runner": name} | asdict(each) for name, changes in inspected for each in changes.unread],
         "scope": run.scope and asdict(run.scope),
         "inference_estimates": [
             {"runner": runner.name} | asdict(each)

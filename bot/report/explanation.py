@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from ..judge.inference import estimate_inference
 from ..judge.results import MOVED, CellResult, Judgement, RunnerResult
-from . import figures
+from . import code, figures
 from .tables import NOTED, QUIET, Row, Table
 
 _NAMED = 3  # in a line; the table has the rest
@@ -34,7 +34,11 @@ def scope_table(judgement: Judgement) -> Table:
     return table
 
 
-def runner_lines(runner: RunnerResult) -> Iterator[tuple[str, str]]:
+def runner_lines(runner: RunnerResult, judgement: Judgement) -> Iterator[tuple[str, str]]:
+    if runner.code:
+        suites = [suite for each in judgement.runners for suite in each.suites]
+        exercised = [check.cell for suite in suites for check in suite.checks if check.status != "not run"]
+        yield "Code", code.summary(runner.code, None if judgement.is_inspection else exercised)
     yield (
         "Inference",
         " · ".join([*_measured_inference(runner), *_estimated_inference(runner)]) or _types(runner),
@@ -43,7 +47,11 @@ def runner_lines(runner: RunnerResult) -> Iterator[tuple[str, str]]:
     yield "Conditions", "; ".join(dict.fromkeys(_disturbances(runner)))
 
 
-def energy_table(runner: RunnerResult) -> Table:
+def runner_tables(runner: RunnerResult) -> list[Table]:
+    return [*(code.tables(runner.code) if runner.code else ()), _energy_table(runner)]
+
+
+def _energy_table(runner: RunnerResult) -> Table:
     table = Table(["energy", "base", "head", "% more", "95% interval"])
     for suite in runner.suites:
         unit = "a token" if suite.unit == "t/s" else "an execution"

@@ -27,9 +27,21 @@ def fault_word(check: CheckResult) -> str:
 
 def title(judgement: Judgement) -> str:
     words = _broken(judgement) if judgement.verdict == "broken" else _not_broken(judgement)
+    if judgement.is_inspection and judgement.verdict == "same":
+        return _inspection(judgement)
     if len(words) > _HEADLINE_LENGTH:
         words = words[:_HEADLINE_LENGTH] + "…"
     return f"{MARKS[judgement.verdict]} {words}"
+
+
+def _inspection(judgement: Judgement) -> str:
+    changes = judgement.runners[0].code
+    differing = sum(arch.differing for arch in changes.architectures) if changes else 0
+    return (
+        f"🔎 Inspected: changes in {figures.counted(differing, 'GPU kernel')}; nothing was timed"
+        if differing
+        else "🔎 Inspected; nothing was timed"
+    )
 
 
 def correctness(judgement: Judgement) -> str:

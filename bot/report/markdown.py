@@ -50,18 +50,20 @@ class Document:
                 runner,
                 [describe_suite(suite, controls) for suite in runner.suites if suite.checks],
                 [(name, value) for name, value in runners.environment(runner) if value],
-                [(name, line) for name, line in explanation.runner_lines(runner) if line],
-                [explanation.energy_table(runner)],
+                [(name, line) for name, line in explanation.runner_lines(runner, judgement) if line],
+                explanation.runner_tables(runner),
             )
             for runner in sorted(tested, key=lambda runner: WORST_FIRST.index(runner.verdict))
         ]
-        fleet = len(judgement.runners) > 1 or judgement.runners[0].planned.build_only
+        fleet = len(judgement.runners) > 1 or (
+            judgement.runners[0].planned.build_only and not judgement.is_inspection
+        )
         overview = [runners.runner_table(judgement), runners.dispute_table(judgement)] if fleet else []
         suites = [suite for section in sections for suite in section.suites]
         tables = [*overview, *(table for suite in suites for table in (*suite.tables, *suite.quiet_tables))]
         tables += [table for suite in suites for table in suite.detail_tables if folds]
         why = [explanation.scope_table(judgement), *(table for each in sections for table in each.tables)]
-        tables += why if folds else []
+        tables += why if folds or judgement.is_inspection else []
         self._rows: list[Row] = sorted(
             (row for table in tables for row in table.rows), key=lambda row: row.rank
         )
@@ -72,7 +74,8 @@ class Document:
             "context": list(filter(None, headline.context(judgement))),
             "overview": overview,
             "scope": explanation.scope_line(judgement),
-            "why": why,
+            "why": [] if judgement.is_inspection else why,
+            "inspected": why if judgement.is_inspection else [],
             "fleet": fleet,
             "sections": sections,
             "cells": sum(suite.cells for suite in suites),

@@ -6,6 +6,8 @@ import pytest
 from support.programs import llama_build, require
 
 CONFIG = """
+inspect = false
+
 [[suite]]
 name = "ops"
 kind = "ggml"

@@ -47,20 +47,22 @@ class PerplexityAdapter(OneShotAdapter):
         ]
         output = self.tool.run(arm, options)
         values = running_values(output.stdout)
-        if output.code != 0 or not values:
+        if output.code != 0:
             return {cell: output.failure()}
+        if not values:
+            return {cell: Side("refused", detail=f"no perplexity was printed: {output.last_words[-200:]}")}
         sound = all(0 < value < 1e14 for value in values)
         detail = f"perplexity {values[-1]:g}"
         return {cell: Side("pass" if sound else "fail", values if sound else [], detail=detail)}
 
     def pair(self, base: Side, head: Side) -> Launch:
         if base.outcome == head.outcome == "pass":
+            # Some builds exit before their log is flushed, so the last values may be missing.
             pairs = zip(base.samples, head.samples, strict=False)
             head.error, head.limit = (
                 max(abs(math.log(new / old)) for old, new in pairs),
                 self._suite.tolerance / 100,
             )
-            same_length = len(base.samples) == len(head.samples)
-            head.outcome = "pass" if same_length and head.error <= head.limit else "fail"
+            head.outcome = "pass" if head.error <= head.limit else "fail"
             head.detail += f", against {base.samples[-1]:g} on base"
         return Launch(base, head)
