@@ -34,7 +34,7 @@ from .resources import kernels_folder
 from .schedule import Agenda, Schedule, empty_record
 
 _CHECKPOINT_SECONDS = 15  # the most that a SIGKILL loses
-_ENERGY_CELLS, _ENERGY_WINDOWS, _ENERGY_WINDOW_SECONDS = 3, 4, 4
+_ENERGY_CELLS, _ENERGY_WINDOWS, _ENERGY_WINDOW_SECONDS = 2, 4, 4
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from .cells import Cell, as_range
 from .judge import doubt, sweeps
+from .judge.correctness import judge_checks
 from .judge.results import MOVED, CellResult, Change
 from .judge.suites import judge_record
-from .judge.timing import Effects, judge_mean
+from .judge.timing import Effects, effects_of, judge_cell, judge_mean
 from .measure.adapter import Adapter, Observation, Survey
 from .plan import SuitePlan, expected_cells
 from .progress import Progress
@@ -37,6 +38,7 @@ class Schedule:
         self._cells: dict[Cell, CellRecord] = {}
         self._points: dict[Cell, CellRecord] = {}
         self._self_checks: dict[Cell, CellRecord] = {}
+        self._effects: dict[Cell, Effects] = {}
         self._judged: dict[Cell, tuple[CellResult, Effects]] = {}
 
     def launch(self, agenda: Agenda | None, progress: Progress) -> Iterator[Cell]:
@@ -86,7 +88,9 @@ class Schedule:
             record.details = (
                 seen.details if seen.details and (seen.details.base or seen.details.head) else None
             )
-            self._judged.pop(seen.cell, None)
+            if seen.cell in self._cells:
+                self._effects[seen.cell] += effects_of([seen.launch], self.record)
+                self._judged.pop(seen.cell, None)
         record.launches.append(seen.launch)
 
     def agenda(self, most_doubtful_first: bool = False) -> Agenda:
@@ -159,7 +163,11 @@ class Schedule:
 
     def _judge(self, record: CellRecord) -> tuple[CellResult, Effects]:
         if record.cell not in self._judged:
-            self._judged[record.cell] = judge_record(record, self.record)
+            effects = self._effects[record.cell]
+            self._judged[record.cell] = (
+                judge_cell(record, judge_checks(record), effects, self.record),
+                effects,
+            )
         return self._judged[record.cell]
 
     def _long_ranges(self) -> Iterator[tuple[str, str, range]]:
@@ -176,6 +184,7 @@ class Schedule:
     def _add(self, cell: Cell) -> CellRecord:
         self._cells[cell] = record = self._new_record(cell)
         self.record.cells.append(record)
+        self._effects[cell] = effects_of([], self.record)
         return record
 
 

@@ -9,7 +9,7 @@ from .correctness import judge_checks
 from .energy import judge_energy
 from .results import MOVED, CellResult, Change, SuiteResult
 from .sweeps import judge_sweep
-from .timing import Effects, effects_of, judge_cell, judge_mean
+from .timing import Effects, add_figures, effects_of, judge_cell, judge_mean
 
 _UNFIT = Change("unmeasured", reason="the machine is unfit")
 
@@ -42,6 +42,7 @@ def judge_suite(shards: Sequence[tuple[SuiteRecord, bool]], controls: Sequence[G
                 effects = effects_of(record.launches, suite)
                 result = judge_cell(record, check, effects, suite)
                 result.control = any(map(record.cell.matches, controls))
+                add_figures(result, record, suite)
                 result.energy = judge_energy(record)
                 if not fit and result.change.faster_pct is not None:
                     result.change = replace(_UNFIT, launches=result.change.launches)

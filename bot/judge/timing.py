@@ -24,6 +24,9 @@ class Effects:
     def launches(self) -> int:
         return min(map(len, self.groups))
 
+    def __add__(self, later: "Effects") -> "Effects":
+        return Effects(tuple(map(list.__add__, self.groups, later.groups)))
+
     def estimate(self, trim: float) -> Estimate:
         return add([estimate(group, trim) for group in self.groups])
 
@@ -83,26 +86,28 @@ def judge_change(effect: Estimate, launches: int, threshold: float, budget: floa
 
 
 def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: SuiteRecord) -> CellResult:
-    method = suite.method
-    base = _typical(record.launches, "base", method)
-    if base and effects.launches and check.head in WORKING:
-        effect = effects.estimate(method.trim)
-        change = judge_change(effect, effects.launches, record.threshold_pct, record.error_budget, method)
-        # From the paired ratio, so that the two figures agree with the change printed beside them.
-        head: float | None = base * math.exp(-effect.centre if suite.unit == "us" else effect.centre)
+    """All that scheduling needs; `add_figures` gives a report the rest."""
+    if effects.launches and check.head in WORKING:
+        effect = effects.estimate(suite.method.trim)
+        change = judge_change(
+            effect, effects.launches, record.threshold_pct, record.error_budget, suite.method
+        )
     else:
         change = replace(_untimed(check), launches=len(record.launches))
-        head = _typical(record.launches, "head", method)
     return CellResult(
-        record.cell,
-        change,
-        record.threshold_pct,
-        base,
-        head,
-        muted=record.muted,
-        from_sweep=record.from_sweep,
-        differences=differences(record.details.base, record.details.head) if record.details else {},
+        record.cell, change, record.threshold_pct, muted=record.muted, from_sweep=record.from_sweep
     )
+
+
+def add_figures(result: CellResult, record: CellRecord, suite: SuiteRecord) -> None:
+    result.base = _typical(record.launches, "base", suite.method)
+    if result.base and result.change.faster_pct is not None:
+        # From the paired ratio, so that the two figures agree with the change printed beside them.
+        speed = 1 + result.change.faster_pct / 100
+        result.head = result.base / speed if suite.unit == "us" else result.base * speed
+    else:
+        result.head = _typical(record.launches, "head", suite.method)
+    result.differences = differences(record.details.base, record.details.head) if record.details else {}
 
 
 def _typical(launches: Sequence[Launch], arm: Arm, method: Method) -> float | None:

@@ -1,0 +1,150 @@
+"""Feeds recorded noise to the real scheduler and judge, in place of probes."""
+
+import csv
+import functools
+import math
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from kerneldelta.cells import Cell, expand
+from kerneldelta.config.settings import Settings
+from kerneldelta.judge.results import Judgement
+from kerneldelta.judge.verdict import judge
+from kerneldelta.measure.adapter import Budget, Observation, Survey
+from kerneldelta.measure.pacing import is_precise
+from kerneldelta.pipeline import measure_until_decided
+from kerneldelta.plan import Selection, make_work
+from kerneldelta.progress import Progress
+from kerneldelta.record import Launch, Method, Part, Revision, Run, Side
+from kerneldelta.schedule import Schedule
+
+NOISE = Path(__file__).with_name("noise")
+Samples = tuple[list[float], list[float]]  # of the two arms in one launch
+Disturbance = Callable[[Samples, random.Random], Samples]
+GRID = {"type": [f"t{index}" for index in range(30)], "n": ["1", "2", "3", "4"]}
+
+
+@functools.cache
+def recording(name: str) -> list[list[Samples]]:
+    """The launches of each recorded cell."""
+    cells: dict[str, dict[str, Samples]] = defaultdict(lambda: defaultdict(lambda: ([], [])))
+    with (NOISE / f"{name}.csv").open() as file:
+        for row in csv.DictReader(file):
+            base, head = cells[row["cell"]][row["launch"]]
+            base.append(float(row["base_us"]))
+            head.append(float(row["head_us"]))
+    return [list(launches.values()) for launches in cells.values()]
+
+
+def heavy_tails(samples: Samples, rng: random.Random) -> Samples:
+    """Student's t with 2 degrees of freedom: 1% wide for each sample, and 0.3% for each process."""
+
+    def factor(width: float) -> float:
+        return math.exp(min(width * abs(rng.gauss(0, 1)) / math.sqrt(rng.expovariate(1)), 3))
+
+    (base, first), (head, second) = ((arm, factor(0.003)) for arm in samples)
+    return [us * first * factor(0.01) for us in base], [us * second * factor(0.01) for us in head]
+
+
+def drift(samples: Samples, rng: random.Random) -> Samples:
+    """The device slows by up to 1% from each sample to the next, which come in the order ABBA."""
+    step, first = 1 + rng.uniform(0, 0.01), rng.getrandbits(1)
+    base, head = (
+        [us * step ** (2 * index + (index + first + arm) % 2) for index, us in enumerate(samples[arm])]
+        for arm in (0, 1)
+    )
+    return base, head
+
+
+def bursts(samples: Samples, rng: random.Random) -> Samples:
+    """In one launch of 20, one arm is 10 to 50% slower from some sample on."""
+    if rng.random() >= 1 / 20:
+        return samples
+    start, size = rng.randrange(4), rng.uniform(1.1, 1.5)
+    return samples[0], [us * (size if index >= start else 1) for index, us in enumerate(samples[1])]
+
+
+def coarse_timer(samples: Samples, rng: random.Random) -> Samples:
+    """100 to 200 ticks a sample, which is no more than the pacing ensures."""
+    tick = 2.0 ** math.floor(math.log2(samples[0][0] / 100))
+    base, head = ([max(round(us / tick), 1) * tick for us in arm] for arm in samples)
+    return base, head
+
+
+DISTURBANCES: dict[str, Disturbance] = {
+    "heavy tails": heavy_tails,
+    "drift": drift,
+    "bursts": bursts,
+    "coarse timer": coarse_timer,
+}
+SLOW_PROCESSES = "slow processes"  # one in 20 is 5% slower on all of its cells
+
+
+def draw(launches: Sequence[Samples], rng: random.Random, condition: str = "") -> Samples:
+    """A launch of one cell, with its arms swapped at random."""
+    samples = rng.choice(launches)
+    samples = DISTURBANCES[condition](samples, rng) if condition in DISTURBANCES else samples
+    return samples if rng.getrandbits(1) else (samples[1], samples[0])
+
+
+class Replay:
+    unit, self_checks = "us", 3
+
+    def __init__(
+        self, cells: list[Cell], noise: str, slower: Mapping[Cell, float], condition: str, seed: int
+    ):
+        self.method, self.cost = Method(), 0
+        recorded = recording(noise)
+        self._noise = {cell: recorded[(index + seed) % len(recorded)] for index, cell in enumerate(cells)}
+        self._slower, self._condition, self._rng = slower, condition, random.Random(seed)
+
+    def survey(self) -> Survey:
+        return Survey(list(self._noise))
+
+    def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
+        unlucky = self._condition == SLOW_PROCESSES
+        base, head, twin = (1.05 if unlucky and self._rng.random() < 1 / 20 else 1 for _ in range(3))
+        for cell in cells:
+            yield Observation(cell, self._launch(cell, base, head * self._slower.get(cell, 1)))
+        for cell in self_checks:
+            yield Observation(cell, self._launch(cell, base, twin), self_check=True)
+
+    def _launch(self, cell: Cell, *factors: float) -> Launch:
+        self.cost += 1
+        base, head = samples = draw(self._noise[cell], self._rng, self._condition)
+        rounds = next(
+            (count for count in range(4, len(base), 2) if is_precise(base[:count], head[:count])), None
+        )
+        return Launch(
+            *(
+                Side("pass", [us * by for us in arm[:rounds]])
+                for arm, by in zip(samples, factors, strict=True)
+            )
+        )
+
+    def close(self) -> None:
+        pass
+
+
+def cells_of(grid: Mapping[str, Sequence[str]]) -> list[Cell]:
+    return list(expand({"op": ["OP"], **grid}))
+
+
+def replay(
+    noise: str,
+    seed: int,
+    slower: Mapping[Cell, float] | None = None,
+    condition: str = "",
+    grid: Mapping[str, Sequence[str]] = GRID,
+) -> tuple[Judgement, int]:
+    """One whole run at default settings, and its cost in launches of one cell."""
+    suite = {"name": "replay", "kind": "probe", "command": "none", "op": "OP", "grid": grid}
+    work = make_work(Settings.model_validate({"suite": [suite]}), Selection())
+    adapter = Replay(cells_of(grid), noise, slower or {}, condition, seed)
+    schedule = Schedule(work.assignments["local"].suites[0], adapter)
+    part = Part("local", finished=True, suites=[schedule.record])
+    measure_until_decided([schedule], part, Progress(), Budget())
+    run = Run(kerneldelta="", created="", base=Revision(""), head=Revision(""), plan=work.plan, parts=[part])
+    return judge(run), adapter.cost

@@ -1,0 +1,25 @@
+"""A small, seeded cut of benchmarks/error_rates.py."""
+
+import pytest
+from error_rates import band, identical, one_slower
+
+GPU, CPU = "h200_identical", "cpu_identical"
+
+
+@pytest.mark.parametrize(
+    ("noise", "condition"), [(GPU, ""), (GPU, "slow processes"), (GPU, "bursts"), (CPU, "")]
+)
+def test_identical_code_is_not_flagged(noise, condition):
+    rates = identical(noise, 15, condition)
+    assert (rates["flagged"], rates["inconclusive"], rates["unfit"]) == (0, 0, 0)
+    assert rates["covered"] > 0.92
+
+
+@pytest.mark.parametrize(("noise", "pct"), [(GPU, 3), (CPU, 5)])
+def test_one_slower_cell_is_found(noise, pct):
+    assert one_slower(noise, 20, pct)["found"] >= 0.85
+
+
+def test_a_sweep_finds_a_narrow_band_cheaply():
+    figures = band(GPU, 20)
+    assert (figures["found"] >= 0.95, figures["cost"] < 0.1) == (True, True)
