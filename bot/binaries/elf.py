@@ -24,9 +24,7 @@ _LONGEST_NAME = 2**16
 _PER_BUILD_SUFFIX = re.compile(
     r"\.(intern|static|llvm|__uniq)\.[0-9a-f]+|^(__hip_(?:cuid|fatbin|gpubin_handle))_\w+"
 )
-SOURCE_PATH = re.compile(
-    rb"(?<![^\0])[^\0\n]{0,1000}?([\w.+-]{1,100}\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|inc))\0"
-)
+SOURCE_SUFFIX = re.compile(rb"\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|inc)\0")  # ends a __FILE__
 
 
 class Unsupported(Exception):

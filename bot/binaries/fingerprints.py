@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .elf import SOURCE_PATH, Elf
+from .elf import SOURCE_SUFFIX, Elf
 
 # An address is taken by s_getpc_b64, then s_add_u32 and s_addc_u32 with a literal each.
 _GET_PC, _GET_PC_MASK = (0xBE801C00, 0xBE801F00, 0xBE804700), 0xFF80FFFF  # gfx8 and 9, gfx10, gfx11 and 12
@@ -18,6 +18,8 @@ _MOST_WORDS_BETWEEN = 3  # gfx12 puts a sign extension and waits there
 _MOVE_LITERAL, _MOVE_MASK = 0x7E0002FF, 0xFE01FFFF  # v_mov_b32
 _PADDING = (0, 0xBF800000, 0xBF9F0000)  # s_nop, s_code_end
 _TEXT = re.compile(rb"[\t\n -~]{8,}\0")
+_LONGEST_TEXT = 4096
+_SOURCE_PATH = re.compile(rb"(?:.*[/\\])?([^/\\]+" + SOURCE_SUFFIX.pattern + rb")")
 # These print a file and a line, and stop the program.
 _REPORTS_A_LINE = re.compile(r"no_device_code|__assert_fail")
 _LARGEST_LINE = 100_000
@@ -114,10 +116,11 @@ class Fingerprints:
     def _variable(self, start: int, size: int, named: bool) -> tuple[bytes, list[int]]:
         relocations = self._elf.relocations_in(start, size)
         content = self._elf.read(start, size)
+        text = _TEXT.match(content if named else self._elf.read(start, _LONGEST_TEXT))
+        if text and (path := _SOURCE_PATH.fullmatch(text[0])) and (not named or text.end() == size):
+            return path[1], []  # without the folder that it was built in
         if not named:
-            text = _TEXT.match(self._elf.read(start, 4096))
-            path = text and SOURCE_PATH.match(text[0])
-            content = path[1] if path else text[0] if text else content.rstrip(b"\0")
+            content = text[0] if text else content.rstrip(b"\0")
         pointers = [(offset, each.name if each.target is None else "") for offset, each in relocations]
         described = repr((size if named else 0, pointers)).encode()
         return described + content, [each.target for _, each in relocations if each.target is not None]

@@ -8,7 +8,7 @@ from collections import defaultdict
 import numpy as np
 
 from ..code_changes import FunctionChange, HostBinary
-from .elf import Elf, Symbol
+from .elf import SOURCE_SUFFIX, Elf, Symbol
 
 _X86 = "EM_X86_64"
 _IMMEDIATE_SIZES = (0, 1, 4, 2)  # what can follow a displacement within its instruction
@@ -17,7 +17,7 @@ _JUMP_THROUGH_TABLE = re.compile(rb"\xff\x25(....)", re.DOTALL)
 _MOVE_IMMEDIATE = range(0xB8, 0xC0)
 _LARGEST_LINE = 100_000
 _BYTES_AROUND_A_LINE = 48
-_SOURCE_SUFFIX = re.compile(rb"\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|inc)\0")
+_CALL_OR_JUMP = re.compile(rb"[\xe8\xe9](?=(....))", re.DOTALL)
 _COMPILER_NUMBERING = re.compile(r"\.\d+")
 
 
@@ -26,12 +26,13 @@ def compare_host(name: str, base: Elf, head: Elf) -> HostBinary:
     result = HostBinary(name, "unchanged", len(base.content), len(head.content))
     same_text = _text_digest(base) == _text_digest(head)
     readable = base.machine == head.machine == _X86
-    if readable and not (same_text and base.linked):
-        result.functions = _differing_functions(base, head)
+    same_imports = _imports(base) == _imports(head)
+    if readable and not (same_text and same_imports and base.linked):
+        result.functions = _differing_functions(base, head, same_imports)
         result.differing_functions = len(result.functions)
     if result.functions or (not same_text and (base.stripped or head.stripped or not readable)):
         result.change = "changed"
-    elif _data_digest(base) != _data_digest(head):
+    elif not same_imports or _data_digest(base) != _data_digest(head):
         result.change = "data"
     return result
 
@@ -40,25 +41,29 @@ def _text_digest(elf: Elf) -> list[bytes]:
     return [hashlib.sha256(elf.data(section)).digest() for section in elf.sections if section.executable]
 
 
-def _data_digest(elf: Elf) -> tuple[bytes, list[str]]:
+def _data_digest(elf: Elf) -> bytes:
     """Without source paths, and the padding that their lengths move."""
     digest = hashlib.sha256()
     for section in elf.sections:
         if section.name.startswith((".rodata", ".data")) and not section.name.startswith(".data.rel"):
             data, position = elf.data(section), 0
-            for suffix in _SOURCE_SUFFIX.finditer(data):
+            for suffix in SOURCE_SUFFIX.finditer(data):
                 start = max(data.rfind(0, position, suffix.start()), position)
                 digest.update(data[position:start].replace(b"\0", b""))
                 position = suffix.end()
             rest = data[position:]
             digest.update(rest.replace(b"\0", b"") if position else rest)
-    imports = [each.name for each in elf.relocations.values() if each.target is None]
-    return digest.digest(), sorted(set(imports))
+    return digest.digest()
 
 
-def _differing_functions(base: Elf, head: Elf) -> list[FunctionChange]:
+def _imports(elf: Elf) -> set[str]:
+    return {each.name for each in elf.relocations.values() if each.target is None}
+
+
+def _differing_functions(base: Elf, head: Elf, same_imports: bool) -> list[FunctionChange]:
     """The largest change in size comes first."""
     sides = _functions(base), _functions(head)
+    matcher = _Matcher(base, head, same_imports)
     changes, seen = [], set()
     for name in sides[0] | sides[1]:
         before, after = sides[0].get(name, []), sides[1].get(name, [])
@@ -66,7 +71,7 @@ def _differing_functions(base: Elf, head: Elf) -> list[FunctionChange]:
         if addresses in seen:  # another name of the same function
             continue
         seen.add(addresses)
-        if len(before) != len(after) or not all(map(_Matcher(base, head).same, before, after)):
+        if len(before) != len(after) or not all(map(matcher.same, before, after)):
             sizes = (sum(each.size for each in side) or None for side in (before, after))
             changes.append(FunctionChange(name, *sizes))
     return sorted(changes, key=lambda each: -abs((each.head_bytes or 0) - (each.base_bytes or 0)))
@@ -88,13 +93,15 @@ def _functions(elf: Elf) -> dict[str, list[Symbol]]:
 class _Matcher:
     """Two functions are the same if each differing byte is part of an address of the same thing."""
 
-    def __init__(self, base: Elf, head: Elf) -> None:
+    def __init__(self, base: Elf, head: Elf, same_imports: bool) -> None:
         self._base, self._head = base, head
+        # Equal bytes can call another function, if that one took the old one's slot in the table.
+        self._compare_calls = not (base.linked and same_imports)
 
     def same(self, before: Symbol, after: Symbol) -> bool:
         if before.size != after.size:
             return False
-        if not self._base.linked and _called(self._base, before) != _called(self._head, after):
+        if self._compare_calls and _called(self._base, before) != _called(self._head, after):
             return False
         old, new = self._base.read(before.address, before.size), self._head.read(after.address, after.size)
         if old == new or len(old) != len(new):
@@ -130,14 +137,22 @@ class _Matcher:
             if unlinked := self._base.relocations.get(function.address + load.start(1)):
                 address = (unlinked.target or 0) + 4
             text = self._base.read(address, 1024)
-            if _SOURCE_SUFFIX.search(text[: text.find(0) + 1]):
+            if SOURCE_SUFFIX.search(text[: text.find(0) + 1]):
                 return True
         return False
 
 
 def _called(elf: Elf, function: Symbol) -> list[tuple[int, str]]:
-    relocations = elf.relocations_in(function.address, function.size)
-    return [(offset, each.name) for offset, each in relocations if not each.name.startswith(".L")]
+    """What it calls by name, and where."""
+    if not elf.linked:
+        relocations = elf.relocations_in(function.address, function.size)
+        return [(offset, each.name) for offset, each in relocations if not each.name.startswith(".L")]
+    called = []
+    for call in _CALL_OR_JUMP.finditer(elf.read(function.address, function.size)):
+        target = function.address + call.end() + 4 + _signed(call[1])
+        if (section := elf.section_at(target)) and section.name.startswith(".plt"):
+            called.append((call.start(), str(_identity(elf, target))))
+    return called
 
 
 def _identity(elf: Elf, address: int) -> tuple[str, int] | None:

@@ -48,15 +48,21 @@ class Health:
     error: str = ""
     hung: bool = False
 
-    def fault(self, arch: str) -> str:
-        """Why the GPU is unfit; empty if it is fit, or if that could not be found out."""
-        if self.hung and self.stage in ("find", "launch"):
-            return f"the GPU did not answer within {TIMEOUT:g} s"
+    def mismatch(self, arch: str) -> str:
+        """How the card differs from the configured one, if it does."""
         if self.devices and self.index >= len(self.devices):
             return f"device {self.index} is configured, but HIP finds {len(self.devices)}"
         wanted = [] if "generic" in arch else re.findall(r"gfx\w+", arch)
         if self.devices and wanted and (device := self.devices[self.index]).arch not in wanted:
             return f"the runner is configured as {arch}, but its GPU is {device.arch} ({device.name})"
+        return ""
+
+    def fault(self, arch: str) -> str:
+        """Why the GPU is unfit; empty if it is fit, or if that could not be found out."""
+        if self.hung and self.stage in ("find", "launch"):
+            return f"the GPU did not answer within {TIMEOUT:g} s"
+        if mismatch := self.mismatch(arch):
+            return mismatch
         if wrong := [result.name for result in self.results if result.wrong]:
             return f"the GPU gave wrong results in the canary {', '.join(wrong)}"
         if self.stage == "launch" and not self.error.startswith("hipErrorOutOfMemory"):
@@ -64,9 +70,13 @@ class Health:
         return ""
 
     @property
+    def lacks_pyhip(self) -> bool:
+        return self.error.startswith("ModuleNotFoundError")
+
+    @property
     def gap(self) -> str:
         """Why the canaries did not all run, when the GPU is not to blame."""
-        if self.error.startswith("ModuleNotFoundError"):
+        if self.lacks_pyhip:
             return "pyhip is not installed"
         return {
             "load": "the HIP runtime could not be loaded",

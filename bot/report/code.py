@@ -70,6 +70,7 @@ def _gpu_summary(changes: CodeChanges) -> Iterator[str]:
         )
         counts = [f"{changed:,} of {counted(total - added, 'GPU kernel')} changed"]
         counts += [f"{count:,} {word}" for count, word in ((added, "added"), (removed, "removed")) if count]
+        counts = [f"{counted(added, 'GPU kernel')} added"] if added == total else counts
         yield f"{', '.join(counts)} on {_some([arch.name for arch in differing], 8)}"
     if changes.kernels and (advice := _advice(changes.kernels[0])):
         worst = changes.kernels[0]

@@ -1,0 +1,58 @@
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Exit, Option
+
+from .. import options
+
+
+class _Format(StrEnum):
+    term = "term"
+    markdown = "markdown"
+    json = "json"
+
+
+def doctor(
+    config: Annotated[
+        str | None,
+        Option("--config", metavar="FILE|PRESET", help="[default: kerneldelta.toml, if there is one]"),
+    ] = None,
+    runner: options.RunnerName = None,
+    quick: Annotated[bool, Option("--quick", help="Do not measure the noise floor.")] = False,
+    full: Annotated[
+        bool, Option("--full", help="Also run the demo, in and out of the sandbox, and inspect it.")
+    ] = False,
+    out: options.Out = None,
+    output_format: Annotated[
+        _Format | None, Option("--format", help="[default: term; markdown with --full]")
+    ] = None,
+) -> None:
+    """Say whether this machine is fit to be a runner, and how to fix it. Exits 3 if it is not."""
+    import tempfile
+    from pathlib import Path
+
+    from ... import demo, progress
+    from ...doctor.checkup import Checkup
+    from ...doctor.findings import Finding, is_fit
+    from ...doctor.output import render
+    from ...doctor.trials import Sample
+    from ...errors import EXIT_BY_VERDICT, InputError
+    from ...report.output import REPORT_FILE
+    from ..results import emit, fresh_output_folder
+
+    if quick and full:
+        raise InputError("give --quick or --full, not both")
+    checkup = Checkup.of(config, runner, progress.for_stderr())
+    folder = out and fresh_output_folder(out)
+    findings = list(checkup.examine())
+    if not (quick or full or is_fit(findings)):
+        findings.append(Finding("measurements", "skipped", "fix the problems above first"))
+    elif not quick:
+        folder = folder or fresh_output_folder(None)
+        with tempfile.TemporaryDirectory() as scratch:
+            demo.make_repository(repository := Path(scratch) / "sample")
+            findings += checkup.measure(Sample(repository, demo.BRANCH), folder, full)
+    emit(render(findings, checkup.runner.name, output_format or ("markdown" if full else "term")))
+    if folder:
+        (folder / REPORT_FILE).write_text(render(findings, checkup.runner.name, "markdown"), encoding="utf-8")
+    raise Exit(0 if is_fit(findings) else EXIT_BY_VERDICT["unmeasured"])

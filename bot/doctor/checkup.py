@@ -1,0 +1,113 @@
+"""Runs the checks that apply to one runner."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..build.recipe import runner_variables
+from ..config.load import load
+from ..config.settings import Runner, Settings
+from ..errors import InputError, suggestion
+from ..hardware import canary, device_lock, host
+from ..hardware.sensors import find_sensor
+from ..plan import runner_for_this_machine
+from ..progress import Progress
+from ..resources import DEFAULT_CONFIG
+from . import gpu, machine
+from .findings import Finding
+from .trials import Sample, Trials
+
+ROOT = Path("/")
+
+
+@dataclass(frozen=True)
+class Checkup:
+    settings: Settings
+    runner: Runner
+    progress: Progress
+
+    @classmethod
+    def of(cls, config: str | None, runner_name: str | None, progress: Progress) -> "Checkup":
+        """Without a config, it is of this machine's first GPU."""
+        known = config or Path(DEFAULT_CONFIG).exists()
+        settings = load(config or DEFAULT_CONFIG) if known else Settings()
+        runners = {runner.name: runner for runner in settings.runner} or {"local": Runner(name="local")}
+        if runner_name is None:
+            found = host.architectures(ROOT)
+            runner_name = runner_for_this_machine(settings, found) if settings.runner else "local"
+        if runner_name not in runners:
+            raise InputError(f"--runner: no runner '{runner_name}'; {suggestion(runner_name, runners)}")
+        return cls(settings, runners[runner_name], progress)
+
+    @property
+    def _env(self) -> dict[str, str]:
+        expanded = runner_variables(self.runner, self.runner.env)
+        return {name: expanded[name] for name in self.runner.env}
+
+    @property
+    def _card(self) -> str:
+        return device_lock.physical_device(self.runner.device, {**os.environ, **self._env})
+
+    @property
+    def arch(self) -> str:
+        """The configured one, or else that of the runner's card."""
+        if self.runner.device.lower() == host.CPU_ARCH:
+            return host.CPU_ARCH
+        override = {**os.environ, **self._env}.get("HSA_OVERRIDE_GFX_VERSION", "")
+        found = host.architectures(ROOT)
+        if found[0].startswith("gfx") and (version := re.fullmatch(r"(\d+)\.(\d+)\.(\d+)", override)):
+            found = [f"gfx{version[1]}{int(version[2]):x}{int(version[3]):x}"]
+        index = int(self._card) if self._card.isdecimal() and int(self._card) < len(found) else 0
+        return self.runner.arch or found[index]
+
+    def examine(self) -> Iterator[Finding]:
+        yield machine.system()
+        yield from machine.programs(self._env, amd=self.arch.startswith("gfx"))
+        yield machine.confinement(self.settings)
+        yield machine.disk(self.settings)
+        yield from machine.variables(self._env)
+        if self.runner.build_only:
+            yield Finding("devices", "skipped", "this runner only builds")
+        elif self.arch == host.CPU_ARCH and not self.runner.arch:
+            fix = "For an AMD card, load the amdgpu driver; give a container /dev/kfd and /dev/dri."
+            yield Finding("devices", "warning", "no driver shows a GPU, so only the CPU can be measured", fix)
+        elif self.arch != host.CPU_ARCH:
+            yield from self._examine_gpu()
+
+    def _examine_gpu(self) -> Iterator[Finding]:
+        index = canary.hip_index(self.runner.device) if self.arch.startswith("gfx") else None
+        if index is not None:
+            yield gpu.access(ROOT)
+        with device_lock.hold(self.runner.device, self._env, self.progress):
+            yield from gpu.conditions(find_sensor(self._card, self.arch, ROOT))
+            if self.arch.startswith("gfx"):
+                yield gpu.performance_level(self._card, ROOT)
+            if index is not None:
+                self.progress.say("Running the canaries")
+                yield from gpu.devices_and_canaries(canary.examine(index, self._env), self.runner.arch)
+
+    def measure(self, sample: Sample, out: Path, full: bool) -> Iterator[Finding]:
+        if self.runner.build_only:
+            return
+        trials = Trials(sample, self._sample_runner(), self.settings, out, self.progress)
+        if trials.runner.arch != self.arch:
+            detail = f"the sample cannot be built for {self.arch} here, so it runs on the CPU"
+            yield Finding("sample", "warning", detail, "Put hipcc, or nvcc for NVIDIA, on the PATH.")
+        yield trials.noise_floor()
+        if full:
+            yield from trials.whole_path(machine.confinement(self.settings).status == "ok")
+
+    def _sample_runner(self) -> Runner:
+        backend = host.backend_for(self.arch).lower()
+        compiler = {"hip": "hipcc", "cuda": "nvcc"}.get(backend)
+        if compiler and shutil.which(compiler, path=self._env.get("PATH")):
+            env = {**self.runner.env, "BACKEND": backend} | (
+                {"GPU_ARCH": self.arch.replace(";", ",")} if backend == "hip" else {}
+            )
+            own = {"arch": self.arch, "env": env}
+        else:
+            own = {"arch": host.CPU_ARCH, "device": ""}
+        return self.runner.model_copy(update={**own, "template": False, "shards": 1})

@@ -1,0 +1,106 @@
+"""Checks the software, the variables and the disk."""
+
+import os
+import platform
+import shutil
+from collections.abc import Iterator, Mapping
+
+from ..binaries.programs import find_llvm
+from ..build import toolchain
+from ..config.settings import Settings
+from ..errors import CannotMeasure
+from ..hardware import host
+from ..process import sandbox
+from ..resources import cache_folder
+from .findings import Finding, Status
+
+_LEAST_FREE_GB = 2
+_FALSIFYING: dict[str, tuple[Status, str]] = {
+    "HIP_LAUNCH_BLOCKING": ("problem", "every launch waits for the one before"),
+    "CUDA_LAUNCH_BLOCKING": ("problem", "every launch waits for the one before"),
+    "AMD_SERIALIZE_KERNEL": ("problem", "the host waits around every launch"),
+    "AMD_SERIALIZE_COPY": ("problem", "the host waits around every copy"),
+    "HSA_OVERRIDE_GFX_VERSION": (
+        "warning",
+        "the card runs another architecture's code, and reports its name",
+    ),
+    "HSA_CU_MASK": ("warning", "only some compute units are used"),
+    "ROC_GLOBAL_CU_MASK": ("warning", "only some compute units are used"),
+    "AMD_LOG_LEVEL": ("warning", "the runtime's logging is timed too"),
+    "HIP_FORCE_QUEUE_PROFILING": ("warning", "every launch is profiled"),
+    "GGML_CUDA_DISABLE_GRAPHS": ("warning", "ggml launches kernels one by one, unlike in normal use"),
+    "GGML_CUDA_DISABLE_FUSION": ("warning", "ggml's fused kernels never run"),
+}
+
+
+def system() -> Finding:
+    return Finding(
+        "system", "ok", f"{platform.platform()}, {host.cpu_model()}, Python {platform.python_version()}"
+    )
+
+
+def programs(env: Mapping[str, str], amd: bool) -> Iterator[Finding]:
+    path = {**os.environ, **env}.get("PATH")
+    if not shutil.which("git", path=path):
+        yield Finding("git", "problem", "not on the PATH", "Install git.")
+    versions = toolchain.versions(env)
+    versions.pop("cc", None)
+    listed = ", ".join(f"{name}: {version.partition(';')[0]}" for name, version in versions.items())
+    if not versions.keys() & {"c++", "clang++", "CXX"}:
+        yield Finding("compilers", "problem", "no C++ compiler", "Install g++ or clang, or set CXX.")
+    elif amd and not versions.keys() & {"hipcc", "HIPCXX"}:
+        fix = "Install ROCm's HIP SDK, and put its bin folder on the PATH of the runner's service."
+        yield Finding("compilers", "warning", f"no HIP compiler; {listed}", fix)
+    else:
+        yield Finding("compilers", "ok", listed)
+    if not shutil.which("ccache", path=path):
+        yield Finding(
+            "ccache", "warning", "missing, so each revision compiles from scratch", "Install ccache."
+        )
+    if amd and not find_llvm("llvm-objdump"):
+        detail = "missing, so reports do not count the instructions of changed kernels"
+        yield Finding("llvm-objdump", "warning", detail, "Install LLVM, or set ROCM_PATH to ROCm's folder.")
+
+
+def variables(env: Mapping[str, str]) -> Iterator[Finding]:
+    values = {**os.environ, **env}
+    # ggml only asks whether its variables are set.
+    found = [
+        name
+        for name in _FALSIFYING
+        if name in values and (name.startswith("GGML_") or values[name] not in ("", "0"))
+    ]
+    for name in found:
+        status, effect = _FALSIFYING[name]
+        place = (
+            "the runner's `env` in the config" if name in env else "the environment of the runner's service"
+        )
+        yield Finding("variables", status, f"{name}={values[name]}: {effect}", f"Remove it from {place}.")
+    if not found:
+        yield Finding("variables", "ok", "none that distorts timings is set")
+
+
+def confinement(settings: Settings) -> Finding:
+    if not settings.sandbox.enabled:
+        detail = "turned off: a pull request from a fork runs with this user's rights"
+        return Finding("sandbox", "warning", detail, "Remove `enabled = false` from [sandbox].")
+    try:
+        sandbox.require_working()
+    except CannotMeasure as error:
+        detail = f"pull requests from forks will be unmeasured: {error.excerpt or 'bwrap is missing'}"
+        return Finding("sandbox", "warning", detail, "Install bubblewrap, and let it make user namespaces.")
+    return Finding("sandbox", "ok", "bubblewrap works")
+
+
+def disk(settings: Settings) -> Finding:
+    folder, fix = cache_folder(), "Point KERNELDELTA_CACHE to a larger disk that this user can write to"
+    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        return Finding("disk", "problem", f"cannot write to {folder}", f"{fix}.")
+    free = shutil.disk_usage(existing).free / 1e9
+    detail = f"{free:,.0f} GB free for a cache of up to {settings.cache.max_gb:g} GB"
+    if free < _LEAST_FREE_GB:
+        return Finding("disk", "problem", detail, f"{fix}.")
+    if free < settings.cache.max_gb:
+        return Finding("disk", "warning", detail, f"{fix}, or lower `max_gb` in [cache].")
+    return Finding("disk", "ok", detail)

@@ -1,0 +1,77 @@
+import pytest
+from support.hip_builds import tile
+
+from kerneldelta.binaries import kernels
+from kerneldelta.binaries.names import family_of
+from kerneldelta.cells import Cell
+from kerneldelta.code_changes import Architecture, CodeChanges, KernelChange, Resources
+from kerneldelta.report import code
+
+PLAIN = Resources(24, 16, 0, 0, 0, 0, 400, 16)
+
+
+def changes_of(*names):
+    listed = [KernelChange(name, family_of(name), "gfx1151", "lib.so", PLAIN, PLAIN) for name in names]
+    return CodeChanges([Architecture("gfx1151", changed=len(names))], listed)
+
+
+def instances(count, step):
+    uses = "".join(f"template __global__ void fill<{index}>(int *);" for index in range(count))
+    return f"template <int N> __global__ void fill(int * x) {{ *x = N + {step}; }}\n{uses}"
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [
+        ("reduce(float*)", "reduce"),
+        ("plain_c", "plain_c"),
+        ("void mul_mat_q<(ggml_type)20, 64, false>(char const*, int)", "mul_mat_q"),
+        ("void ns::(anonymous namespace)::k<&op(float, float), A<unsigned int> >(float*)", "ns::k"),
+        ("std::enable_if<true, void>::type k<1>(int)", "k"),
+    ],
+)
+def test_instances_share_a_family(name, family):
+    assert family_of(name) == family
+
+
+def test_two_thousand_changed_kernels_stay_readable_with_the_worst_first(compare_sources):
+    changes = compare_sources(instances(2000, 1) + tile(8), instances(2000, 2) + tile(300), "many.co")
+    assert code.summary(changes, None).startswith(
+        "2,001 of 2,001 GPU kernels changed on gfx1151; tile now spills"
+    )
+    families, worst, *_ = code.tables(changes)
+    assert [row.texts[:3] for row in families.rows] == [
+        ["tile", "gfx1151", "1"],
+        ["fill", "gfx1151", "2,000"],
+    ]
+    assert len(worst.rows) == 4
+    assert len(code.kernel_fields(changes)) == 2001
+
+
+def test_the_limit_on_listed_kernels_hides_no_family_and_keeps_the_counts(compare_sources, monkeypatch):
+    monkeypatch.setattr(kernels, "MAX_KERNELS", 5)
+    changes = compare_sources(instances(20, 1) + tile(4), instances(20, 2), "some.co")
+    assert len(changes.kernels) == 5
+    assert {kernel.family for kernel in changes.kernels} == {"fill", "tile"}
+    assert "20 of 21 GPU kernels changed, 1 removed" in code.summary(changes, None)
+    assert changes.notes == ["5 of the 21 kernels that differ are listed"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "untested"),
+    [
+        ([], "mul_mat_q, rms_norm_f32"),
+        ([("MUL_MAT", "q4_K", 1), ("RMS_NORM+MUL", "", 1)], "mul_mat_q"),
+        ([("MUL_MAT", "q4_K", 64)], "mul_mat_q for iq4_nl, rms_norm_f32"),
+        ([("MUL_MAT", "q4_K", 64), ("MUL_MAT_ID", "iq4_nl", 64), ("RMS_NORM", "", 1)], ""),
+    ],
+)
+def test_changed_kernels_that_no_cell_runs_are_named(cells, untested):
+    products = (f"void mul_mat_q<(ggml_type){number}, 64>(int)" for number in (12, 20))
+    changes = changes_of(*products, "void rms_norm_f32<256>(float*)")
+    measured = [Cell(op, {"type": kind, "n": str(width)}) for op, kind, width in cells]
+    assert code.summary(changes, measured).partition("no measured shape is known to run ")[2] == untested
+
+
+def test_nothing_is_said_of_a_build_without_binaries():
+    assert (code.summary(CodeChanges(), []), code.tables(CodeChanges())) == ("", [])
