@@ -69,7 +69,7 @@ def describe(
         base, head = (
             kernel.resources if kernel else None for kernel in (each.kernels.base, each.kernels.head)
         )
-        family = family_of(name)[:MAX_NAME]
+        family = family_of(name[:MAX_NAME])
         described.append(
             (KernelChange(name[:MAX_NAME], family, each.either.arch, each.binary, base, head), each)
         )

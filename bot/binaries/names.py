@@ -3,6 +3,7 @@
 import re
 
 _ANONYMOUS = "(anonymous namespace)::"
+_LAMBDA_INSIDE = re.compile(r"::(\{lambda|'lambda\d*'|\$_\d+).*::operator\(\)")
 
 
 def without_signature(name: str) -> str:
@@ -14,7 +15,8 @@ def without_signature(name: str) -> str:
         if depth == 0 and name[: match.start()].endswith("operator"):
             return name[start:]
         if depth == 0 and match[0] == "(":
-            return name[start : match.start()] or name
+            inside = "::{lambda}" if _LAMBDA_INSIDE.search(name, match.start()) else ""
+            return name[start : match.start()] + inside or name
         if depth == 0 and match[0] == " ":
             start = match.end()
     return name[start:]

@@ -91,7 +91,7 @@ def _advice(kernel: KernelChange) -> str:
         return f"drops from {base.occupancy} to {head.occupancy} waves ({base.vgprs} → {head.vgprs} VGPRs)"
     if head and kernel.growth("scratch_bytes") > 0:
         return f"now uses {head.scratch_bytes:,} bytes of scratch"
-    return (kernel.instructions and f"has {_instruction_shift(kernel, 2)}") or ""
+    return f"has {_instruction_shift(kernel, 2)}" if kernel.instructions else ""
 
 
 def _host_summary(binaries: Sequence[HostBinary]) -> Iterator[str]:
