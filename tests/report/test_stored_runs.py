@@ -1,0 +1,56 @@
+import json
+
+import pytest
+from support import records
+
+from kerneldelta import storage
+
+
+@pytest.fixture
+def stored(tmp_path):
+    storage.save(records.run(records.part(records.grid({("iq4_nl", 64): 1.25}))), tmp_path)
+    return tmp_path / "run.json"
+
+
+def edited(change):
+    def edit(text):
+        change(document := json.loads(text))
+        return json.dumps(document)
+
+    return edit
+
+
+def first_side(document):
+    return document["parts"][0]["suites"][0]["cells"][0]["launches"][0]["base"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (lambda text: text[:500], "cut off"),
+        (lambda text: "[" * 100_000, "not JSON"),
+        (lambda text: '{"format": 1, "verdict": "same"}', "not a stored run"),
+        (edited(lambda run: run.update(format=2)), "upgrade kerneldelta"),
+        (edited(lambda run: run["plan"].update(method_version=2)), "upgrade kerneldelta"),
+        (edited(lambda run: run["parts"][0].update(runner="other")), "not in the plan"),
+        (edited(lambda run: first_side(run).update(samples=[-1])), "damaged at parts.0.suites.0.cells.0"),
+    ],
+)
+def test_a_damaged_run_is_refused_with_its_cause(kd, stored, edit, words):
+    stored.write_text(edit(stored.read_text()))
+    result = kd("report", stored)
+    assert (result.code, words in result.err, result.out) == (2, True, "")
+
+
+def test_a_run_saved_again_by_an_editor_reads_the_same(kd, stored):
+    before = kd("report", stored, "--format", "json")
+    text = json.dumps(json.loads(stored.read_text()), indent=2)
+    stored.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert (before.code, kd("report", stored, "--format", "json").json) == (1, before.json)
+
+
+def test_runs_of_other_revisions_are_not_merged(kd, stored, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    storage.save(records.run(records.part(records.grid()), head="f" * 40), other)
+    result = kd("report", stored, other)
+    assert (result.code, "different revisions" in result.err) == (2, True)
