@@ -26,6 +26,7 @@ _WORDS: dict[str, tuple[Kind, Outcome]] = {
     "NOT SUPPORTED": ("support", "unsupported"),
 }
 _MODES: dict[str, Kind] = {"test": "test", "perf": "perf", "support": "support"}
+_FLAGS = {"1": True, "true": True, "0": False, "false": False}
 _FAILURE_REACH = 400  # characters before the name
 
 
@@ -94,10 +95,15 @@ def read_record(record: Record, log: Log) -> None:
         return
     message, us = str(record.get("error_message") or ""), measurement(record.get("time_us"))
     outcome: Outcome = "unchecked"
-    if str(record.get("supported")).lower() not in ("1", "true"):
+    supported = _FLAGS.get(str(record.get("supported")).lower())
+    passed = _FLAGS.get(str(record.get("passed", not message)).lower())
+    if supported is None or (passed is None and kind == "test"):
+        log.warn("has rows whose 'supported' or 'passed' is neither 0 nor 1, which are left out")
+        return
+    if not supported:
         outcome, message = "unsupported", ""
     elif kind == "test":
-        outcome = "pass" if str(record.get("passed", "0" if message else "1")) == "1" else "fail"
+        outcome = "pass" if passed else "fail"
     elif kind == "perf" and us is None:
         log.why_empty = (
             "the csv of test-backend-ops perf has no timings; run it with --output sql, or without"

@@ -83,7 +83,7 @@ def read_tables(text: str, log: Log) -> None:
     section = "1"
     pending: list[tuple[str, float, dict[str, str]]] = []  # until the footer names their build
     for match in _RELEVANT_LINE.finditer(text if "t/s" in text else ""):
-        line = match[0][:_MAX_LINE].replace("\xa0", " ").strip(" \t>")
+        line = match[0][:_MAX_LINE].strip(" \t>")
         if "t/s" in line and _HEADER.search(line):
             header = _fields(line) if "|" in line else line.split()
             if caption := _caption(text, match.start()):

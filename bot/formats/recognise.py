@@ -20,7 +20,7 @@ _ERROR_REACH = 2**20  # characters at each end of a log
 
 def as_text(content: bytes) -> str:
     plain = _TERMINAL_CODES.sub(b"", content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return plain.decode("utf-8-sig", errors="replace")
+    return plain.decode("utf-8-sig", errors="replace").replace("\xa0", " ").replace("\u202f", " ")
 
 
 def read(text: str) -> Log:
@@ -31,7 +31,7 @@ def read(text: str) -> Log:
     if not log.rows:  # llama-bench can print one run in two formats at once
         backend_ops.read_console(text, log)
         llama_bench.read_tables(text, log)
-    elif not re.search(r"(\);|[\"}\]\w`])\s*\Z", text[-200:]) or _ends_inside_a_record(text):
+    elif not re.search(r"(\);|[\"}\]\w`]|\n[,; ]+)\s*\Z", text[-200:]) or _ends_inside_a_record(text):
         log.warn("is cut off: its last record is incomplete")
     if any(words in text for words in _UNOPTIMISED):
         log.warn("is from a debug build, so its timings say little")

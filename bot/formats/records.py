@@ -8,9 +8,16 @@ from typing import Any
 
 Record = dict[str, Any]
 _INSERT = re.compile(r"INSERT INTO \w+ \(([\w, ]+)\) VALUES \('(.*)'\);")
-_CSV_HEADER = re.compile(r"([,;\t])\"?(?:avg_ts|op_params)\"?\1")
+_CSV_COLUMNS = {case(name) for name in ("avg_ts", "op_params") for case in (str.lower, str.upper, str.title)}
+_CSV_HEADER = re.compile(r'([,;\t]) *"?(?:avg_ts|op_params) *"? *\1', re.IGNORECASE)
+# A whole field in which the comma cannot be a thousands separator.
+_DECIMAL_COMMA = re.compile(r'[;\t"](?:0,\d+|\d[\d. ]{0,20},(?:\d\d?|\d{4,20}))(?=[;\t"\n])')
+_NUMBERS = {
+    ".": re.compile(r"([1-9]\d{0,2}(?:[, ]\d{3})+|\d+)(?:\.(\d+))?"),
+    ",": re.compile(r"([1-9]\d{0,2}(?:[. ]\d{3})+|\d+)(?:,(\d+))?"),
+}
 _LINE = re.compile(r"[^\n]+")
-_OBJECT_START = re.compile(r'\{\s*"(?:build_commit|name|date)"\s*:')
+_OBJECT_START = re.compile(r'\{\s*"(?!context|benchmarks)\w{1,40}"\s*:')
 _MAX_OBJECT = 2**16  # characters; bounds the work that a broken one costs
 
 
@@ -23,20 +30,31 @@ def from_sql(text: str) -> Iterator[Record]:
 
 
 def from_csv(text: str) -> Iterator[Record]:
-    """A spreadsheet may have changed the delimiter and dropped the quotes."""
-    found = _CSV_HEADER.search(text) if "avg_ts" in text or "op_params" in text else None
+    """A spreadsheet may have changed the delimiter, dropped the quotes and formatted the numbers."""
+    found = _CSV_HEADER.search(text) if any(name in text for name in _CSV_COLUMNS) else None
     if found is None:
         return
+    decimal = "," if _DECIMAL_COMMA.search(text, found.end(), found.end() + _MAX_OBJECT) else "."
     header: list[str] = []
     for line in _LINE.finditer(text, text.rfind("\n", 0, found.start()) + 1):
+        rows = csv.reader([line[0].strip(" ")], delimiter=found[1], strict=True, skipinitialspace=True)
         try:
-            fields = next(csv.reader([line[0].strip(" ")], delimiter=found[1], strict=True), [])
+            fields = list(map(str.strip, next(rows, [])))
         except csv.Error:
             continue
-        if "avg_ts" in fields or "op_params" in fields:
-            header = fields
-        elif len(fields) == len(header) > 0:
-            yield dict(zip(header, fields, strict=True))
+        if not _CSV_COLUMNS.isdisjoint(fields):
+            header = list(map(str.lower, fields))
+        elif len(fields) == len(header) and any(fields):
+            yield dict(zip(header, (_unformatted(field, decimal) for field in fields), strict=True))
+
+
+def _unformatted(field: str, decimal: str) -> str:
+    """`1.285,5` and `1,285.5` become `1285.5`, and `512.0` becomes `512`."""
+    number = _NUMBERS[decimal].fullmatch(field) if field[:1].isdigit() and not field.isdigit() else None
+    if number is None:
+        return field
+    whole = re.sub(r"\D", "", number[1])
+    return whole if number[2] in (None, "0") else f"{whole}.{number[2]}"
 
 
 def from_json(text: str) -> Iterator[Record]:

@@ -137,3 +137,32 @@ def test_drifted_keys_match_only_where_that_is_unambiguous():
     new = [case(hsk=size, hsv=size, nr23="[1,1]", kv=512, sinks=0) for size in (64, 128)]
     new += [case(hsk=128, hsv=128, nr23="[4,1]", kv=512, sinks=sinks) for sinks in (0, 1)]
     assert drift.match(old, new) == {new[0]: old[0], new[1]: old[1]}
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "depth", "rate", "spread"),
+    [
+        (",", "4,096", "1,285.25", "0.5"),
+        (", ", "4096.0", "1285.25", "0.5"),
+        (";", "4.096", "1.285,250", "0,500"),
+        ("\t", "4\xa0096", "1\xa0285,25", "0,5"),
+    ],
+)
+def test_numbers_as_a_spreadsheet_formats_them(delimiter, depth, rate, spread):
+    (record,) = logs.bench_records({(512, 0, depth): rate})
+    lines = [map(str.upper, record), (f'"{value}"' for value in (record | {"stddev_ts": spread}).values())]
+    text = "".join(f"{delimiter.join(line)}\n" for line in [*lines, [""] * len(record)])
+    log = recognise.read(recognise.as_text(text.encode()))
+    assert [(row.cell.op, row.values) for row in log.rows.values()] == [("pp512 @ d4096", [1285.25])]
+    assert log.warnings == []
+
+
+def test_json_with_sorted_keys():
+    text = json.dumps(logs.bench_records({(512, 0, 0): 100.5}), sort_keys=True)
+    assert [row.values for row in rows_of(text)] == [[100.5]]
+
+
+def test_a_damaged_flag_is_no_lost_support():
+    (record,) = logs.perf_records({("q4_0", 1): 1.0})
+    log = recognise.read(logs.as_csv([record | {"test_mode": "support", "supported": "#N/A"}]))
+    assert (log.rows, "neither 0 nor 1" in log.warnings[0]) == ({}, True)
