@@ -71,7 +71,7 @@ class Builder:
         if sealed_as == source.revision.tree:
             self.progress.say(f"Using the cached build of {arm}")
             return Build("cached", str(entry.content), log=str(entry.log))
-        if sealed_as is None:
+        if sealed_as is None or not self.trusted:  # git would obey settings that a build left there
             entry.clear()
         entry.unseal()
         with self.progress.task(f"Building {arm} ({source.revision.label}); log: {entry.log}"):

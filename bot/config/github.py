@@ -1,7 +1,38 @@
 """The `[github]` section."""
 
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
 from .values import Section
+
+VERDICT_FIELD = "{verdict}"
+_LONGEST_LABEL = 50  # GitHub's limit
+
+
+def _check_label(label: str) -> str:
+    if label and (
+        VERDICT_FIELD not in label or len(label.replace(VERDICT_FIELD, "inconclusive")) > _LONGEST_LABEL
+    ):
+        raise ValueError(f"must hold {VERDICT_FIELD} and at most 38 other characters, or be empty")
+    return label
+
+
+def _check_login(name: str) -> str:
+    if not re.fullmatch(r"@?[\w-]{1,39}(/[\w.-]{1,60})?", name, re.ASCII):
+        raise ValueError(f"'{name}' is not a GitHub user or an ORGANISATION/TEAM")
+    return name.removeprefix("@")
 
 
 class GitHubSettings(Section):
-    pass
+    blocking: bool = True
+    """Whether `broken`, `slower` and `unmeasured` fail the check. If false, they leave it neutral."""
+    label: Annotated[str, AfterValidator(_check_label)] = f"kerneldelta: {VERDICT_FIELD}"
+    """The pull request's label; empty for none."""
+    notify: tuple[Annotated[str, AfterValidator(_check_login)], ...] = Field(default=(), max_length=20)
+    """Users who are mentioned when a verdict turns `broken` or `slower`."""
+    queue_minutes: float = Field(default=60, gt=0, le=340)
+    """How long the report waits for a runner to take a job."""
+    wait_minutes: float = Field(default=340, gt=0, le=340)
+    """How long the report waits in all. GitHub ends a hosted job after 360."""

@@ -40,7 +40,7 @@ def start(command: Command, *, stdin: _Stream, stdout: _Stream, stderr: _Stream)
     env = {**inherited, **command.env, watchdog.marker(): "1"}
     argv = [locate(command.argv[0], command.cwd, env), *command.argv[1:]]
     if command.sandbox:
-        argv = command.sandbox.wrap(argv, command.cwd)
+        argv, env = command.sandbox.confine(argv, command.cwd, env)
     return subprocess.Popen(
         argv, cwd=command.cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
     )

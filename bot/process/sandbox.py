@@ -19,6 +19,7 @@ _SYSTEM = (
 _TOOLKITS = ("opt/rocm*", "opt/cuda*")
 _GPU_NODES = ("kfd", "dri", "nvidia*")
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_STEERS_LOADER = ("LD_", "GCONV_PATH", "GLIBC_TUNABLES", "LOCPATH")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Sandbox:
 
     def allowing(self, *, read: Sequence[Path] = (), write: Sequence[Path] = ()) -> "Sandbox":
         return replace(self, readable=(*self.readable, *read), writable=(*self.writable, *write))
+
+    def confine(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """bwrap itself runs unconfined, so it must not load libraries from where the command does."""
+        inside = {name: value for name, value in env.items() if name.startswith(_STEERS_LOADER)}
+        program, *rest = self.wrap(argv, cwd)
+        setting = [word for name, value in inside.items() for word in ("--setenv", name, value)]
+        return [program, *setting, *rest], {name: env[name] for name in env if name not in inside}
 
     def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
         toolkits = [path for pattern in _TOOLKITS for path in Path("/").glob(pattern)]

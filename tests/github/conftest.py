@@ -1,8 +1,30 @@
 import pytest
 from support.fake_github import fake_github
+from support.workflow import Workflow
 
 
 @pytest.fixture
 def github(project, monkeypatch):
     with fake_github(project.root, monkeypatch) as fake:
         yield fake
+
+
+@pytest.fixture
+def workflow(github, kd, monkeypatch, tmp_path):
+    return Workflow(github, kd, monkeypatch, tmp_path)
+
+
+@pytest.fixture
+def propose(project):
+    """Commits a change to a branch off main, and gives its SHA. Changes to the config go to main first."""
+
+    def commit(behaviour=None, files=None):
+        if project.git("status", "--porcelain"):
+            project.commit()
+        project.git("switch", "--force-create", "topic")
+        head = project.commit(behaviour, files or {"src/mmq.cuh": str(next(counter))})
+        project.git("switch", "main")
+        return head
+
+    counter = iter(range(1000))
+    return commit

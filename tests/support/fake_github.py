@@ -88,6 +88,9 @@ class FakeGitHub:
     def push(self, number, head):
         git(self.root, "update-ref", f"refs/pull/{number}/head", head)
 
+    def head(self, number):
+        return self._commit(f"refs/pull/{number}/head")
+
     def merge(self, number, commit):
         self.pulls[number]["merged"] = commit
         self.issues[number]["state"] = "closed"
@@ -158,7 +161,7 @@ class FakeGitHub:
 
     def _pull(self, number):
         pull = _found(self.pulls.get(int(number)))
-        head = self._commit(f"refs/pull/{number}/head")
+        head = self.head(number)
         return self._issue(number) | {
             "url": f"{self.url}/repos/{self.addressed}/pulls/{number}",
             "html_url": f"{self.url}/{self.addressed}/pull/{number}",
@@ -177,6 +180,7 @@ class FakeGitHub:
         check = self.checks[int(identity)]
         output = {**check["output"], "annotations_count": len(check["annotations"])}
         kept = {key: check.get(key) for key in ("name", "head_sha", "status", "conclusion", "external_id")}
+        kept["check_suite"] = {"id": 1}
         return kept | {"id": int(identity), "url": f"{self.api}/check-runs/{identity}", "output": output}
 
     # Operations
@@ -193,14 +197,14 @@ class FakeGitHub:
         content = base64.b64encode(self._git("show", f"{query['ref']}:{path}").encode()).decode()
         return {"type": "file", "encoding": "base64", "path": path, "content": content}
 
-    def repos_compare_commits(self, both, _):
+    def repos_compare_commits_with_basehead(self, both, _):
         return {"merge_base_commit": {"sha": self._git("merge-base", *both.split("..."))}}
 
     def repos_get_collaborator_permission_level(self, login, _):
         return {"permission": self.roles.get(login, "read")}
 
     def repos_list_pull_requests_associated_with_commit(self, sha, _):
-        heads = {number: self._commit(f"refs/pull/{number}/head") for number in self.pulls}
+        heads = {number: self.head(number) for number in self.pulls}
         return [self._pull(n) for n, pull in self.pulls.items() if sha in (pull["merged"], heads[n])]
 
     def git_get_ref(self, ref, _):
@@ -269,9 +273,7 @@ class FakeGitHub:
 
     def issues_add_labels(self, number, body):
         labels = self.issues[int(number)]["labels"]
-        labels += [
-            name for name in (body["labels"] if isinstance(body, dict) else body) if name not in labels
-        ]
+        labels += [name for name in body["labels"] if name not in labels]
         return self._issue(number)["labels"]
 
     def issues_remove_label(self, number, name, _):
@@ -294,7 +296,7 @@ class FakeGitHub:
             raise Refusal(422, "Validation Failed: too many annotations")
         _limited(output.get("summary"))
         check["annotations"] += annotations
-        check.update(body, **({"status": "completed"} if "conclusion" in body else {}))
+        check.update(body)
         return self._check(identity)
 
     def checks_list_for_ref(self, sha, query):

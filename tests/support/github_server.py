@@ -49,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
         except Refusal as refusal:
             status, content, headers = refusal.reply
         except Exception:
-            github.violations.append(traceback.format_exc()[:3000])
+            github.violations.append(traceback.format_exc(-2)[:800])
             status, content, headers = 400, {"message": "see the fake's violations"}, {}
         if status is None:
             return

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from ...resources import DEFAULT_CONFIG
+from .. import options
+
+ci = Typer(
+    help="The steps of the GitHub workflows that init writes.", no_args_is_help=True, rich_markup_mode=None
+)
+_Out = Annotated[Path, Option("--out", metavar="DIR", help="Gets the job's artifact.")]
+
+
+@ci.command()
+def plan(config: options.Config = DEFAULT_CONFIG) -> None:
+    """Decide what the event calls for, and pin its commits."""
+    from ...github import events
+    from ...progress import Lines
+
+    events.plan(config, Lines())
+
+
+@ci.command()
+def bench(
+    runner: Annotated[str, Option("--runner", metavar="NAME", help="The config's entry for this machine.")],
+    out: _Out,
+    shard: Annotated[int, Option(metavar="I", min=1, help="Which of the runner's shards this is.")] = 1,
+) -> None:
+    """Build and measure one runner's part of the plan. Exits 0 on any verdict."""
+    from ...github import bench
+    from ...progress import Lines
+    from ..results import fresh_output_folder
+
+    bench.bench(runner, shard, fresh_output_folder(out), Lines())
+
+
+@ci.command()
+def report(out: _Out) -> None:
+    """Wait for the runners, judge their results, and publish."""
+    from ...github.publish import publish
+    from ...progress import Lines
+    from ..results import fresh_output_folder
+
+    raise Exit(publish(fresh_output_folder(out), Lines()))

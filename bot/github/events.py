@@ -1,0 +1,156 @@
+"""The plan job: decides what each event calls for."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from github.PullRequest import PullRequest
+
+from ..errors import InputError
+from ..progress import Progress
+from . import actions, commands, revisions, thread, wording
+from .client import GitHubError, connect, persist, unless_missing, variable
+from .planner import Planner, WrongHead, check_head
+from .thread import Acceptance
+from .ticket import Choice
+
+Event = dict[str, Any]
+
+
+def plan(config: str, progress: Progress) -> None:
+    handlers: dict[str, Callable[[Event, str], str]] = {
+        "pull_request": _on_push,
+        "workflow_run": _on_outside_push,
+        "issue_comment": _on_comment,
+        "workflow_dispatch": _on_dispatch,
+    }
+    if (name := variable("GITHUB_EVENT_NAME")) not in handlers:
+        raise InputError(f"the bot does not handle the event '{name}'; it handles {', '.join(handlers)}")
+    progress.say(handlers[name](actions.event(), config))
+
+
+def _on_push(event: Event, config: str) -> str:
+    repository = connect()
+    pull = revisions.get_pull(repository, event["pull_request"]["number"])
+    if pull.head.sha != event["pull_request"]["head"]["sha"] or pull.state != "open":
+        return "The pull request has moved on or is closed"
+    if revisions.from_outside(pull):  # this job's token cannot write
+        actions.add_summary(wording.say("needs_command", pull.head.sha))
+        return "Code from outside the repository runs only on a command"
+    planner = Planner.trusting_default_branch(repository, config)
+    if (choice := planner.by_paths(pull)) is None:
+        planner.display(pull).pass_unrelated()
+        return "No measured file changed"
+    planner.start_pull(pull, choice)
+    return f"Measuring {pull.head.sha}"
+
+
+def _on_outside_push(event: Event, config: str) -> str:
+    """Has the write token that a fork's own run lacks. GitHub does not say which pull request it is for."""
+    run, repository = event["workflow_run"], connect()
+    branch = f"{run['head_repository']['full_name'].partition('/')[0]}:{run['head_branch']}"
+    pulls = persist(
+        lambda: list(repository.get_pulls("open", head=branch)), "list pull requests", "pull-requests: read"
+    )
+    for listed in pulls:
+        pull = revisions.get_pull(repository, listed.number)
+        if pull.head.sha == run["head_sha"] and revisions.from_outside(pull):
+            planner = Planner.trusting_default_branch(repository, config)
+            display = planner.display(pull)
+            (display.ask_for_command if planner.by_paths(pull) else display.pass_unrelated)()
+            return f"Set the check of pull request {pull.number}"
+    return "No open pull request from outside has this head"
+
+
+def _on_comment(event: Event, config: str) -> str:
+    comment, login = event["comment"], event["comment"]["user"]["login"]
+    for_us = "pull_request" in event["issue"] and commands.is_command(comment["body"])
+    if not for_us or event["action"] != "created" or comment["user"]["type"] == "Bot":
+        return "Not a command"
+    repository = connect()
+    pull = revisions.get_pull(repository, event["issue"]["number"])
+    permission = persist(
+        lambda: unless_missing(lambda: repository.get_collaborator_permission(login)),
+        f"read the permission of {login}",
+        "contents: read",
+    )
+    if permission not in ("admin", "write"):
+        thread.reply(pull, f"refused {login}", wording.say("refused", login))
+        return f"{login} has no write permission"
+    try:
+        return _obey(Planner.trusting_default_branch(repository, config), pull, comment)
+    except GitHubError:
+        raise
+    except InputError as error:
+        message, line = str(error), ""
+        if isinstance(error, WrongHead):
+            message, line = message.removesuffix(f" {error.head}"), _with_head(comment["body"], error.head)
+        thread.reply(pull, comment["id"], wording.say("mistake", message, line))
+        return f"Nothing was done: {error}"
+
+
+def _with_head(body: str, head: str) -> str:
+    """The command again, ready to copy."""
+    words = [
+        word for word in body.strip().splitlines()[0].split() if not re.fullmatch("`?[0-9a-f]{7,}`?", word)
+    ]
+    place = 2 if words[1:] and words[1].lower() == "accept" else 1
+    return " ".join([*words[:place], head, *words[place:]])
+
+
+def _obey(planner: Planner, pull: PullRequest, comment: Event) -> str:
+    command = commands.parse(comment["body"], planner.settings)
+    if command.action == "help":
+        thread.reply(pull, comment["id"], wording.help_text(planner.settings))
+        return "Replied with help"
+    if command.action == "accept":
+        shown = thread.read(pull).shown
+        if not command.sha and not (shown and shown.head == pull.head.sha):
+            raise WrongHead("the comment shows no result for the newest push", pull.head.sha)
+        check_head(pull, command.sha, required=bool(command.sha) and revisions.from_outside(pull))
+        by = comment["user"]["login"]
+        planner.display(pull).accept(Acceptance(head=pull.head.sha, by=by, reason=command.reason))
+    else:
+        planner.start_asked(pull, command.choice, command.sha)
+    sign = "+1" if command.action == "accept" else "rocket"
+    persist(lambda: pull.get_issue_comment(comment["id"]).create_reaction(sign), "react", "issues: write")
+    return f"{'Accepted' if command.action == 'accept' else 'Measuring'} {pull.head.sha}"
+
+
+def _on_dispatch(event: Event, config: str) -> str:
+    given = {name: str(value or "").strip() for name, value in (event.get("inputs") or {}).items()}
+    base, head, number, other = (given.get(name, "") for name in ("base", "head", "pr", "repository"))
+    asked = Choice(
+        runners=given.get("runners", "").replace(",", " ").split(),
+        suites=given.get("suites", "").replace(",", " ").split(),
+        grid=commands.split_words(given.get("grid", "")),
+    )
+    _check_inputs(base, head, number, other)
+    own = connect()
+    planner = Planner.trusting_default_branch(own, config)
+    upstream = other and other.casefold() != own.full_name.casefold()
+    source = connect(other) if upstream else own
+    pull = revisions.get_pull(source, int(number.removeprefix("#"))) if number else None
+    if pull and not upstream:
+        planner.start_asked(pull, asked, head.lower())
+        return f"Measuring {pull.head.sha}"
+    if pull:
+        check_head(pull, head.lower(), required=False)
+        pinned = revisions.of_pull(source, pull)
+    else:
+        pinned = revisions.of_names(source, base, head or event["ref"].split("/", 2)[-1])
+    if upstream:
+        pinned.upstream, pinned.untrusted = source.full_name, True
+    planner.start(pinned, planner.completed(asked, pull))
+    return f"Measuring {pinned.head}"
+
+
+def _check_inputs(base: str, head: str, number: str, repository: str) -> None:
+    if number and not re.fullmatch(r"#?[1-9][0-9]{0,8}", number):
+        raise InputError(f"pr: '{number[:80]}' is not a pull request's number")
+    if number and base:
+        raise InputError("a pull request is compared with its merge-base: leave base empty")
+    if repository and not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", repository, re.ASCII):
+        raise InputError(f"repository: '{repository[:80]}' should look like OWNER/NAME")
+    if repository and not (number or head):
+        raise InputError("with a repository, give pr or head")

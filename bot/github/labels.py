@@ -1,0 +1,26 @@
+"""Keeps one verdict label on a pull request."""
+
+from github.PullRequest import PullRequest
+
+from ..config.github import VERDICT_FIELD
+from ..judge.results import WORST_FIRST, Verdict
+from .client import persist
+
+
+def follow(pull: PullRequest, pattern: str, verdict: Verdict | None) -> None:
+    """Without a verdict, the label goes."""
+    names = {each: pattern.replace(VERDICT_FIELD, each) for each in WORST_FIRST}
+
+    def attempt() -> None:
+        present = {label.name.casefold() for label in pull.get_labels()}
+        for each, name in names.items():
+            if each != verdict and name.casefold() in present:
+                pull.remove_from_labels(name)
+        if verdict and names[verdict].casefold() not in present:
+            # PyGithub's add_to_labels sends a bare list, which GitHub's description has no schema for.
+            pull.requester.requestJsonAndCheck(
+                "POST", f"{pull.issue_url}/labels", input={"labels": [names[verdict]]}
+            )
+
+    if pattern:
+        persist(attempt, "set the label", "pull-requests: write")

@@ -1,0 +1,75 @@
+"""The report job: waits for the runners, judges their records together, and publishes."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from github.Repository import Repository
+
+from .. import storage
+from ..config.github import GitHubSettings
+from ..errors import EXIT_BY_VERDICT
+from ..progress import Progress
+from ..report import headline
+from ..report.output import save_report
+from . import actions, upstream, wording
+from .client import GitHubError, connect
+from .fleet import Fleet
+from .pull_request import Display, Findings
+from .revisions import get_pull
+from .ticket import Ticket
+
+
+def publish(out: Path, progress: Progress) -> int:
+    """The exit code tells the verdict only where no check and no issue does."""
+    ticket, repository = Ticket.of_this_job(), connect()
+    settings = ticket.config.read(repository)
+    fleet = Fleet(repository, ticket, ticket.choice.work(settings))
+    deliver = _destination(repository, ticket, settings.github)
+    failure = None
+    try:
+        for findings in fleet.watch(settings.github):
+            progress.say(f"Waiting for {', '.join(findings.awaited)}")
+            _try_delivering(deliver, findings, progress)
+    except KeyboardInterrupt:
+        fleet.give_up("the workflow was cancelled")
+    except GitHubError as error:
+        fleet.give_up(str(error))
+        failure = error
+    findings = fleet.findings()
+    _keep(findings, out)  # first, so that a refusal below loses nothing
+    progress.say(headline.title(findings.judgement))
+    if deliver:
+        deliver(findings)
+    if failure:
+        raise failure
+    return 0 if deliver else EXIT_BY_VERDICT[findings.judgement.verdict]
+
+
+def _destination(
+    repository: Repository, ticket: Ticket, settings: GitHubSettings
+) -> Callable[[Findings], None] | None:
+    if ticket.revisions.upstream:
+        return partial(upstream.deliver, repository, ticket)
+    if (number := ticket.revisions.pull) is None:
+        return None
+    return lambda findings: Display(repository, get_pull(repository, number), settings).deliver(
+        ticket, findings
+    )
+
+
+def _try_delivering(
+    deliver: Callable[[Findings], None] | None, findings: Findings, progress: Progress
+) -> None:
+    try:
+        if deliver:
+            deliver(findings)
+    except GitHubError as error:
+        progress.say(f"The results so far were not published: {error}")
+
+
+def _keep(findings: Findings, out: Path) -> None:
+    storage.save(findings.judgement.run, out)
+    save_report(findings.judgement, out)
+    actions.add_summary(wording.report(findings.judgement, findings.notes, actions.SUMMARY_BYTES))
+    actions.set_output("verdict", findings.judgement.verdict)

@@ -1,0 +1,131 @@
+"""All that the bot shows on a pull request: its comment, its check and its label."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from github.PullRequest import PullRequest
+from github.Repository import Repository
+
+from ..config.github import GitHubSettings
+from ..judge.results import Judgement
+from ..report import headline
+from . import actions, checks, labels, thread, wording
+from .checks import Status
+from .thread import Acceptance, Result, State
+from .ticket import Ticket, now
+
+_BAD = ("broken", "slower")
+_EARLIER_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Findings:
+    judgement: Judgement
+    notes: Sequence[str] = ()
+    awaited: Sequence[str] = ()  # runners that may yet report
+    settled: bool = True  # the check need not wait for them
+
+
+@dataclass(frozen=True)
+class Display:
+    repository: Repository
+    pull: PullRequest
+    settings: GitHubSettings
+
+    def announce(self, ticket: Ticket, runners: Sequence[str]) -> None:
+        head = ticket.revisions.head
+        banner = wording.say("under_way", head, list(runners), actions.run_url())
+        state = self._set_banner(ticket.started, banner, create=True)
+        if not ticket.partial:
+            self._write_check(state, head, ticket.started, Status(None, "Measuring", banner))
+
+    def pass_unrelated(self) -> None:
+        self._not_measured("skipped", "No measured file changed", "unrelated")
+
+    def ask_for_command(self) -> None:
+        conclusion = "action_required" if self.settings.blocking else "neutral"
+        self._not_measured(conclusion, f"To measure, comment /bench {self.pull.head.sha}", "needs_command")
+
+    def accept(self, acceptance: Acceptance) -> None:
+        def record(state: State) -> None:
+            state.accepted = acceptance
+
+        state = self._revise(record)
+        self._write_check(state, acceptance.head, now(), Status("success", "", ""))
+
+    def deliver(self, ticket: Ticket, findings: Findings) -> None:
+        """The pull request must have been read just now, since its head may have moved."""
+        judgement, head = findings.judgement, ticket.revisions.head
+        verdict, report = judgement.verdict, wording.report(judgement, findings.notes)
+        title = headline.title(judgement)
+        result = Result(
+            started=ticket.started,
+            head=head,
+            verdict=verdict,
+            title=title,
+            url=actions.run_url(),
+            command=ticket.partial,
+        )
+        current = self.pull.head.sha
+        state = self._revise(lambda state: _take_in(state, result, report, findings, current))
+        if ticket.partial and verdict not in _BAD:
+            return
+        if findings.settled:
+            conclusion = checks.conclusion_of(verdict, self.settings.blocking)
+            status = Status(conclusion, title, report, checks.annotations(judgement))
+        else:
+            status = Status(None, f"So far: {title}", report)
+        if self._write_check(state, head, ticket.started, status) and findings.settled and current == head:
+            labels.follow(self.pull, self.settings.label, verdict)
+
+    def _not_measured(self, conclusion: str, title: str, message: str) -> None:
+        """A head that has a check keeps it: a command may have been quicker, or the pull request reopened."""
+        head, started = self.pull.head.sha, now()
+        if not checks.exists(self.repository, head):
+            banner = wording.say(message, head)
+            self._set_banner(started, banner, create=False)
+            labels.follow(self.pull, self.settings.label, None)
+            checks.write(self.repository, head, started, Status(conclusion, title, banner))
+
+    def _write_check(self, state: State, head: str, started: str, status: Status) -> bool:
+        if accepted := state.acceptance_of(head):
+            summary = f"{wording.say('accepted', accepted)}\n\n{status.summary}".strip()
+            status = Status("success", f"Accepted by {accepted.by}: {accepted.reason}"[:200], summary)
+        return checks.write(self.repository, head, started, status)
+
+    def _set_banner(self, started: str, banner: str, create: bool) -> State:
+        def change(state: State) -> None:
+            if started >= state.newest:
+                state.newest, state.banner = started, banner
+
+        return self._revise(change, create)
+
+    def _revise(self, change: Callable[[State], None], create: bool = True) -> State:
+        def new_text(state: State) -> str:
+            change(state)
+            return wording.comment(state, self.settings.notify)
+
+        return thread.revise(self.pull, new_text, create)
+
+
+def _take_in(state: State, result: Result, report: str, findings: Findings, current_head: str) -> None:
+    """A result that is late, or is for a head that has gone, only joins the list of earlier runs."""
+    for_current = result.head == current_head
+    known = {each.started: each for each in (*state.earlier, state.shown, result) if each}
+    shown = state.shown if state.shown and state.shown.head == current_head else None
+    if for_current and (shown is None or result.started >= shown.started):
+        state.shown, state.report = result, report
+    later = [each for each in known.values() if each.started > result.started and each.head == result.head]
+    if for_current and all(each.command for each in later):
+        if result.verdict in _BAD:
+            state.alerted = True
+        elif not (findings.awaited or result.command or result.verdict == "unmeasured"):
+            state.alerted = False
+    state.earlier = [known[key] for key in sorted(known, reverse=True) if known[key] is not state.shown]
+    del state.earlier[_EARLIER_RUNS:]
+    if result.started >= state.newest:
+        state.newest, state.banner = result.started, ""
+        if not for_current and shown is None:
+            state.banner = wording.say("moved", current_head)
+        elif for_current and findings.awaited:
+            state.banner = wording.say("so_far", list(findings.awaited), result.url)

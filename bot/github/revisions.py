@@ -1,0 +1,78 @@
+"""Pins the commits to compare, and tells whose code they are."""
+
+from github.PullRequest import PullRequest
+from github.Repository import Repository
+
+from ..errors import InputError
+from .client import persist, unless_missing
+from .ticket import Revisions
+
+_DEPENDABOT = "dependabot[bot]"  # its branches hold strangers' code, and its token cannot write
+
+
+def get_pull(repository: Repository, number: int) -> PullRequest:
+    doing = f"read pull request {number} of {repository.full_name}"
+    return persist(lambda: repository.get_pull(number), doing, "pull-requests: read")
+
+
+def from_outside(pull: PullRequest) -> bool:
+    source = pull.head.repo  # none once a fork is deleted
+    return not source or source.full_name != pull.base.repo.full_name or pull.user.login == _DEPENDABOT
+
+
+def changed_files(pull: PullRequest) -> list[str] | None:
+    """A moved file counts under both names. None where there are more than GitHub lists."""
+    files = persist(lambda: list(pull.get_files()), "list the changed files", "pull-requests: read")
+    if len(files) < pull.changed_files:
+        return None
+    return [name for file in files for name in (file.filename, file.previous_filename) if name]
+
+
+def commit_of(repository: Repository, name: str) -> str:
+    commit = persist(
+        lambda: unless_missing(lambda: repository.get_commit(name).sha), f"look up '{name}'", "contents: read"
+    )
+    if commit is None:
+        raise InputError(f"no branch, tag or commit '{name}' in {repository.full_name}")
+    return commit
+
+
+def of_pull(repository: Repository, pull: PullRequest) -> Revisions:
+    target = commit_of(repository, pull.base.ref) if pull.state == "open" else pull.base.sha
+    return Revisions(
+        url=repository.clone_url,
+        base=_merge_base(repository, target, pull.head.sha),
+        head=pull.head.sha,
+        untrusted=from_outside(pull),
+        pull=pull.number,
+    )
+
+
+def of_names(repository: Repository, base_name: str, head_name: str) -> Revisions:
+    """Without a base, it is where head left the default branch."""
+    head, tip = commit_of(repository, head_name), commit_of(repository, repository.default_branch)
+    base = commit_of(repository, base_name) if base_name else _merge_base(repository, tip, head)
+    if not base_name and base == head:
+        raise InputError(f"'{head_name}' is part of {repository.default_branch}: give a base as well")
+    ours = _is_own(repository, base_name, base, tip) and _is_own(repository, head_name, head, tip)
+    return Revisions(url=repository.clone_url, base=base, head=head, untrusted=not ours)
+
+
+def _merge_base(repository: Repository, first: str, second: str) -> str:
+    return persist(
+        lambda: repository.compare(first, second).merge_base_commit.sha,
+        f"find the merge-base of {first[:8]} and {second[:8]}",
+        "contents: read",
+    )
+
+
+def _is_own(repository: Repository, name: str, commit: str, tip: str) -> bool:
+    """GitHub serves any fork's commit under the repository's own name, so a bare SHA proves nothing."""
+
+    def exists(ref: str) -> bool:
+        found = unless_missing(lambda: repository.get_git_ref(ref).object.sha)
+        return found is not None and repository.get_commit(f"refs/{ref}").sha == commit
+
+    refs = (f"heads/{name}", f"tags/{name}") if name else ()
+    named = persist(lambda: any(map(exists, refs)), f"look up '{name}'", "contents: read")
+    return named or _merge_base(repository, tip, commit) == commit

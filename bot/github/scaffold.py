@@ -1,0 +1,64 @@
+"""The files that `kerneldelta init` writes."""
+
+import json
+import re
+from collections.abc import Sequence
+from importlib import metadata
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from .. import __version__
+from ..errors import InputError
+from ..hardware import host
+from ..resources import DEFAULT_CONFIG
+from ..storage import write_atomically
+
+UNKNOWN_ACTION = f"YOUR_ACCOUNT/kerneldelta@v{__version__}"  # nobody can register that name
+_WORKFLOWS = Path(".github/workflows")
+_GGML_SIGNS = ("ggml/include/ggml.h", "include/ggml.h")
+
+
+def installed_action() -> str:
+    """The repository and commit that pip installed this from, if it did."""
+    origin = json.loads(metadata.distribution("kerneldelta").read_text("direct_url.json") or "{}")
+    name = re.search(r"github\.com[/:]([\w-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    return f"{name[1]}@{commit}" if name and commit else UNKNOWN_ACTION
+
+
+def contents(root: Path, action: str, architectures: Sequence[str]) -> dict[Path, str]:
+    if not re.fullmatch(r"[\w-]+/[\w./-]+@[\w./+-]+", action, re.ASCII):
+        raise InputError(f"--action: '{action}' should look like OWNER/kerneldelta@COMMIT")
+    for arch in architectures:
+        if not re.fullmatch(r"\w[\w.+-]{0,63}", arch, re.ASCII):
+            raise InputError(f"--arch: '{arch}' should look like gfx1151, cuda or cpu")
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    config = templates.get_template("kerneldelta.toml.j2").render(
+        ggml=any((root / sign).is_file() for sign in _GGML_SIGNS),
+        architectures=list(dict.fromkeys(architectures)) or host.architectures()[:1],
+    )
+    workflows = (files(__package__) / "templates/workflows").iterdir()
+    return {Path(DEFAULT_CONFIG): config} | {
+        _WORKFLOWS / each.name: each.read_text("utf-8")
+        .replace("__ACTION__", action)
+        .replace("__CONFIG__", DEFAULT_CONFIG)
+        for each in sorted(workflows, key=lambda each: each.name)
+    }
+
+
+def write(path: Path, text: str, overwrite: bool) -> bool:
+    if (path.exists() or path.is_symlink()) and not overwrite:
+        return False
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, text.encode())
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    return True

@@ -1,0 +1,36 @@
+"""Keeps the report on another repository's code in an issue of the operator's own."""
+
+import re
+
+from github.Repository import Repository
+
+from ..report import headline
+from . import actions, wording
+from .client import BOT_LOGIN, persist
+from .pull_request import Findings
+from .ticket import Ticket
+
+
+def deliver(repository: Repository, ticket: Ticket, findings: Findings) -> None:
+    """One issue for each pull request. It has no link to it, which would show up in its timeline."""
+    revisions, url = ticket.revisions, actions.run_url()
+    subject = f"{revisions.upstream} {f'PR {revisions.pull}' if revisions.pull else revisions.head[:8]}"
+    marker = f"<!-- kerneldelta {subject} "
+    paragraphs = [
+        f"{marker}{ticket.started} -->",
+        wording.say("upstream", revisions.upstream, revisions.pull, url),
+        wording.say("so_far", list(findings.awaited), url) if findings.awaited else "",
+        wording.report(findings.judgement, findings.notes),
+    ]
+    title = f"{subject}: {headline.title(findings.judgement)}"[:250]
+    body = "\n\n".join(filter(None, paragraphs))
+
+    def attempt() -> None:
+        for issue in repository.get_issues(state="open", creator=BOT_LOGIN):
+            if written := re.match(re.escape(marker) + r"(\S+) -->", issue.body or ""):
+                if written[1] <= ticket.started:
+                    issue.edit(title=title, body=body)
+                return
+        repository.create_issue(title, body)
+
+    persist(attempt, "write the issue", "issues: write")

@@ -1,0 +1,78 @@
+"""The workflows that `init` writes, run by act from event to comment."""
+
+import pytest
+from support.act import ACTION, act
+from support.project import PYTHON
+from support.workflow import comment_event, dispatch_event, fork_run_event, push_event
+
+SLOWER = {"type=iq4_nl n=64": 6.5}
+ALL_JOBS = dict.fromkeys(["plan", "bench-local-1", "report"], "success")
+
+
+@pytest.fixture
+def run(github, kd, project):
+    project.configure(replace=(PYTHON, "/usr/bin/python3"))  # one that the sandbox holds
+    assert kd("init", "--action", ACTION).code == 0
+    project.commit()
+
+    def run_workflow(name, event, file="kerneldelta.yml", **options):
+        outcome = act(github, project.root / ".github/workflows" / file, name, event, **options)
+        assert outcome.code == 0, outcome.log
+        return outcome.jobs
+
+    return run_workflow
+
+
+def test_a_pull_request(run, github, propose):
+    number = github.open_pull(head := propose(SLOWER))
+    assert run("pull_request", push_event(github, number)) == ALL_JOBS
+    [comment] = github.said(number)
+    assert "Slower: 1 of 4 shapes, by 6.5×" in comment
+    assert "bubblewrap" not in comment
+    assert github.check(head)["conclusion"] == "failure"
+    assert set(github.artifacts) == {"bench-local-1", "report"}
+
+
+def test_a_fork_with_a_command(run, github, propose):
+    number = github.open_pull(head := propose(SLOWER), fork=True)
+    assert run("pull_request", push_event(github, number)) == {"plan": "success"}
+    run("workflow_run", fork_run_event(github, number), "kerneldelta-forks.yml")
+    command = github.check(head)["output"]["title"].removeprefix("To measure, comment ")
+    assert run("issue_comment", comment_event(github, number, command)) == ALL_JOBS
+    [comment] = github.said(number)
+    assert "Slower: 1 of 4 shapes" in comment
+    assert "| sandbox | bubblewrap |" in comment
+
+
+def test_an_unauthorised_command(run, github, propose):
+    number = github.open_pull(head := propose(), fork=True)
+    assert not run("issue_comment", comment_event(github, number, "Looks good"))
+    event = comment_event(github, number, f"/bench {head}", "contributor")
+    assert run("issue_comment", event) == {"plan": "success"}
+    assert "no write permission" in github.said(number)[0]
+
+
+def test_a_dispatch_for_an_upstream_pull_request(run, github, propose):
+    number = github.open_pull(propose(SLOWER))
+    event = dispatch_event(repository="upstream/kernels", pr=str(number), grid="n=64")
+    assert run("workflow_dispatch", event) == ALL_JOBS
+    assert "Slower: 1 of 2 shapes" in github.issues[number + 1]["title"]
+    assert "| sandbox | bubblewrap |" in github.issues[number + 1]["body"]
+
+
+def test_a_force_push_during_a_run(run, github, propose):
+    old, new = propose(SLOWER), propose()
+    number = github.open_pull(old)
+
+    def force_push(job, state):
+        if (job, state) == ("bench-local-1", "success"):
+            github.push(number, new)
+
+    run("pull_request", push_event(github, number), on_job=force_push)
+    assert f"moved on to `{new[:8]}`" in github.said(number)[0]
+    assert (github.check(new), github.issues[number]["labels"]) == (None, [])
+    run("pull_request", push_event(github, number))
+    [comment] = github.said(number)
+    shown, _, earlier = comment.partition("Earlier runs")
+    assert ("Same: 4 shapes" in shown, "Slower" in shown, "Slower" in earlier) == (True, False, True)
+    assert [github.check(head)["conclusion"] for head in (old, new)] == ["failure", "success"]
