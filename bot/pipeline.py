@@ -178,19 +178,23 @@ def _measure_part(
             finally:
                 part.seconds = round(time.monotonic() - started, 2)
             if monitor.measures_energy:
-                _measure_energy(schedules, builder.progress, budget)
+                with monitor.not_timing():
+                    _measure_energy(schedules, builder.progress, budget)
 
 
 def _measure_energy(schedules: Sequence[Schedule], progress: Progress, budget: Budget) -> None:
     """Of the cells that moved most, losses first. It never sets the verdict."""
     moved = [
-        (pct, record, each) for each in schedules if each.record.unit == "us" for pct, record in each.moved()
+        (pct, record, each)
+        for each in schedules
+        for pct, record in each.moved()
+        if not all(launch.base.joules and launch.head.joules for launch in record.launches)
     ]
     for _, record, schedule in sorted(moved, key=lambda each: (each[0] > 0, -abs(each[0])))[:_ENERGY_CELLS]:
         with (
             progress.task(f"Measuring the energy of {record.cell}"),
             contextlib.closing(schedule.adapter),
-            contextlib.suppress(CannotMeasure, HeadBroken),
+            contextlib.suppress(CannotMeasure, HeadBroken, OutOfTime),
         ):
             while len(record.joules) < _ENERGY_WINDOWS and budget.left > _ENERGY_WINDOW_SECONDS:
                 if (joules := schedule.adapter.joules(record.cell)) is None:

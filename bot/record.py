@@ -193,6 +193,7 @@ class Conditions:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # by unit
     throttled: dict[str, float] = field(default_factory=dict)  # the share of the time, by reason
     other_processes: int = 0
+    no_energy: str = ""  # why a window gave none
 
 
 @dataclass(slots=True)

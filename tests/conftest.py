@@ -8,6 +8,7 @@ from hypothesis import settings
 from support.project import Project
 
 from kerneldelta.cli.main import main
+from kerneldelta.hardware import host
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -81,3 +82,16 @@ def judge_head(kd, project):
         return kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", *options)
 
     return run
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """Writes files under a root that is taken for the machine's."""
+    monkeypatch.setattr(host, "ROOT", tmp_path / "root")
+
+    def write(files):
+        for name, text in files.items():
+            (path := tmp_path / "root" / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode() if isinstance(text, str) else text)
+
+    return write

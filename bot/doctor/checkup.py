@@ -20,8 +20,6 @@ from . import gpu, machine
 from .findings import Finding
 from .trials import Sample, Trials
 
-ROOT = Path("/")
-
 
 @dataclass(frozen=True)
 class Checkup:
@@ -36,7 +34,7 @@ class Checkup:
         settings = load(config or DEFAULT_CONFIG) if known else Settings()
         runners = {runner.name: runner for runner in settings.runner} or {"local": Runner(name="local")}
         if runner_name is None:
-            found = host.architectures(ROOT)
+            found = host.architectures()
             runner_name = runner_for_this_machine(settings, found) if settings.runner else "local"
         if runner_name not in runners:
             raise InputError(f"--runner: no runner '{runner_name}'; {suggestion(runner_name, runners)}")
@@ -57,7 +55,7 @@ class Checkup:
         if self.runner.device.lower() == host.CPU_ARCH:
             return host.CPU_ARCH
         override = {**os.environ, **self._env}.get("HSA_OVERRIDE_GFX_VERSION", "")
-        found = host.architectures(ROOT)
+        found = host.architectures()
         if found[0].startswith("gfx") and (version := re.fullmatch(r"(\d+)\.(\d+)\.(\d+)", override)):
             found = [f"gfx{version[1]}{int(version[2]):x}{int(version[3]):x}"]
         index = int(self._card) if self._card.isdecimal() and int(self._card) < len(found) else 0
@@ -80,11 +78,11 @@ class Checkup:
     def _examine_gpu(self) -> Iterator[Finding]:
         index = canary.hip_index(self.runner.device) if self.arch.startswith("gfx") else None
         if index is not None:
-            yield gpu.access(ROOT)
+            yield gpu.access(host.ROOT)
         with device_lock.hold(self.runner.device, self._env, self.progress):
-            yield from gpu.conditions(find_sensor(self._card, self.arch, ROOT))
+            yield from gpu.conditions(find_sensor(self._card, self.arch))
             if self.arch.startswith("gfx"):
-                yield gpu.performance_level(self._card, ROOT)
+                yield gpu.performance_level(self._card, host.ROOT)
             if index is not None:
                 self.progress.say("Running the canaries")
                 yield from gpu.devices_and_canaries(canary.examine(index, self._env), self.runner.arch)

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..hardware import canary
-from ..hardware.sensors import AmdSensor, Sensor
+from ..hardware import amdgpu, canary
+from ..hardware.reading import Sensor
+from ..hardware.sensors import from_driver
 from .findings import Finding, Status
 
 _SLOW_LEVELS = ("low", "profile_min_sclk", "profile_min_mclk")
@@ -64,33 +65,26 @@ def devices_and_canaries(health: canary.Health, arch: str) -> Iterator[Finding]:
 
 def conditions(sensor: Sensor | None) -> Iterator[Finding]:
     """To be read before we use the card ourselves."""
-    if sensor is None:
-        fix = "Let the runner read /sys/class/kfd and /sys/class/drm."
+    if sensor is None or (reading := from_driver(sensor.read)) is None:
+        fix = "Let the runner read /sys/class/kfd and /sys/class/drm, or for NVIDIA load libnvidia-ml.so.1."
         yield Finding("sensors", "warning", "none: energy, throttling and other users go unseen", fix)
         return
-    reading = sensor.read()
-    figures = {"MHz": reading.megahertz, "°C": reading.celsius, "W": reading.watts}
+    figures = reading.by_unit
     shown = ", ".join(f"{value:,.0f} {unit}" if value else f"no {unit}" for unit, value in figures.items())
     if reading.throttling:
         detail = f"{shown}; throttled already by {' and '.join(reading.throttling)}"
         yield Finding("sensors", "warning", detail, "Stop other work on the card, and check its cooling.")
     else:
         yield Finding("sensors", "ok", f"{sensor.name}: {shown}")
-    if users := sorted(sensor.users()):
+    if users := sorted(from_driver(sensor.users) or ()):
         detail = f"the card is in use by process {', '.join(map(str, users[:10]))}"
         yield Finding("other users", "warning", detail, "Stop them, or give the runner a card of its own.")
     else:
         yield Finding("other users", "ok", "no process computes on the card")
 
 
-class _Card(AmdSensor):
-    @property
-    def folder(self) -> Path:
-        return self._hwmon.parents[1]
-
-
 def performance_level(card: str, root: Path) -> Finding:
-    if not isinstance(found := _Card.find(card, root), _Card):
+    if (found := amdgpu.find_card(card, root)) is None:
         return Finding("performance level", "skipped", "the driver does not show this card")
     path = found.folder / "power_dpm_force_performance_level"
     try:

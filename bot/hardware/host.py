@@ -4,6 +4,9 @@ import platform
 import re
 from pathlib import Path
 
+from . import amdgpu
+
+ROOT = Path("/")  # of /sys and /dev
 CPU_ARCH = "cpu"
 NVIDIA_ARCH = "cuda"
 
@@ -23,18 +26,10 @@ def _cpu_field(root: Path, name: str) -> str:
     return match[1] if match else ""
 
 
-def architectures(root: Path = Path("/")) -> list[str]:
+def architectures() -> list[str]:
     """The architecture of each GPU that a driver shows, or the CPU's if there is none."""
-    found = []
-    for properties in sorted(root.glob("sys/class/kfd/kfd/topology/nodes/*/properties")):
-        try:
-            match = re.search(r"^gfx_target_version ([1-9]\d*)$", properties.read_text(), re.MULTILINE)
-        except PermissionError:  # a card that this container was not given
-            continue
-        if match:
-            version = int(match[1])
-            found.append(f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}")
-    if any(root.glob("dev/nvidia[0-9]*")):
+    found = [card.arch for card in amdgpu.cards(ROOT)]
+    if any(ROOT.glob("dev/nvidia[0-9]*")):
         found.append(NVIDIA_ARCH)
     return found or [CPU_ARCH]
 

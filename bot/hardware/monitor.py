@@ -1,21 +1,25 @@
-"""Watches a card while it is measured."""
+"""Watches a card while it is measured. Only its own thread calls the driver, so no fault there ends a run."""
 
 import contextlib
+import os
+import statistics
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
 
-import numpy as np
 import psutil
 
 from ..record import Conditions
-from .sensors import Reading, Sensor
+from . import sensors
+from .reading import Reading, Sensor
 
-SHORTEST_WINDOW = 1.0  # seconds; sensors average over a tenth of that, or more
+_SENSOR_MEMORY = 1.1  # seconds: power is an average over up to a second, renewed ten times in it
+SHORTEST_WINDOW, AMPLE_WINDOW = 1.5, 2.0
 _INTERVAL = 0.1
-_READINGS_BETWEEN_LOOKS_AT_USERS = 20
+_USERS_INTERVAL = 1.0
 _KEPT_READINGS = 36_000
+_BUSY_FROM_PCT = 10
 
 
 class Monitor:
@@ -25,68 +29,97 @@ class Monitor:
         self._sensor, self._energy = sensor, energy
         self._readings: deque[tuple[float, Reading]] = deque(maxlen=_KEPT_READINGS)
         self._conditions = Conditions(sensor.name if sensor else "")
+        self._conditions.no_energy = "" if energy else "turned off"
         self._throttled: Counter[str] = Counter()
         self._count = 0
+        self._timing = True
+        self._earlier_users: set[int] = set()
+        self._suspects: set[int] = set()
 
     @property
     def measures_energy(self) -> bool:
-        return self._energy and any(
-            reading.watts or reading.joules for _, reading in list(self._readings)[-1:]
-        )
+        return self._energy and "W" in self._conditions.ranges
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[Conditions | None]:
+        """To be entered before any process of ours uses the card."""
         if self._sensor is None:
             yield None
             return
+        self._earlier_users = self._suspects = sensors.from_driver(self._sensor.users) or set()
         done = threading.Event()
-        self._conditions.other_processes = len(self._sensor.users())  # none of ours has started
         thread = threading.Thread(target=self._watch, args=(self._sensor, done), daemon=True)
         thread.start()
         try:
             yield self._conditions
         finally:
             done.set()
-            thread.join()
-            self._conditions.throttled = {
-                reason: count / self._count for reason, count in self._throttled.items()
-            }
+            thread.join(sensors.PATIENCE)
+
+    @contextlib.contextmanager
+    def not_timing(self) -> Iterator[None]:
+        """Throttling meanwhile is not counted: a window of energy is a heavier load than any sample."""
+        self._timing = False
+        try:
+            yield
+        finally:
+            self._timing = True
 
     def joules(self, start: float, end: float) -> float | None:
-        """Between two moments of the monotonic clock; none for a window too short for the sensor."""
-        if not self.measures_energy or end - start < SHORTEST_WINDOW:
+        """Of a steady load between two moments of the monotonic clock, unless the sensor cannot tell."""
+        if not self.measures_energy:
             return None
-        time.sleep(max(end + 2 * _INTERVAL - time.monotonic(), 0))
-        readings = list(self._readings)
-        if totals := [(when, reading.joules) for when, reading in readings if reading.joules]:
-            before, after = np.interp([start, end], *np.array(totals).T)
-            return float(after - before) or None
-        watts = [reading.watts for when, reading in readings if start <= when <= end and reading.watts]
-        return sum(watts) / len(watts) * (end - start) if watts else None
+        settled = [each for when, each in self._readings.copy() if start + _SENSOR_MEMORY <= when <= end]
+        watts = [each.watts for each in settled if each.watts]
+        busy = [each.busy_pct for each in settled if each.busy_pct is not None]
+        if end - start < SHORTEST_WINDOW:
+            self._conditions.no_energy = f"the sensor needs {SHORTEST_WINDOW} s of steady work"
+        elif len(watts) < 2:
+            self._conditions.no_energy = "the sensor did not answer in time"
+        elif busy and max(busy) < _BUSY_FROM_PCT:
+            self._conditions.no_energy = "the watched card was idle, so the work may run on another"
+        else:
+            return statistics.fmean(watts) * (end - start)
+        return None
 
     def _watch(self, sensor: Sensor, done: threading.Event) -> None:
+        looked = time.monotonic()
         while True:
-            self._note(sensor.read())
-            if self._count % _READINGS_BETWEEN_LOOKS_AT_USERS == 0:
-                strangers = sum(map(_is_stranger, sensor.users()))
-                self._conditions.other_processes = max(self._conditions.other_processes, strangers)
-            if done.wait(_INTERVAL):
+            last = done.is_set()
+            with contextlib.suppress(Exception):
+                self._note(sensor.read())
+                if last or time.monotonic() - looked > _USERS_INTERVAL:
+                    looked = time.monotonic()
+                    self._note_users(sensor.users())
+            if last:
                 return
+            done.wait(_INTERVAL)
 
     def _note(self, reading: Reading) -> None:
+        """The record's dictionaries are replaced whole, since a checkpoint may be saving them."""
         self._readings.append((time.monotonic(), reading))
-        self._count += 1
-        self._throttled.update(reading.throttling)
-        ranges = self._conditions.ranges
-        for unit, value in (("MHz", reading.megahertz), ("°C", reading.celsius), ("W", reading.watts)):
+        ranges = dict(self._conditions.ranges)
+        for unit, value in reading.by_unit.items():
             if value:
                 low, high = ranges.get(unit, (value, value))
                 ranges[unit] = (min(low, value), max(high, value))
+        self._conditions.ranges = ranges
+        if self._timing:
+            self._count += 1
+            self._throttled.update(reading.throttling)
+            self._conditions.throttled = {why: count / self._count for why, count in self._throttled.items()}
+
+    def _note_users(self, users: set[int]) -> None:
+        """It takes two looks in a row, since the driver lists a process for a moment after its end."""
+        self._earlier_users = self._earlier_users & users
+        suspects = self._earlier_users | set(filter(_is_stranger, users))
+        confirmed, self._suspects = suspects & self._suspects, suspects
+        self._conditions.other_processes = max(self._conditions.other_processes, len(confirmed))
 
 
 def _is_stranger(pid: int) -> bool:
-    """In a container the driver's numbers are the host's, and one that we cannot see may be ours."""
+    """In a container the driver gives the host's numbers, or 1: those that we cannot see may be ours."""
     try:
-        return psutil.Process() not in psutil.Process(pid).parents() and pid != 1
-    except psutil.Error:
+        return pid not in (1, os.getpid()) and psutil.Process() not in psutil.Process(pid).parents()
+    except (psutil.Error, OverflowError):
         return False

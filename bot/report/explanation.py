@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from ..judge.inference import estimate_inference
 from ..judge.results import MOVED, CellResult, Judgement, RunnerResult
+from ..record import Conditions
 from . import code, figures
 from .tables import NOTED, QUIET, Row, Table
 
@@ -117,11 +118,17 @@ def _energy(runner: RunnerResult) -> str:
     measured = [(each.cell, each.energy) for each in _cells(runner) if each.energy]
     if not measured:
         moved = any(each.change.verdict in MOVED for each in _cells(runner))
-        return "not measured" if moved and any(part.builds for part in runner.parts) else ""
+        built = [part for part in runner.parts if part.builds and part.suites]
+        return f"not measured{_why_no_energy(built[0].conditions)}" if moved and built else ""
     cell, most = max(measured, key=lambda each: figures.factor(each[1].more_pct))
     spread = " to ".join(map(figures.signed, most.interval_pct))
     amounts = f"{figures.joules(most.base)} → {figures.joules(most.head)}"
     return f"{figures.signed(most.more_pct)}% ({spread}) on {cell}, {amounts}"
+
+
+def _why_no_energy(conditions: Conditions | None) -> str:
+    no_sensor = "" if conditions and "W" in conditions.ranges else "no power sensor"
+    return f" ({why})" if (why := (conditions and conditions.no_energy) or no_sensor) else ""
 
 
 def _disturbances(runner: RunnerResult) -> Iterator[str]:

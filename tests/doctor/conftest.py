@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 from support.programs import TOOLS, missing, require
 
-from kerneldelta.doctor import checkup
-
 # Compiling the canaries takes seconds, so most tests skip it.
 QUICK_COMPILER = r"""
 #include <string.h>
@@ -61,16 +59,3 @@ def stand_in(stand_in_libraries):
         return {"LD_LIBRARY_PATH": path, "STAND_IN_GPU": fault, "STAND_IN_ARCH": arch}
 
     return variables
-
-
-@pytest.fixture
-def machine(tmp_path, monkeypatch):
-    """Writes files under a root that doctor takes for the machine's."""
-    monkeypatch.setattr(checkup, "ROOT", tmp_path / "root")
-
-    def write(files):
-        for name, text in files.items():
-            (path := tmp_path / "root" / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
-
-    return write

@@ -1,6 +1,7 @@
 """Runs llama-bench, and keeps its raw samples."""
 
 import itertools
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,13 +14,15 @@ from ...formats import records
 from ...formats.llama_bench import test_name
 from ...formats.log import measurement
 from ...hardware import host
-from ...record import Arm, Side
+from ...hardware.monitor import AMPLE_WINDOW
+from ...record import ARMS, Arm, Pair, Side
 from ..adapter import Bench, Survey
 from .one_shot import OneShotAdapter, Sides
 from .options import as_options, device_options
 from .tool import Output, Tool
 
 _TRIAL = ("-p", "64", "-n", "8", "-r", "1")
+_MOST_REPETITIONS = 10_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class LlamaBenchAdapter(OneShotAdapter):
         self.unit = "t/s"
         self._suite, self._bench = suite, bench
         self._tests: dict[Cell, _Test] = {}
+        self._seconds: dict[Cell, float] = {}  # of the quickest repetition seen
         for model, grid in itertools.product(self._models, suite.grids):
             for point in expand({"op": [""], "prompt": ["512"], "generate": ["128"], "depth": ["0"]} | grid):
                 prompt, generate, depth = (_count(point, key) for key in ("prompt", "generate", "depth"))
@@ -74,7 +78,24 @@ class LlamaBenchAdapter(OneShotAdapter):
             found += [output.failure()] if len(found) < len(pending) else []
             sides |= dict(zip(pending, found, strict=False))
             pending = pending[len(found) :]
+        for cell in (cell for cell in cells if sides[cell].samples):
+            seconds = (self._tests[cell].prompt or self._tests[cell].generate) / max(sides[cell].samples)
+            self._seconds[cell] = min(seconds, self._seconds.get(cell, seconds))
         return sides
+
+    def joules(self, cell: Cell) -> Pair[float] | None:
+        """For a test whose usual repetitions end too soon. A depth is refilled between any two."""
+        test, found = self._tests[cell], {}
+        if test.depth or cell not in self._seconds:
+            return None
+        repetitions = min(math.ceil(AMPLE_WINDOW * 1.25 / self._seconds[cell]), _MOST_REPETITIONS)
+        options = ["-p", str(test.prompt), "-n", str(test.generate), "-r", str(repetitions)]
+        for arm in self._order.sample(ARMS, 2):
+            found[arm] = next(
+                (side.joules for side in self._sides(self._run(arm, cell.params, options))), None
+            )
+        base, head = found["base"], found["head"]
+        return Pair(base, head) if base and head else None
 
     def _run(self, arm: Arm, params: dict[str, str], options: Sequence[str]) -> Output:
         model = ["-m", str(self._models[params["model"]].files[0])]

@@ -1,0 +1,31 @@
+"""What a card's sensor tells, whoever made the card."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+POWER_LIMIT, TEMPERATURE, HARDWARE_SLOWDOWN = "power limit", "temperature", "hardware slowdown"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Any figure may be missing."""
+
+    watts: float | None = None
+    celsius: float | None = None
+    megahertz: float | None = None
+    busy_pct: float | None = None
+    throttling: tuple[str, ...] = ()
+
+    @property
+    def by_unit(self) -> dict[str, float | None]:
+        return {"MHz": self.megahertz, "°C": self.celsius, "W": self.watts}
+
+
+class Sensor(Protocol):
+    name: str
+    index: int  # of the card among its maker's, whatever the variables hide
+
+    def read(self) -> Reading: ...
+
+    def users(self) -> set[int]:
+        """The processes that compute on the card, as the driver numbers them."""

@@ -1,0 +1,51 @@
+"""Whole runs on the stand-in NVIDIA driver. A probe really waits, so that the card's joules are known."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.alone
+RUNNER = '[[runner]]\nname = "box"\narch = "cuda"\nenv = { CUDA_VISIBLE_DEVICES = "CARD" }\n'
+ONE_CELL = ('type = ["q4_0", "iq4_nl"], n = [48, 64]', "n = [64]")
+
+
+@pytest.fixture
+def run_on(kd, project, nvidia):
+    def run(card, head, top=""):
+        nvidia()
+        shutil.copy(Path(__file__).with_name("drawing_probe.py"), "probe.py")
+        project.configure(RUNNER.replace("CARD", card), top, ONE_CELL)
+        project.commit({"ns": 100_000, "watts": 300})
+        project.commit(head)
+        result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", "--out", "out")
+        assert result.json["verdict"] == "slower"
+        return result.json, Path("out/report.md").read_text()
+
+    return run
+
+
+def test_joules_an_execution_are_what_the_card_drew(run_on):
+    data, report = run_on("1", {"ns": 150_000, "watts": 500})
+    joules = data["cells"][0]["joules"]
+    assert (joules["base"], joules["head"]) == pytest.approx((0.030, 0.075), rel=0.1)
+    assert joules["interval_pct"][0] < joules["more_pct"] < joules["interval_pct"][1]
+    assert "**Energy** +1" in report
+    assert "mJ an execution" in report
+    assert "**Conditions**" not in report  # our own probes are no other user
+
+
+def test_the_joules_of_a_card_that_did_no_work_are_not_reported(run_on):
+    data, report = run_on("0", {"ns": 150_000})
+    assert data["cells"][0]["joules"] is None
+    assert "not measured (the watched card was idle" in report
+
+
+def test_with_energy_turned_off_throttling_is_still_reported(run_on):
+    _, report = run_on("1", {"ns": 150_000, "reasons": 20}, "energy = false\n")
+    assert "not measured (turned off)" in report
+    assert "the device was throttled (temperature)" in report
+
+
+def test_with_no_sensor_energy_is_not_measured(run_on):
+    assert "not measured (no power sensor)" in run_on("7", {"ns": 150_000})[1]
