@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..judge.results import Judgement
 from ..storage import write_atomically
-from . import data, markdown, terminal
+from . import data, html, markdown, terminal
 
 REPORT_FILE = "report.md"
 RENDERERS: dict[str, Callable[[Judgement], str]] = {
@@ -13,6 +13,7 @@ RENDERERS: dict[str, Callable[[Judgement], str]] = {
     "markdown": markdown.render,
     "json": data.render_json,
     "csv": data.render_csv,
+    "html": html.render,
 }
 
 

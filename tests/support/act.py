@@ -90,7 +90,7 @@ def _options(github, workflow, scratch, labels, env):
     for name in ("action.yml", "bot/github/bootstrap.py"):
         (own / name).write_bytes((ROOT / name).read_bytes())
     for used in set(re.findall(r"uses: (\S+@\S+)", workflow.read_text())):
-        folder = own if used == ACTION else _STAND_INS / re.split("[/@]", used)[1]
+        folder = own if used == ACTION else _STAND_INS / re.split("[/@]", used)[1].replace("-pages-", "-")
         options += ["--local-repository", f"{used}={folder}"]
     inherited = {
         name: value for name, value in os.environ.items() if name.startswith(("KERNELDELTA_", "GIT_"))

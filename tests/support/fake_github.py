@@ -242,7 +242,8 @@ class FakeGitHub:
         ]
 
     def issues_get(self, number, _):
-        return self._issue(number) | ({"pull_request": {}} if int(number) in self.pulls else {})
+        issue = self._issue(number) | {"state_reason": self.issues[int(number)].get("state_reason")}
+        return issue | ({"pull_request": {}} if int(number) in self.pulls else {})
 
     def issues_create(self, body):
         return self._issue(self.open_issue(body["title"], _limited(body.get("body")), body.get("labels", ())))

@@ -70,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
             if self.command == "PUT":
                 github.artifacts[name] = self.body
             return 200, github.artifacts[name] if name else list(github.artifacts), {}
-        if url.path.endswith(("/info/refs", "/git-upload-pack")):
+        if url.path.endswith(("/info/refs", "/git-upload-pack", "/git-receive-pack")):
             return self.git(github, url.path)
         operation, values = openapi.route(self.command, url.path)
         name, query = operation["operationId"], dict(parse_qsl(url.query))
@@ -100,8 +100,11 @@ class _Handler(BaseHTTPRequestHandler):
             raise Refusal(401, headers={"WWW-Authenticate": 'Basic realm="GitHub"'})
         listing = path.endswith("/info/refs")
         body = gzip.decompress(self.body) if self.headers.get("Content-Encoding") == "gzip" else self.body
-        command = ["env", "GIT_PROTOCOL=version=2", "git", "upload-pack", "--stateless-rpc"]
+        service = "receive-pack" if self.path.endswith("receive-pack") else "upload-pack"
+        command = ["env", "GIT_PROTOCOL=version=2", "git", service, "--stateless-rpc"]
         command += ["--advertise-refs"] * listing + [github.root]
         output = subprocess.run(command, input=body, capture_output=True, check=False).stdout
+        if listing and service == "receive-pack":  # pushing has no version 2, and version 0 wants this line
+            output = b"001f# service=git-receive-pack\n0000" + output
         kind = "advertisement" if listing else "result"
-        return 200, output, {"Content-Type": f"application/x-git-upload-pack-{kind}"}
+        return 200, output, {"Content-Type": f"application/x-git-{service}-{kind}"}

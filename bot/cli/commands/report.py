@@ -7,7 +7,9 @@ from .. import options
 
 
 def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="run.json files, or folders that hold one.")],
+    runs: Annotated[
+        list[Path], Argument(metavar="RUN...", help="run.json files, their folders, or a history's runs.")
+    ],
     threshold: options.Threshold = None,
     out: options.Out = None,
     output_format: options.OutputFormat = options.Format.term,
@@ -15,11 +17,12 @@ def report(
     """Merge and render stored runs."""
     from ... import storage
     from ...config.arguments import parse_threshold
+    from ...history.store import read_run
     from ...judge.verdict import set_threshold
     from ..results import deliver, output_folder
 
     percent = parse_threshold(threshold)
-    merged = storage.merge([storage.load(path) for path in runs])
+    merged = storage.merge([read_run(path) if path.suffix == ".zst" else storage.load(path) for path in runs])
     if percent:
         set_threshold(merged, percent)
     raise Exit(deliver(merged, output_format, out and output_folder(out), save_run=True))

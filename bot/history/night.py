@@ -1,0 +1,150 @@
+"""What the history holds: a record of each night on each runner, and notes on regressions."""
+
+import shlex
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AwareDatetime, Field
+
+from ..cells import Cell
+from ..judge.results import Verdict
+from .readings import UNREAD, Reading, Readings, Subject
+
+HISTORY_FORMAT = 1
+Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+Identifier = Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]
+Decision = Literal["good", "bad", "skipped"]
+Column = list[Annotated[float, Field(gt=-1e15, lt=1e15)] | None]
+Key = tuple[str, str, str, str]  # suite, op, params, unit
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    commit: Commit
+    subject: str
+    decision: Decision
+    reading: Reading
+
+
+@dataclass(slots=True)
+class Affected:
+    subject: Subject
+    since: AwareDatetime  # nights before this one no longer say what is normal for it
+    first: Reading
+    latest: Reading
+
+
+@dataclass(slots=True)
+class Regression:
+    id: Identifier
+    runner: str
+    kind: Literal["broken", "slower", "environment"]
+    found: AwareDatetime
+    good: Commit
+    bad: Commit
+    affected: Annotated[list[Affected], Field(min_length=1)]
+    culprit: Commit | None = None
+    culprit_subject: str = ""
+    reason: str = ""  # why there is no culprit
+    steps: list[Step] = field(default_factory=list)
+    searching: bool = False  # the bisection goes on next night
+    environment_changes: list[str] = field(default_factory=list)
+    recovered: Commit | None = None  # by this commit at the latest
+
+    @property
+    def latest(self) -> Readings:
+        return {each.subject: each.latest for each in self.affected}
+
+
+@dataclass(slots=True)
+class Series:
+    """A row for each timed cell, by columns. `step` is against the last commit measured and `drift`
+    against the anchor, both in percent faster. A row without an op is a suite's geometric mean."""
+
+    keys: list[Key] = field(default_factory=list)
+    threshold_pct: Column = field(default_factory=list)
+    head: Column = field(default_factory=list)
+    anchor: Column = field(default_factory=list)
+    step_pct: Column = field(default_factory=list)
+    step_low_pct: Column = field(default_factory=list)
+    step_high_pct: Column = field(default_factory=list)
+    drift_pct: Column = field(default_factory=list)
+    drift_low_pct: Column = field(default_factory=list)
+    drift_high_pct: Column = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if any(len(getattr(self, name)) != len(self.keys) for name in FIGURES):
+            raise ValueError("its columns differ in length")
+        if any(time is not None and time <= 0 for time in (*self.head, *self.anchor)):
+            raise ValueError("a time is not positive")
+
+    @classmethod
+    def of(cls, steps: Readings, drifts: Readings) -> Self:
+        series = cls()
+        for subject in drifts | steps:
+            step, drift = steps.get(subject, UNREAD), drifts.get(subject, UNREAD)
+            timed = [each for each in (drift, step) if each.faster_pct is not None]
+            if own := next(iter(timed), None):
+                series.keys.append(key_of(subject, own.unit))
+                times = [own.head, drift.base if own is drift else None]
+                row = [own.threshold_pct, *(time and float(f"{time:.5g}") for time in times)]
+                for each in (step, drift):
+                    changes = (each.faster_pct, *(each.interval_pct or (None, None)))
+                    row += [pct and round(min(pct, 1e9), 2) for pct in changes]
+                for name, value in zip(FIGURES, row, strict=True):
+                    getattr(series, name).append(value)
+        return series
+
+
+FIGURES = tuple(each.name for each in fields(Series))[1:]
+
+
+def key_of(subject: Subject, unit: str) -> Key:
+    params = subject.cell.params if subject.cell else {}
+    words = shlex.join(f"{key}={value}" for key, value in params.items())
+    return subject.suite, subject.cell.op if subject.cell else "", words, unit
+
+
+def subject_of(key: Key) -> Subject:
+    suite, op, words, _ = key
+    params = {name: value for name, _, value in (word.partition("=") for word in shlex.split(words))}
+    return Subject(suite, Cell(op, params) if op else None)
+
+
+@dataclass(slots=True, kw_only=True)
+class Night:
+    format: int = HISTORY_FORMAT
+    created: AwareDatetime
+    runner: str
+    arch: str = ""
+    repository: str = ""  # its web address, if it has one
+    commit: Commit
+    subject: str = ""
+    previous: Commit | None = None
+    anchor: Commit
+    verdict: Verdict
+    measured: bool  # so that the next night is compared with this commit
+    problems: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    environment_changes: list[str] = field(default_factory=list)
+    series: Series = field(default_factory=Series)
+    regressions: list[Regression] = field(default_factory=list)  # as they stood after this night
+    dismissed: list[Subject] = field(default_factory=list)  # suspects that a fresh run cleared
+    runs: list[str] = field(default_factory=list)  # files, relative to the history
+
+
+@dataclass(slots=True, kw_only=True)
+class Note:
+    """What became of a regression off the runner. Later notes add to earlier ones."""
+
+    format: int = HISTORY_FORMAT
+    created: AwareDatetime
+    regression: Identifier
+    accepted: str = ""  # where or why
+    issue: int | None = None
+    pull_request: int | None = None

@@ -1,0 +1,86 @@
+"""What the reports of bisect and nightly share: templates, and the step from markdown to each format."""
+
+import csv
+import io
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jinja2 import PackageLoader
+from rich.console import Console
+from rich.markdown import Markdown
+
+from ..progress import as_log_line
+from ..report import data, figures, html, markdown
+from . import wording
+from .readings import Reading, Subject
+
+_MOST_ROWS = 40
+_PIPED_WIDTH = 140
+
+
+def _amount(value: float | None, unit: str) -> str:
+    return "" if value is None else f"{figures.amount(value)} {unit.replace('us', 'µs')}"
+
+
+def outcome(reading: Reading) -> str:
+    if reading.faster_pct is not None:
+        return figures.change_of(reading.faster_pct)
+    return reading.detail[:200] or ("works" if reading.works else reading.verdict)
+
+
+def _interval(reading: Reading) -> str:
+    return " to ".join(map(figures.signed, reading.interval_pct or ()))
+
+
+TEMPLATES = markdown.TEMPLATES.overlay(loader=PackageLoader(__package__))
+TEMPLATES.filters = TEMPLATES.filters | {"amount": _amount, "outcome": outcome, "interval": _interval}
+TEMPLATES.filters |= {"change": figures.change_of, "heading": wording.title, "cause": wording.cause}
+TEMPLATES.filters["reproduction"] = wording.reproduction
+TEMPLATES.globals = {**TEMPLATES.globals, "most_rows": _MOST_ROWS}
+
+
+def fields_of(subject: Subject, reading: Reading) -> data.Fields:
+    return {
+        "suite": subject.suite or None,
+        "op": subject.cell and subject.cell.op,
+        "params": subject.cell and subject.cell.params,
+        "unit": reading.unit or None,
+        "base": reading.base,
+        "head": reading.head,
+        "faster_pct": reading.faster_pct,
+        "interval_pct": reading.interval_pct,
+        "verdict": reading.verdict,
+        "reason": reading.detail or None,
+    }
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    markdown: str
+    fields: data.Fields
+    table: Sequence[Sequence[object]]  # with its header
+
+    def render(self, output_format: str) -> str:
+        if output_format == "json":
+            return data.as_json(self.fields)
+        if output_format == "csv":
+            output = io.StringIO()
+            csv.writer(output, lineterminator="\n").writerows(map(_inert, row) for row in self.table)
+            return output.getvalue()
+        if output_format == "html":
+            return html.page(self.title, self.markdown)
+        return self._drawn() if output_format == "term" else self.markdown
+
+    def _drawn(self) -> str:
+        console = Console(width=shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns, highlight=False)
+        with console.capture() as drawn:
+            console.print(Markdown(self.markdown, hyperlinks=False))
+        return "".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines())
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula."""
+    text = as_log_line(value) if isinstance(value, str) else ""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text or value

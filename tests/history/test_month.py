@@ -1,0 +1,82 @@
+"""A month of the sample kernels, really built and timed."""
+
+import shutil
+
+import pytest
+from support.fake_github import fake_github
+from support.programs import require
+from support.project import git
+
+from kerneldelta.resources import kernels_folder
+
+CONFIG = """
+threshold = 10
+[build]
+steps = ["make"]
+[[suite]]
+name = "mul_mat"
+kind = "probe"
+command = "build/probe"
+op = "MUL_MAT"
+grid = [
+    { type = ["q4_0"], m = [64], n = [80], k = [128] },
+    { type = ["q8_0"], m = [64], n = [16], k = [128] },
+]
+"""
+ROW_LOOP = "for (int row = 0; row < shape.m; row++) {"
+# Rows that q8_0 computes twice: each pair of them costs 3%.
+WASTE = (
+    "for (int turn = 0; turn < shape.m + (Block::bits == 8) * 0; turn++) { const int row = turn % shape.m;"
+)
+
+
+@pytest.mark.alone
+def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch, nightly, publish):
+    require("make")
+    root = shutil.copytree(kernels_folder() / "sample", tmp_path / "sample")
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("CXX", require("g++"))
+
+    def edit(name, old, new):
+        text = (root / name).read_text()
+        assert old in text
+        (root / name).write_text(text.replace(old, new))
+
+    def commit(message):
+        git(root, "add", "--all")
+        git(root, "commit", "--allow-empty", "--message", message)
+        return git(root, "rev-parse", "HEAD")
+
+    (root / "kerneldelta.toml").write_text(CONFIG)
+    edit("matmul.hpp", ROW_LOOP, WASTE)
+    git(root, "init", "--initial-branch=main")
+    commit("Add the kernels")
+    made = {}
+    with fake_github(root, monkeypatch) as github:
+        for day in range(1, 31):
+            if day == 3:
+                git(root, "apply", "wider-tiles.patch")
+            elif day == 6:
+                git(root, "apply", "--reverse", "wider-tiles.patch")
+            elif day == 8:
+                edit("schedule.hpp", "return 16;", "return sixteen;")
+            elif day == 10:
+                edit("schedule.hpp", "return sixteen;", "return 16;")
+            elif 12 <= day < 20:
+                edit("matmul.hpp", f"== 8) * {2 * (day - 12)};", f"== 8) * {2 * (day - 11)};")
+            elif day == 27:
+                monkeypatch.setenv("CXX", f"{require('g++')} -fno-tree-vectorize")
+            made[day] = commit(f"Day {day}")
+            commit("Tidy")
+            nightly()
+            assert publish().code == 0
+    # A shared machine can really be slower for three nights running, which is reported as such.
+    issues = [each for each in github.issues.values() if "nothing that is recorded" not in each["body"]]
+    of_code = [each for each in issues if not each["title"].startswith("The environment")]
+    assert [(each["title"].partition(", by")[0], each["state"]) for each in of_code] == [
+        (f"Slower on local since {made[3][:8]}: mul_mat: MUL_MAT type=q4_0 m=64 n=80 k=128", "closed"),
+        (f"The build fails on local since {made[8][:8]}", "closed"),
+        ("Slower on local: mul_mat: MUL_MAT type=q8_0 m=64 n=16 k=128", "open"),
+    ]
+    (toolchain,) = (each for each in issues if each not in of_code)
+    assert (toolchain["state"], "-fno-tree-vectorize" in toolchain["body"]) == ("open", True)

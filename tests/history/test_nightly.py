@@ -1,0 +1,116 @@
+import pytest
+
+import kerneldelta
+
+SLOW = {"type=iq4_nl n=64": 1.25}
+
+
+def regressions(result, *keys):
+    return [tuple(each[key] for key in keys) for each in result.json["regressions"]]
+
+
+def test_a_step_is_bisected_once_and_followed_until_it_recovers(nightly, project, history):
+    assert nightly().json["verdict"] == "same"
+    project.commit(files={"notes": "1"})
+    culprit = project.commit(SLOW)
+    project.commit(files={"notes": "2"})
+    found = nightly()
+    assert (found.code, regressions(found, "culprit", "new")) == (1, [(culprit, True)])
+    again = nightly()
+    assert (again.code, regressions(again, "status", "new")) == (0, [("open", False)])
+    project.commit({})
+    assert regressions(nightly(), "status") == [("recovered",)]
+    frame = kerneldelta.load_history(history)
+    assert len(frame) == 16
+    slowed = frame.query("param_type == 'iq4_nl' and param_n == '64'")
+    assert list(slowed.drift_pct) == pytest.approx([0, -20, -20, 0], abs=0.5)
+    assert list(slowed.anchor) == pytest.approx([100] * 4, rel=0.01)
+
+
+def test_two_culprits_of_one_day_are_two_regressions(nightly, project):
+    nightly()
+    first, second = project.commit(SLOW), project.commit(SLOW | {"type=q4_0 n=48": 1.5})
+    assert regressions(nightly(), "culprit") == [(second,), (first,)]
+
+
+def test_a_loss_near_the_threshold_waits_for_a_second_night(nightly, project):
+    nightly()
+    culprit = project.commit({"type=q4_0 n=48": 1.03})
+    first = nightly()
+    assert (first.code, len(first.json["unconfirmed"])) == (0, 1)
+    assert regressions(nightly(), "culprit") == [(culprit,)]
+
+
+def test_a_broad_loss_below_the_threshold_shows_in_the_mean(nightly, project):
+    nightly()
+    culprit = project.commit({"MUL_MAT": 1.016})
+    nightly()
+    (found,) = nightly().json["regressions"]
+    assert (found["culprit"], [cell["op"] for cell in found["cells"]]) == (culprit, [None])
+
+
+def test_a_broken_build_hides_nothing_that_came_with_it(nightly, project):
+    nightly()
+    slow = project.commit(SLOW)
+    broke = project.commit(files={"build.sh": "exit 1"})
+    assert regressions(nightly(), "kind", "culprit") == [("broken", broke)]
+    still = nightly()
+    assert (still.code, regressions(still, "new")) == (1, [(False,)])
+    project.commit(files={"build.sh": "true"})
+    assert regressions(nightly(), "status", "culprit") == [("open", slow), ("recovered", broke)]
+
+
+def test_a_search_that_runs_out_of_time_goes_on_the_next_night(nightly, project):
+    nightly()
+    culprit = project.commit(SLOW)
+    project.commit(files={"notes": "1"})
+    project.configure("[nightly]\nbisect_budget = 0.001\n")
+    assert regressions(nightly(), "culprit", "reason") == [(None, "the budget ran out")]
+    project.configure()
+    assert regressions(nightly(), "culprit", "new") == [(culprit, False)]
+
+
+def test_a_pinned_anchor_shows_what_came_before_the_first_night(nightly, project, kd, history):
+    culprit = project.commit(SLOW)
+    project.configure(f'[nightly]\nanchor = "{project.first}"\n')
+    ((name, found),) = regressions(nightly(), "id", "culprit")
+    assert found == culprit
+    assert kd("nightly", "accept", "0000", "--reason", "x", "--history", history).code == 2
+    assert kd("nightly", "accept", name, "--reason", "needed", "--history", history).code == 0
+    assert regressions(nightly()) == []
+
+
+def test_rewritten_history_is_compared_from_where_it_forked(nightly, project):
+    nightly()
+    project.commit(files={"notes": "1"})
+    nightly()
+    project.git("reset", "--hard", project.first)
+    culprit = project.commit(SLOW)
+    assert regressions(nightly(), "culprit") == [(culprit,)]
+
+
+def test_a_night_that_measures_nothing_is_no_pass(nightly, project):
+    project.commit({"start": "crash"})
+    result = nightly()
+    assert (result.code, result.json["verdict"]) == (3, "unmeasured")
+    assert result.json["problems"]
+    head = project.commit({})
+    assert nightly().json["anchor"] == head
+
+
+def test_bad_input_writes_nothing(nightly, project, history, monkeypatch, kd):
+    project.configure('[nightly]\nanchor = "v9"\n')
+    assert "[nightly] anchor: no revision 'v9'" in nightly().err
+    assert "cannot write" in kd("nightly", "--history", "build.sh").err
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request")
+    refused = nightly()
+    assert (refused.code, "cannot write the history" in refused.err) == (2, True)
+    assert not list(history.iterdir())
+
+
+@pytest.mark.parametrize("name", ["term", "markdown", "csv", "html"])
+def test_every_format_shows_the_regression(kd, nightly, project, name):
+    project.commit(SLOW)
+    project.configure(f'[nightly]\nanchor = "{project.first}"\nbisect_budget = 0.001\n')
+    shown = kd("nightly", "--format", name, "--set", "type=iq4_nl", "--set", "n=64")
+    assert (shown.code, "type=iq4_nl n=64" in shown.out) == (1, True)
