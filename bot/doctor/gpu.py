@@ -53,7 +53,7 @@ def devices_and_canaries(health: canary.Health, arch: str) -> Iterator[Finding]:
     if fault:
         yield Finding("canaries", "problem", fault, _RESET)
     elif health.lacks_pyhip:
-        yield Finding("canaries", "warning", health.gap, "pip install 'kerneldelta[hip]'")
+        yield Finding("canaries", "warning", health.gap, "pip install pyhip-interface")
     elif health.gap:
         detail = f"{health.gap} ({health.error[:500] or 'no error given'})"
         fix = _FIXES_BY_STAGE[health.stage]

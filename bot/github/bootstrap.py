@@ -33,7 +33,7 @@ def _installed() -> Path:
             for path in _files():
                 (target := Path(copy, path.relative_to(_SOURCE))).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, target)
-            if subprocess.call([python, "-I", "-m", "pip", "install", "--quiet", copy]):
+            if subprocess.call([python, "-I", "-m", "pip", "install", "--quiet", f"{copy}[hip]"]):
                 sys.exit("error: pip could not install kerneldelta; see the lines above")
         stamp.write_text(digest.hexdigest())
     return python
