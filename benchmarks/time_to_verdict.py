@@ -4,10 +4,12 @@
 
 Both folders are built trees with build/bin/test-backend-ops from March 2026 or later. Options after
 the device go to `kerneldelta run`. The probe is compiled before the clock starts, as a build.
+Where GPU time is short, STOCK_EVERY=7 gives the stock harness every seventh cell, and scales its time.
 """
 
 import ctypes
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -75,12 +77,13 @@ def main(base: Path, head: Path, device: str, options: list[str]) -> None:
         launches = statistics.mean(cell["launches"] for cell in cells)
         print(f"kerneldelta: {ours:.1f} s, {ours - sampled:.1f} s of it outside samples")
         print(f"  {report['verdict']}; {len(cells)} cells, {launches:.1f} launches a cell", flush=True)
+        sample = cells[:: int(os.environ.get("STOCK_EVERY", "1"))]
         (base_seconds, times), (head_seconds, _) = (
-            run_stock(t, device, cells, scratch) for t in (base, head)
+            run_stock(tree, device, sample, scratch) for tree in (base, head)
         )
-    stock = base_seconds + head_seconds
-    print(f"test-backend-ops perf: {stock:.1f} s, which is {stock / ours:.1f} times as long")
-    gaps = sorted((cell["base"] / time_us - 1) * 100 for cell, time_us in zip(cells, times, strict=True))
+    stock = (base_seconds + head_seconds) * len(cells) / len(sample)
+    print(f"test-backend-ops perf: {stock:.1f} s from {len(sample)} cells, {stock / ours:.1f} times as long")
+    gaps = sorted((cell["base"] / time_us - 1) * 100 for cell, time_us in zip(sample, times, strict=True))
     print(
         f"our times against its: {gaps[0]:+.1f} to {gaps[-1]:+.1f}%, median {statistics.median(gaps):+.1f}%"
     )

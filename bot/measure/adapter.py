@@ -59,7 +59,9 @@ class Bench:
         """Base may leave inputs in a shared folder for head to read."""
         built, inputs = self.arms[arm], self.scratch / "inputs"
         inputs.mkdir(exist_ok=True)
-        env = self.env | built.env | {"KERNELDELTA_ARM": arm, "KERNELDELTA_INPUTS": str(inputs)}
+        # On an abort ggml would start gdb, whose output buries the cause.
+        env = {"GGML_NO_BACKTRACE": "1"} | self.env | built.env
+        env |= {"KERNELDELTA_ARM": arm, "KERNELDELTA_INPUTS": str(inputs)}
         sandbox = built.sandbox and built.sandbox.allowing(
             read=[inputs], write=[inputs] if arm == "base" else []
         )

@@ -106,7 +106,8 @@ def _broken(judgement: Judgement) -> str:
     if not faults:
         return f"Broken: {_first_problem(judgement)}"
     kinds = ", ".join(f"{word}: {count:,}" for word, count in faults.most_common())
-    return f"Broken: head fails {faults.total():,} of {figures.counted(len(checks), 'shape')} ({kinds})"
+    ran = sum(not check.base == check.head == "unsupported" for check in checks)
+    return f"Broken: head fails {faults.total():,} of {figures.counted(ran, 'shape')} ({kinds})"
 
 
 def _not_broken(judgement: Judgement) -> str:
