@@ -95,10 +95,15 @@ class Method:
 
     # `paired`: each launch has both arms. `independent`: each has one. `single`: there is no repeat.
     design: Literal["paired", "independent", "single"] = "paired"
-    looks: Annotated[tuple[Count, ...], Field(min_length=1)] = (4, 6, 9, 14, 20, 30)
+    looks: Annotated[tuple[Count, ...], Field(min_length=1)] = (4, 6, 9, 14, 20, 30, 45)
+    patience: Count = 30  # past this, only a cell whose estimate is beyond the threshold goes on
     flag_from: Count = 9  # below this, trimming cannot drop a disturbed launch
     trim: Annotated[float, Field(ge=0, le=0.25)] = 0.15
     random_inputs: bool = False  # so a borderline case fails now and then on any revision
+
+    @property
+    def usual_most(self) -> int:
+        return min(self.patience, self.looks[-1])
 
 
 @dataclass(slots=True)

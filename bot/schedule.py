@@ -111,7 +111,7 @@ class Schedule:
             or (
                 result.counts_towards_mean
                 and effects.launches == lagging
-                and len(self._cells[cell].launches) < method.looks[-1]
+                and len(self._cells[cell].launches) < method.usual_most
             )
         ]
         if most_doubtful_first:

@@ -11,7 +11,8 @@ _TRIES_BEFORE_BLAME = 2
 
 def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> bool:
     tries = len(record.launches)
-    if tries == 0 or tries >= method.looks[-1]:
+    suspect = abs(result.change.faster_pct or 0) > record.threshold_pct
+    if tries == 0 or tries >= (method.looks[-1] if suspect else method.usual_most):
         return tries == 0
     base_faults, head_faults = (count_faults(record.launches, arm) for arm in ARMS)
     refused = any(launch[arm].outcome == "refused" for launch in record.launches for arm in ARMS)
@@ -32,7 +33,7 @@ def is_undecided(change: Change, method: Method) -> bool:
 
 def mean_in_doubt(mean: Change, cells: Sequence[CellResult], threshold_pct: float, method: Method) -> bool:
     """Only a mean that could still change the suite's verdict is worth a launch of every cell."""
-    if mean.faster_pct is None or mean.launches >= method.looks[-1] or not is_undecided(mean, method):
+    if mean.faster_pct is None or mean.launches >= method.usual_most or not is_undecided(mean, method):
         return False
     if mean.launches not in method.looks or mean.interval_pct is None:
         return True
