@@ -41,6 +41,7 @@ class Executions {
             for (int i = 0; i < ggml_graph_n_nodes(graphs_[0]); i++) require_support(device, ggml_graph_node(graphs_[0], i));
             nodes_[0].allocate(device.default_buffer_type());
         }
+        ggml_build_forward_expand(graphs_.back(), end_mark());
     }
 
     int64_t batch() const { return int64_t(nodes_.size() / graphs_.size()); }
@@ -63,6 +64,18 @@ class Executions {
     std::vector<ggml_cgraph *> graphs_;
     Outputs last_outputs_;
     size_t calls_ = 0;
+
+    // A view that computes nothing and differs from cell to cell. Without it, the CUDA and HIP backend can
+    // replay the last cell's captured kernels on weights of another type and the same size, as with q4_0
+    // and iq4_nl. It also reads past the end of a graph whose last nodes are a routing that it fuses.
+    ggml_tensor * end_mark() const {
+        static size_t cells = 0;
+        ggml_tensor * output = last_outputs_[0];
+        const size_t row = output->nb[1];
+        ggml_tensor * mark = ggml_view_4d(nodes_.back(), output, output->ne[0], 1, 1, 1, row, row, row * ++cells, 0);
+        ggml_backend_view_init(mark);
+        return mark;
+    }
 
     // From the shape, not from a timing, so that both arms get the same graph.
     int64_t gpu_batch() const {

@@ -27,9 +27,7 @@ inline Workload top_k_moe(const Device & device, const kd::Cell & cell) {
         ggml_tensor * weights = ggml_get_rows(context, ggml_reshape_3d(context, chances, 1, experts, n), chosen);
         weights = ggml_reshape_2d(context, weights, used, n);
         ggml_tensor * total = ggml_clamp(context, ggml_sum_rows(context, weights), 6.103515625e-5f, INFINITY);
-        weights = ggml_reshape_3d(context, ggml_div(context, weights, total), 1, used, n);
-        // The CUDA backend looks at the node after these, and crashes if the graph has none.
-        return Outputs{ggml_reshape_2d(context, weights, used, n), order};
+        return Outputs{ggml_reshape_3d(context, ggml_div(context, weights, total), 1, used, n), order};
     };
     workload.check = [=](const Outputs & outputs, int64_t) {
         const auto weights = download<float>(outputs[0]);
