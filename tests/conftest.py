@@ -21,6 +21,7 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("KERNELDELTA_CACHE", str(tmp_path / "the cache"))
     monkeypatch.setenv("KERNELDELTA_LOCKS", str(tmp_path / "locks"))
+    monkeypatch.setenv("COLUMNS", "140")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")

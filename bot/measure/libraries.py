@@ -21,7 +21,8 @@ def mapped_files(pid: int) -> set[Path]:
     with contextlib.suppress(psutil.Error):
         for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
             with contextlib.suppress(psutil.Error, AttributeError):  # macOS has no such call
-                found.update(Path(each.path) for each in process.memory_maps())
+                if process.name() != "bwrap":  # it uses the system's libraries on purpose
+                    found.update(Path(each.path) for each in process.memory_maps())
     return {path for path in found if path.is_absolute()}
 
 

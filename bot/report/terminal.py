@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from ..judge.results import Judgement
-from ..progress import as_log_line
+from ..progress import as_log_line, defuse_log_commands
 from .markdown import Document
 
 _MAX_ROWS = 200
@@ -18,7 +18,8 @@ def render(judgement: Judgement) -> str:
     console = Console(width=shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns, highlight=False)
     with console.capture() as drawn:
         console.print(Markdown(Document(judgement, folds=False).render(_MAX_ROWS), hyperlinks=False))
-    lines = [line.rstrip() for line in drawn.get().splitlines()]
+    # Again, since wrapping can bring `::` to the start of a line.
+    lines = [defuse_log_commands(line.rstrip()) for line in drawn.get().splitlines()]
     if command := shlex.join(judgement.run.reproduce):  # not drawn: a wrapped line could not be pasted
         lines += ["", as_log_line(f"Reproduce: {command}")]
     return "\n".join(lines).replace("\n\n\n", "\n\n") + "\n"

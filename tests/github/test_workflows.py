@@ -15,9 +15,10 @@ def run(github, kd, project):
     assert kd("init", "--action", ACTION).code == 0
     project.commit()
 
-    def run_workflow(name, event, file="kerneldelta.yml", **options):
+    def run_workflow(name, event, file="kerneldelta.yml", skipped=False, **options):
         outcome = act(github, project.root / ".github/workflows" / file, name, event, **options)
-        assert outcome.code == 0, outcome.log
+        # act, unlike GitHub, cannot evaluate a matrix that comes from a skipped job.
+        assert outcome.code == 0 or (skipped and "evaluating matrix" in outcome.log), outcome.log
         return outcome.jobs
 
     return run_workflow
@@ -46,7 +47,7 @@ def test_a_fork_with_a_command(run, github, propose):
 
 def test_an_unauthorised_command(run, github, propose):
     number = github.open_pull(head := propose(), fork=True)
-    assert not run("issue_comment", comment_event(github, number, "Looks good"))
+    assert not run("issue_comment", comment_event(github, number, "Looks good"), skipped=True)
     event = comment_event(github, number, f"/bench {head}", "contributor")
     assert run("issue_comment", event) == {"plan": "success"}
     assert "no write permission" in github.said(number)[0]

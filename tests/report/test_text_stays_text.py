@@ -78,7 +78,8 @@ def test_a_value_reads_the_same_in_a_table_and_in_a_line(text):
 
 
 @pytest.mark.parametrize("name", ["term", "markdown", "json", "csv"])
-def test_no_format_gives_a_workflow_or_a_terminal_a_command(name):
+def test_no_format_gives_a_workflow_or_a_terminal_a_command(name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")  # wraps the text at a command
     output = RENDERERS[name](judged("\n::error::x ##[error]y \x1b[31m"))
     assert "error" in output
     assert not re.search(r"^\s*::|##\[|\x1b", output, re.MULTILINE)
