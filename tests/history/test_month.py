@@ -23,6 +23,7 @@ grid = [
     { type = ["q8_0"], m = [64], n = [16], k = [128] },
 ]
 """
+SKIPPED_NIGHTS = (2, 5, 7, 9, 11, 13, 15, 17, 22, 24, 30)
 ROW_LOOP = "for (int row = 0; row < shape.m; row++) {"
 # Rows that q8_0 computes twice: each pair of them costs 3%.
 WASTE = (
@@ -65,10 +66,11 @@ def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch
             elif 12 <= day < 20:
                 edit("matmul.hpp", f"== 8) * {2 * (day - 12)};", f"== 8) * {2 * (day - 11)};")
             elif day == 27:
-                monkeypatch.setenv("CXX", f"{require('g++')} -fno-tree-vectorize")
+                monkeypatch.setenv("CXX", f"{require('g++')} -fsanitize=undefined")
             made[day] = commit(f"Day {day}")
             commit("Tidy")
-            nightly()
+            if day not in SKIPPED_NIGHTS:
+                nightly()
             assert publish().code == 0
     # A shared machine can really be slower for three nights running, which is reported as such.
     issues = [each for each in github.issues.values() if "nothing that is recorded" not in each["body"]]
@@ -79,4 +81,4 @@ def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch
         ("Slower on local: mul_mat: MUL_MAT type=q8_0 m=64 n=16 k=128", "open"),
     ]
     (toolchain,) = (each for each in issues if each not in of_code)
-    assert (toolchain["state"], "-fno-tree-vectorize" in toolchain["body"]) == ("open", True)
+    assert (toolchain["state"], "-fsanitize=undefined" in toolchain["body"]) == ("open", True)
