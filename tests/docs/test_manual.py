@@ -36,7 +36,7 @@ def each(find):
 @pytest.mark.parametrize("words", each(commands))
 def test_a_command_has_only_options_that_exist(words):
     command, arguments = get_command(app), words[1 : words.index(">") if ">" in words else None]
-    while hasattr(command, "commands"):
+    while hasattr(command, "commands") and not arguments[0].startswith("-"):
         command = command.commands[arguments.pop(0)]
     assert command.make_context(command.name, arguments).args == []
 
@@ -49,7 +49,7 @@ def test_a_config_loads(text):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     broken = []
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
         file = page.parent / target if target else page
         if not file.exists() or (anchor and anchor not in anchors(file)):
             broken.append(f"{target}#{anchor}")
