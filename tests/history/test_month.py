@@ -1,6 +1,7 @@
 """A month of the sample kernels, really built and timed."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from support.fake_github import fake_github
@@ -31,22 +32,24 @@ WASTE = (
 )
 
 
+def edit(name, old, new):
+    text = Path(name).read_text()
+    assert old in text
+    Path(name).write_text(text.replace(old, new))
+
+
+def commit(message):
+    git(".", "add", "--all")
+    git(".", "commit", "--allow-empty", "--message", message)
+    return git(".", "rev-parse", "HEAD")
+
+
 @pytest.mark.alone
 def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch, nightly, publish):
     require("make")
     root = shutil.copytree(kernels_folder() / "sample", tmp_path / "sample")
     monkeypatch.chdir(root)
     monkeypatch.setenv("CXX", require("g++"))
-
-    def edit(name, old, new):
-        text = (root / name).read_text()
-        assert old in text
-        (root / name).write_text(text.replace(old, new))
-
-    def commit(message):
-        git(root, "add", "--all")
-        git(root, "commit", "--allow-empty", "--message", message)
-        return git(root, "rev-parse", "HEAD")
 
     (root / "kerneldelta.toml").write_text(CONFIG)
     edit("matmul.hpp", ROW_LOOP, WASTE)
