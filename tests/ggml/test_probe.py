@@ -119,3 +119,19 @@ def test_a_cell_is_never_taken_for_one_whose_graph_was_captured_before(run_build
     """
     result = run_builds("--suite", "twins", *preloading(STALE_CAPTURES), extra=twins)
     assert [each["head"] for each in result.json["checks"]] == ["pass", "pass"]
+
+
+def test_a_gpu_runner_that_finds_only_the_cpu_is_unmeasured(run_builds):
+    result = run_builds(extra='[[runner]]\nname = "gpu"\narch = "vulkan"')
+    assert (result.code, "ggml finds only" in result.problems) == (3, True)
+
+
+def test_a_probe_that_does_not_compile_is_unmeasured(kd, tmp_path):
+    (tree := tmp_path / "tree/include").mkdir(parents=True)
+    (tree / "ggml.h").write_text("")
+    (tree / "ggml-backend.h").write_text("#error from the future")
+    for name in ("libggml.so", "libggml-base.so"):
+        (tree.parent / name).touch()
+    (tmp_path / "kerneldelta.toml").write_text(CONFIG)
+    result = kd("run", "--base-dir", tree.parent, "--head-dir", tree.parent, "--format", "json")
+    assert (result.code, "does not compile" in result.problems) == (3, True)
