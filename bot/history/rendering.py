@@ -2,21 +2,16 @@
 
 import csv
 import io
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jinja2 import PackageLoader
-from rich.console import Console
-from rich.markdown import Markdown
 
-from ..progress import as_log_line
-from ..report import data, figures, html, markdown
+from ..report import data, figures, html, markdown, terminal
 from . import wording
 from .readings import Reading, Subject
 
 _MOST_ROWS = 40
-_PIPED_WIDTH = 140
 
 
 def _amount(value: float | None, unit: str) -> str:
@@ -67,20 +62,10 @@ class Report:
             return data.as_json(self.fields)
         if output_format == "csv":
             output = io.StringIO()
-            csv.writer(output, lineterminator="\n").writerows(map(_inert, row) for row in self.table)
+            csv.writer(output, lineterminator="\n").writerows(map(data.inert, row) for row in self.table)
             return output.getvalue()
         if output_format == "html":
             return html.page(self.title, self.markdown)
-        return self._drawn() if output_format == "term" else self.markdown
-
-    def _drawn(self) -> str:
-        console = Console(width=shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns, highlight=False)
-        with console.capture() as drawn:
-            console.print(Markdown(self.markdown, hyperlinks=False))
-        return "".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines())
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula."""
-    text = as_log_line(value) if isinstance(value, str) else ""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text or value
+        if output_format == "term":
+            return "".join(f"{line}\n" for line in terminal.draw(self.markdown))
+        return self.markdown

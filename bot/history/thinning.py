@@ -4,10 +4,8 @@ import copy
 import math
 
 from ..judge.statistics import trimmed_mean
-from ..judge.timing import effects_of
+from ..judge.timing import ROUND_TRIM, effects_of
 from ..record import Launch, Run, SuiteRecord
-
-_ROUND_TRIM = 0.25
 
 
 def thinned(run: Run) -> Run:
@@ -24,7 +22,7 @@ def _thin(launch: Launch, suite: SuiteRecord) -> None:
     effects = effects_of([launch], suite)
     for side in (launch.base, launch.head):
         if side.samples:
-            side.samples = [_rounded(math.exp(trimmed_mean(list(map(math.log, side.samples)), _ROUND_TRIM)))]
+            side.samples = [_rounded(math.exp(trimmed_mean(list(map(math.log, side.samples)), ROUND_TRIM)))]
         side.error = side.error and float(f"{side.error:.3g}")
     if suite.method.design == "paired" and effects.launches:
         gain = effects.groups[0][0]

@@ -9,7 +9,7 @@ from .results import CellResult, CellVerdict, Change, CheckResult
 from .statistics import Estimate, add, estimate, trimmed_mean
 
 PRINTED_ALPHA = 0.05
-_ROUND_TRIM = 0.25  # within a launch, interruptions are common and large
+ROUND_TRIM = 0.25  # within a launch, interruptions are common and large
 _WORRY_THRESHOLDS = 3
 _LARGEST_LOG = 40  # keeps exp() finite for the interval of two wild launches
 
@@ -45,13 +45,13 @@ def is_usable(launch: Launch) -> bool:
 
 def _log_ratio(launch: Launch) -> float:
     rounds = zip(launch.base.samples, launch.head.samples, strict=False)
-    return trimmed_mean([math.log(base / head) for base, head in rounds], _ROUND_TRIM)
+    return trimmed_mean([math.log(base / head) for base, head in rounds], ROUND_TRIM)
 
 
 def _levels(launches: Sequence[Launch], arm: Arm) -> list[float]:
     sides = (launch[arm] for launch in launches)
     return [
-        trimmed_mean(list(map(math.log, side.samples)), _ROUND_TRIM)
+        trimmed_mean(list(map(math.log, side.samples)), ROUND_TRIM)
         for side in sides
         if side.samples and side.outcome in WORKING
     ]

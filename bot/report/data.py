@@ -83,11 +83,11 @@ def render_csv(judgement: Judgement) -> str:
             row["params"] = " ".join(f"{key}={value}" for key, value in check.cell.params.items())
             row["interval_low_pct"], row["interval_high_pct"] = row.get("interval_pct") or (None, None)
             row["base_check"], row["head_check"] = outcomes["base"], outcomes["head"]
-            writer.writerow({key: _inert(value) for key, value in row.items()})
+            writer.writerow({key: inert(value) for key, value in row.items()})
     return output.getvalue()
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """A spreadsheet runs text that starts like a formula."""
     if not isinstance(value, str):
         return value
