@@ -1,5 +1,6 @@
 """The entry point: registers the commands, and turns failures into messages and exit codes."""
 
+import gc
 import importlib
 import io
 import pkgutil
@@ -49,6 +50,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    gc.set_threshold(100_000)  # at the default, a large report spends a quarter of its time collecting
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="kerneldelta")

@@ -1,7 +1,8 @@
 """What test-backend-ops prints, in its test, perf and support modes."""
 
+import itertools
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from ..cells import Cell
 from ..record import Outcome
@@ -9,13 +10,14 @@ from .log import Kind, Log, Row, measurement
 from .records import Record
 
 # Streams that were merged put other text before and after a case, so nothing here is anchored to a line.
-_EVENT = re.compile(
-    r"\b(?P<op>[A-Z][A-Z0-9_]{1,60})\((?P<params>(?:\w+=[^()\n]{0,2000})?)\):"
-    r"|Backend \d+/\d+(?:: (?P<backend>[^\s]+)| \((?P<old_backend>[^)\n]+)\))"
-    r"|(?P<trailer>Backend [\w:.-]+: |\d+/\d+ (?:tests|backends) passed|Failing tests:)"
+# Each pattern starts with a plain character, not with \b, which lets `re` skip ahead five times faster.
+_CASE = re.compile(r"(?P<op>[A-Z](?<!\w.)[A-Z0-9_]{1,60}+)\((?P<params>(?:\w++=[^()\n]{0,2000}+)?)\):")
+_BOUNDARY = re.compile(
+    r"Backend \d+/\d+(?:: (?P<backend>[^\s]+)| \((?P<old_backend>[^)\n]+)\))"
+    r"|Backend [\w:.-]+: |Failing tests:|/\d+ (?:tests|backends) passed"
 )
 _RESULT = re.compile(
-    r" (?P<us>[\d.,]+) us/run|\b(?P<word>not supported|NOT SUPPORTED|SUPPORTED|OK|FAIL)(?=\s|$)"
+    r" (?P<us>[\d.,]++) us/run|\b(?P<word>not supported|NOT SUPPORTED|SUPPORTED|OK|FAIL)(?=\s|$)"
 )
 _FAILURE = re.compile(r"\[\w+\] (?:ERR|NMSE) = \S+ > \S+|\[\w+\] (?:NaN|inf)[^()\n]*|sentinel mismatch: \S+")
 _PARAMETER = re.compile(r"(\w+)=((?:\[[^\]]*\]|[^,])*(?:,(?!\w+=)[^,]*)*)")
@@ -40,33 +42,45 @@ def _add(
     (op, params), (outcome, us, detail) = case, result
     identity = (kind, op, params, *settings.values())
     known = log.rows.get(identity)
+    if known and known.outcome == outcome != "unsupported":
+        known.repeat([us] if us else [])
+        return
     cell = known.cell if known else Cell(op, dict(_PARAMETER.findall(params)))
     log.add(identity, Row(kind, cell, outcome, [us] if us else [], detail, settings, f"{op}({params})"))
 
 
-def read_console(text: str, log: Log) -> None:
+def _cases(text: str) -> Iterator[tuple[re.Match[str], int, dict[str, str]]]:
+    """Each with where its result must end, and its backend."""
     settings: dict[str, str] = {}
-    case: re.Match[str] | None = None
+    start = 0
+    for boundary in itertools.chain(_BOUNDARY.finditer(text), [None]):
+        end = boundary.start() if boundary else len(text)
+        for case, following in itertools.pairwise(itertools.chain(_CASE.finditer(text, start, end), [None])):
+            assert case
+            yield case, following.start() if following else end, settings
+        if boundary and (backend := boundary["backend"] or boundary["old_backend"]):
+            settings = {"backend": backend}
+        start = end
+
+
+def read_console(text: str, log: Log) -> None:
     unsupported: dict[Hashable, tuple[tuple[str, str], dict[str, str]]] = {}
     previous_end = 0
-    for event in _EVENT.finditer(text + "\n0/0 tests passed" if "):" in text else ""):
-        if case and (result := _RESULT.search(text, case.end(), event.start())):
-            name = (case["op"], case["params"])
-            if result["word"] == "not supported":
-                unsupported[name, *settings.values()] = (name, settings)
-            elif result["word"]:
-                kind, outcome = _WORDS[result["word"]]
-                start = max(previous_end, case.start() - _FAILURE_REACH)
-                detail = _failure(text, start, result.start()) if outcome == "fail" else ""
-                _add(log, kind, name, (outcome, None, detail), settings)
-            elif us := measurement(result["us"]):
-                _add(log, "perf", name, ("unchecked", us, ""), settings)
-            previous_end = result.end()
-        elif case:
+    for case, end, settings in _cases(text) if "):" in text else ():
+        if not (result := _RESULT.search(text, case.end(), end)):
             log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
-        case = event if event["op"] else None
-        if backend := event["backend"] or event["old_backend"]:
-            settings = {"backend": backend}
+            continue
+        name = (case["op"], case["params"])
+        if result["word"] == "not supported":
+            unsupported[name, *settings.values()] = (name, settings)
+        elif result["word"]:
+            kind, outcome = _WORDS[result["word"]]
+            start = max(previous_end, case.start() - _FAILURE_REACH)
+            detail = _failure(text, start, result.start()) if outcome == "fail" else ""
+            _add(log, kind, name, (outcome, None, detail), settings)
+        elif us := measurement(result["us"]):
+            _add(log, "perf", name, ("unchecked", us, ""), settings)
+        previous_end = result.end()
     # Both modes word it alike, so the other rows tell which this was.
     timed = any(row.kind == "perf" for row in log.rows.values())
     for name, where in unsupported.values():

@@ -1,6 +1,8 @@
 """What llama-bench prints. Its formats name settings differently; here they get the markdown's names."""
 
+import functools
 import re
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 from ..cells import Cell
@@ -27,12 +29,14 @@ _SHORT_NAMES = {
     "gpu_info": "device",
     "cpu_info": "cpu",
 }
+_JSON_WORDS = {"True": "1", "False": "0", "None": ""}
 _NOT_SETTINGS = re.compile(
     r"(avg|stddev|samples)_.*|n_(prompt|gen|depth)|test(_time)?|t/s|params|build_number"
 )
 _TEST = r"(?:pp ?\d+(?:\+tg ?\d+)?|tg ?\d+)(?: @ d\d+)?"
 _HEADER = re.compile(r"\bmodel\b.*\btest\b.*t/s")
-_RELEVANT_LINE = re.compile(r"^.*?(?:t/s|\b(?:pp|tg) ?\d|build: ).*", re.MULTILINE)
+_TEST_NAME = re.compile(_TEST)
+_LINE = re.compile(r".{6,}")
 # A rendered table that was pasted has no pipes, and only its first columns hold spaces.
 _PASTED_ROW = re.compile(
     rf"(?P<model>.{{1,200}}?)\s+(?P<size>[\d.]+ [GM]iB)\s+[\d.]+ [BM]\s+(?P<others>.{{0,300}}?)\s*"
@@ -59,21 +63,33 @@ def read_record(record: Record, log: Log) -> None:
     if not name or rate is None:
         log.warn("has rows without a test or a rate, which are left out")
         return
-    settings = {
-        _SHORT_NAMES.get(key, key): str(int(value) if isinstance(value, bool) else value)
-        for key, value in record.items()
-        if not _NOT_SETTINGS.fullmatch(key) and not key.startswith("model_") and value not in ("", None)
-    }
-    model = {"model": str(record.get("model_type", ""))}
-    if size := measurement(record.get("model_size")):
+    keys = _setting_keys(tuple(record))
+    _add(log, name, rate, dict(_settings(keys, tuple(map(str, map(record.get, keys))))))
+
+
+@functools.lru_cache(64)
+def _setting_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(key for key in keys if not _NOT_SETTINGS.fullmatch(key))
+
+
+@functools.lru_cache(1024)  # a long log repeats few combinations
+def _settings(keys: tuple[str, ...], values: tuple[str, ...]) -> Mapping[str, str]:
+    given = {key: _JSON_WORDS.get(value, value) for key, value in zip(keys, values, strict=True)}
+    model = {"model": given.get("model_type", "")}
+    if size := measurement(given.get("model_size")):
         model["size"] = f"{size / 2**30:.2f} GiB" if size >= 2**30 else f"{size / 2**20:.2f} MiB"
-    if record.get("model_filename"):
-        model["file"] = PureWindowsPath(str(record["model_filename"])).name
-    _add(log, name, rate, model | settings)
+    if given.get("model_filename"):
+        model["file"] = PureWindowsPath(given["model_filename"]).name
+    return model | {
+        _SHORT_NAMES.get(key, key): value
+        for key, value in given.items()
+        if value and not key.startswith("model_")
+    }
 
 
 def _add(log: Log, name: str, rate: float, settings: dict[str, str]) -> None:
-    log.add((name, *settings.items()), Row("llama-bench", Cell(name, {}), "unchecked", [rate], "", settings))
+    identity = (name, *settings, *settings.values())
+    log.add(identity, Row("llama-bench", Cell(name, {}), "unchecked", [rate], "", settings))
 
 
 def read_tables(text: str, log: Log) -> None:
@@ -82,7 +98,7 @@ def read_tables(text: str, log: Log) -> None:
     captions: dict[str, str] = {}
     section = "1"
     pending: list[tuple[str, float, dict[str, str]]] = []  # until the footer names their build
-    for match in _RELEVANT_LINE.finditer(text if "t/s" in text else ""):
+    for match in _LINE.finditer(text if "t/s" in text else ""):
         line = match[0][:_MAX_LINE].strip(" \t>")
         if "t/s" in line and _HEADER.search(line):
             header = _fields(line) if "|" in line else line.split()
@@ -90,7 +106,7 @@ def read_tables(text: str, log: Log) -> None:
                 section = captions.setdefault(caption, str(len(captions) + 1))
         elif footer := _FOOTER.search(line):
             _flush(pending, log, {"build": footer[1]})
-        elif header and (row := _read_row(line, header, log)):
+        elif header and ("pp" in line or "tg" in line) and (row := _read_row(line, header, log)):
             pending.append((row[0], row[1], row[2] | {"table": section}))
     if pending:
         log.warn("has no 'build:' line after its last table: the run was cut off, or this is part of it")
@@ -125,11 +141,11 @@ def _read_row(line: str, header: list[str], log: Log) -> tuple[str, float, dict[
         ending = ""
     else:
         return None
-    if not re.fullmatch(_TEST, test := fields.get("test", "")):
+    if not _TEST_NAME.fullmatch(test := fields.get("test", "")):
         return None
     figure = _RATE.match(fields.get("t/s", "") + ending)
     if not figure or (rate := measurement(figure[1])) is None:
         log.warn(f"is cut off or damaged in the row of {test}, which is left out")
         return None
-    settings = {key: value for key, value in fields.items() if not _NOT_SETTINGS.fullmatch(key)}
-    return re.sub(r"(pp|tg) ", r"\1", test), rate, settings
+    settings = {key: fields[key] for key in _setting_keys(tuple(fields))}
+    return test.replace("pp ", "pp").replace("tg ", "tg"), rate, settings

@@ -23,6 +23,10 @@ class Row:
     settings: dict[str, str] = field(default_factory=dict)  # how it was run; `build` is the commit
     name: str = ""  # as the tool's own filter wants it
 
+    def repeat(self, values: list[float]) -> None:
+        if len(self.values) < _MAX_VALUES:
+            self.values += values
+
     def side(self) -> Side:
         return Side(self.outcome, self.values, detail=self.detail)
 
@@ -41,8 +45,8 @@ class Log:
                 raise InputError(f"holds more than the limit of {MAX_CELLS:,} different cases")
         elif (row.outcome in FAULTS and known.outcome not in FAULTS) or known.outcome == "unsupported":
             self.rows[identity] = row
-        elif len(known.values) < _MAX_VALUES:
-            known.values += row.values
+        else:
+            known.repeat(row.values)
 
     def warn(self, message: str) -> None:
         self.warnings += [] if message in self.warnings else [message]

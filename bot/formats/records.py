@@ -1,6 +1,7 @@
 """Finds named records in text: SQL inserts, CSV rows and JSON objects, whatever stands around them."""
 
 import csv
+import functools
 import json
 import re
 from collections.abc import Iterator
@@ -9,7 +10,6 @@ from typing import Any
 Record = dict[str, Any]
 _INSERT = re.compile(r"INSERT INTO \w+ \(([\w, ]+)\) VALUES \('(.*)'\);")
 _CSV_COLUMNS = {case(name) for name in ("avg_ts", "op_params") for case in (str.lower, str.upper, str.title)}
-_CSV_HEADER = re.compile(r'([,;\t]) *"?(?:avg_ts|op_params) *"? *\1', re.IGNORECASE)
 # A whole field in which the comma cannot be a thousands separator.
 _DECIMAL_COMMA = re.compile(r'[;\t"](?:0,\d+|\d[\d. ]{0,20},(?:\d\d?|\d{4,20}))(?=[;\t"\n])')
 _NUMBERS = {
@@ -23,33 +23,50 @@ _MAX_OBJECT = 2**16  # characters; bounds the work that a broken one costs
 
 def from_sql(text: str) -> Iterator[Record]:
     """The tools do not escape quotes, so no SQL engine could be trusted with it."""
+    keys_in = functools.lru_cache(8)(lambda names: names.split(", "))
     for names, values in map(re.Match.groups, _INSERT.finditer(text)):
-        keys, fields = names.split(", "), values.split("', '")
+        keys, fields = keys_in(names), values.split("', '")
         # Some old versions wrote a value too many, soon after the commit; the results come last.
         yield dict(zip(keys, [fields[0], *fields[1:][1 - len(keys) :]], strict=False))
 
 
 def from_csv(text: str) -> Iterator[Record]:
     """A spreadsheet may have changed the delimiter, dropped the quotes and formatted the numbers."""
-    found = _CSV_HEADER.search(text) if any(name in text for name in _CSV_COLUMNS) else None
-    if found is None:
+    headers = filter(None, (next(_csv_headers(text, name), None) for name in _CSV_COLUMNS))
+    if not (first := min(headers, default=None)):
         return
-    decimal = "," if _DECIMAL_COMMA.search(text, found.end(), found.end() + _MAX_OBJECT) else "."
+    start, delimiter = first
+    decimal = "," if _DECIMAL_COMMA.search(text, start, start + _MAX_OBJECT) else "."
+    plain = functools.lru_cache(4096)(functools.partial(_unformatted, decimal=decimal))
+    # One line at a time, so that an open quote cannot swallow the next.
+    pending: list[str] = []
+    rows = csv.reader(iter(pending.pop, None), delimiter=delimiter, strict=True, skipinitialspace=True)
     header: list[str] = []
-    for line in _LINE.finditer(text, text.rfind("\n", 0, found.start()) + 1):
-        rows = csv.reader([line[0].strip(" ")], delimiter=found[1], strict=True, skipinitialspace=True)
+    for line in _LINE.finditer(text, start):
+        pending.append(line[0].strip(" "))
         try:
-            fields = list(map(str.strip, next(rows, [])))
-        except csv.Error:
+            fields = list(map(plain, next(rows)))
+        except (csv.Error, IndexError):
             continue
         if not _CSV_COLUMNS.isdisjoint(fields):
             header = list(map(str.lower, fields))
         elif len(fields) == len(header) and any(fields):
-            yield dict(zip(header, (_unformatted(field, decimal) for field in fields), strict=True))
+            yield dict(zip(header, fields, strict=True))
+
+
+def _csv_headers(text: str, column: str) -> Iterator[tuple[int, str]]:
+    """Where each begins, and its delimiter."""
+    for found in re.finditer(rf'{column} *"? *([,;\t])', text):
+        reach = max(found.start() - _MAX_OBJECT, 0)
+        start = max(text.rfind("\n", reach, found.start()) + 1, reach)
+        before = text[start : found.start()]
+        if "INSERT INTO" not in before and before.rstrip(' "').endswith(found[1]):
+            yield start, found[1]
 
 
 def _unformatted(field: str, decimal: str) -> str:
     """`1.285,5` and `1,285.5` become `1285.5`, and `512.0` becomes `512`."""
+    field = field.strip()
     number = _NUMBERS[decimal].fullmatch(field) if field[:1].isdigit() and not field.isdigit() else None
     if number is None:
         return field

@@ -5,8 +5,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.special import stdtrit
-
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
@@ -22,6 +20,8 @@ class Estimate:
 
 @functools.lru_cache(maxsize=4096)
 def _t_quantile(freedom: float, alpha: float) -> float:
+    from scipy.special import stdtrit  # slow to import, and single logs have no intervals
+
     return -float(stdtrit(freedom, alpha / 2))
 
 

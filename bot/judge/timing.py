@@ -1,6 +1,7 @@
 """From a cell's samples to its change in speed. docs/verdicts.md explains the rule."""
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -40,12 +41,13 @@ def effects_of(launches: Sequence[Launch], suite: SuiteRecord) -> Effects:
 
 
 def is_usable(launch: Launch) -> bool:
-    return all(side.samples and side.outcome in WORKING for side in (launch.base, launch.head))
+    base, head = launch.base, launch.head
+    return bool(base.samples and head.samples) and base.outcome in WORKING and head.outcome in WORKING
 
 
 def _log_ratio(launch: Launch) -> float:
-    rounds = zip(launch.base.samples, launch.head.samples, strict=False)
-    return trimmed_mean([math.log(base / head) for base, head in rounds], ROUND_TRIM)
+    ratios = map(operator.truediv, launch.base.samples, launch.head.samples)
+    return trimmed_mean(list(map(math.log, ratios)), ROUND_TRIM)
 
 
 def _levels(launches: Sequence[Launch], arm: Arm) -> list[float]:

@@ -13,6 +13,7 @@ _MARKUP = re.compile(
 )
 # GitHub links these even after a backslash, so a zero-width space goes between.
 _REFERENCE = re.compile(r"@(?=\w)|#(?=\d)")
+_FIGURE = re.compile(r"[+−]?\d[\d,.]*(?: to [+−][\d,.]+)?")
 
 
 class Markdown(str):
@@ -22,7 +23,9 @@ class Markdown(str):
 def as_text(value: object) -> str:
     if isinstance(value, Markdown):
         return value
-    line = defuse_log_commands(_INVISIBLE.sub("", " ".join(str(value).split())))
+    if _FIGURE.fullmatch(text := str(value)):  # most of a large report
+        return Markdown(text)
+    line = defuse_log_commands(_INVISIBLE.sub("", " ".join(text.split())))
     return Markdown(_REFERENCE.sub("\\g<0>\u200b", _MARKUP.sub(r"\\\g<0>", line)))
 
 

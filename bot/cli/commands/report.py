@@ -1,9 +1,12 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit
 
 from .. import options
+
+if TYPE_CHECKING:
+    from ...record import Run
 
 
 def report(
@@ -17,12 +20,21 @@ def report(
     """Merge and render stored runs."""
     from ... import storage
     from ...config.arguments import parse_threshold
-    from ...history.store import read_run
     from ...judge.verdict import set_threshold
     from ..results import deliver, output_folder
 
     percent = parse_threshold(threshold)
-    merged = storage.merge([read_run(path) if path.suffix == ".zst" else storage.load(path) for path in runs])
+    merged = storage.merge(list(map(_load, runs)))
     if percent:
         set_threshold(merged, percent)
     raise Exit(deliver(merged, output_format, out and output_folder(out), save_run=True))
+
+
+def _load(path: Path) -> "Run":
+    from ...storage import load
+
+    if path.suffix != ".zst":
+        return load(path)
+    from ...history.store import read_run
+
+    return read_run(path)
