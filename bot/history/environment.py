@@ -13,7 +13,7 @@ from .readings import Reading, Readings
 
 _REFERENCE_NIGHTS, _FEWEST_REFERENCE_NIGHTS = 10, 3
 _NIGHTS_AFTER_A_CHANGE, _NIGHTS_WITHOUT_ONE = 2, 3  # a machine can be disturbed for a whole night
-_SIGMAS = 6
+_SIGMAS_AFTER_A_CHANGE, _SIGMAS = 3, 6  # changes are rare, so they give few chances of a false alarm
 _OF_DEVICE = "device"
 
 
@@ -70,7 +70,8 @@ def slowdown(timeline: Timeline, floors: list[int]) -> Shift | None:
         if count == _NIGHTS_AFTER_A_CHANGE and not changed:
             continue
         readings = {}
-        for column in slow_columns(speeds[earlier], speeds[recent], thresholds / 100):
+        sigmas = _SIGMAS_AFTER_A_CHANGE if changed else _SIGMAS
+        for column in _slow_columns(speeds[earlier], speeds[recent], thresholds / 100, sigmas):
             figures = (np.nanmedian(times[earlier, column]), times[-1, column], thresholds[column])
             readings[subjects[column]] = anchor_reading(timeline, column, *map(float, figures))
         if readings:
@@ -78,7 +79,7 @@ def slowdown(timeline: Timeline, floors: list[int]) -> Shift | None:
     return None
 
 
-def slow_columns(earlier: Array, recent: Array, thresholds: Array) -> list[int]:
+def _slow_columns(earlier: Array, recent: Array, thresholds: Array, sigmas: float) -> list[int]:
     usable = np.flatnonzero(np.sum(~np.isnan(earlier), axis=0) >= _FEWEST_REFERENCE_NIGHTS)
     if not len(usable):
         return []
@@ -87,5 +88,5 @@ def slow_columns(earlier: Array, recent: Array, thresholds: Array) -> list[int]:
         return []
     noise = np.array([noise_of(values[~np.isnan(values)]) for values in earlier[:, usable].T])
     # A few nights can make one cell look far steadier than it is.
-    needed = np.maximum(ALONE * thresholds[usable], _SIGMAS * np.maximum(noise, np.median(noise)))
+    needed = np.maximum(ALONE * thresholds[usable], sigmas * np.maximum(noise, np.median(noise)))
     return [int(column) for column in usable[losses > needed]]

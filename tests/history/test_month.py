@@ -20,11 +20,11 @@ kind = "probe"
 command = "build/probe"
 op = "MUL_MAT"
 grid = [
-    { type = ["q4_0"], m = [64], n = [80], k = [128] },
-    { type = ["q8_0"], m = [64], n = [16], k = [128] },
+    { type = ["q4_0"], m = [64], n = [80], k = [32] },
+    { type = ["q8_0"], m = [64], n = [16], k = [32] },
 ]
 """
-SKIPPED_NIGHTS = (2, 5, 7, 9, 11, 13, 15, 17, 22, 24, 30)
+SKIPPED_NIGHTS = (2, 5, 7, 9, 11, 13, 15, 17, 22, 24, 25, 29, 30)
 ROW_LOOP = "for (int row = 0; row < shape.m; row++) {"
 # Rows that q8_0 computes twice: each pair of them costs 3%.
 WASTE = (
@@ -69,7 +69,8 @@ def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch
             elif 12 <= day < 20:
                 edit("matmul.hpp", f"== 8) * {2 * (day - 12)};", f"== 8) * {2 * (day - 11)};")
             elif day == 27:
-                monkeypatch.setenv("CXX", f"{require('g++')} -fsanitize=undefined")
+                (compiler := tmp_path / "poor-compiler").write_text('exec g++ "$@" -O0')
+                monkeypatch.setenv("CXX", f"sh {compiler}")
             made[day] = commit(f"Day {day}")
             commit("Tidy")
             if day not in SKIPPED_NIGHTS:
@@ -79,9 +80,9 @@ def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch
     issues = [each for each in github.issues.values() if "nothing that is recorded" not in each["body"]]
     of_code = [each for each in issues if not each["title"].startswith("The environment")]
     assert [(each["title"].partition(", by")[0], each["state"]) for each in of_code] == [
-        (f"Slower on local since {made[3][:8]}: mul_mat: MUL_MAT type=q4_0 m=64 n=80 k=128", "closed"),
+        (f"Slower on local since {made[3][:8]}: mul_mat: MUL_MAT type=q4_0 m=64 n=80 k=32", "closed"),
         (f"The build fails on local since {made[8][:8]}", "closed"),
-        ("Slower on local: mul_mat: MUL_MAT type=q8_0 m=64 n=16 k=128", "open"),
+        ("Slower on local: mul_mat: MUL_MAT type=q8_0 m=64 n=16 k=32", "open"),
     ]
     (toolchain,) = (each for each in issues if each not in of_code)
-    assert (toolchain["state"], "-fsanitize=undefined" in toolchain["body"]) == ("open", True)
+    assert (toolchain["state"], "poor-compiler" in toolchain["body"]) == ("open", True)
