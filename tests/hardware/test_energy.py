@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.project import PYTHON
 
 pytestmark = pytest.mark.alone
 RUNNER = '[[runner]]\nname = "box"\narch = "cuda"\nenv = { CUDA_VISIBLE_DEVICES = "CARD" }\n'
@@ -49,3 +50,17 @@ def test_with_energy_turned_off_throttling_is_still_reported(run_on):
 
 def test_with_no_sensor_energy_is_not_measured(run_on):
     assert "not measured (no power sensor)" in run_on("7", {"ns": 150_000})[1]
+
+
+def test_joules_a_token_are_what_the_card_drew(kd, project, nvidia):
+    nvidia()
+    shutil.copy(Path(__file__).with_name("drawing_bench.py"), "bench.py")
+    suite = f'name = "bench"\nkind = "llama-bench"\ncommand = "{PYTHON} -S bench.py"\n'
+    suite += "grid = { prompt = [0], generate = [16] }\n"
+    config = f'models = ["model.gguf"]\n[[suite]]\n{suite}{RUNNER.replace("CARD", "1")}'
+    project.commit({"ns": 1_000_000, "watts": 300}, {"kerneldelta.toml": config, "model.gguf": ""})
+    project.commit({"ns": 1_500_000, "watts": 500})
+    result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", "--out", "out")
+    joules = result.json["cells"][0]["joules"]
+    assert (joules["base"], joules["head"]) == pytest.approx((0.3, 0.75), rel=0.1)
+    assert "mJ a token" in Path("out/report.md").read_text()
