@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PROMPT = 32
+PROMPT = 16  # from 32 on, a build with BLAS gets no estimate
 CONFIG = f"""
 inspect = false
 [[suite]]

@@ -4,8 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..cells import Cell
-from ..record import ModelWork, Product
+from ..record import ARMS, ModelWork, Product
 from .results import CellResult, SuiteResult
+
+_SHAPE = ("type", "m", "k", "n", "experts", "used")
+# A build with BLAS hands it every product from this width on, so the probe's times say nothing of those.
+_BLAS, _BLAS_FROM = "wide products in llama.cpp", 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +32,12 @@ def estimate_inference(suites: Sequence[SuiteResult]) -> Iterator[InferenceEstim
             if each.change.faster_pct is not None
         }
         widths = {int(n) for cell in timed if (n := cell.params.get("n", "")).isdecimal()}
+        if suite.processes and any(_BLAS in suite.processes[arm].details for arm in ARMS):
+            widths = {width for width in widths if width < _BLAS_FROM}
         for model in suite.models:
             for width in sorted({min(widths), max(widths)} if widths else ()):
                 if found := _estimate(model, width, timed, _pass_time(suites, model.name, width)):
                     yield found
-
-
-_SHAPE = ("type", "m", "k", "n", "experts", "used")
 
 
 def _estimate(

@@ -53,6 +53,7 @@ class Device {
         }
         const bool captured = has_feature("USE_GRAPHS") && !std::getenv("GGML_CUDA_DISABLE_GRAPHS");
         if (is_gpu()) details["graph capture"] = captured ? "on" : "off";
+        if (!is_gpu() && ggml_backend_dev_by_name("BLAS")) details["wide products in llama.cpp"] = "BLAS";
         return details;
     }
 

@@ -21,7 +21,7 @@ grid = { prompt = [16], generate = [4], depth = [0, 32], t = [1] }
 name = "shapes"
 kind = "ggml"
 from_models = true
-grid = { n = [1, 16], cache = "warm" }
+grid = { n = [1, 16, 32], cache = "warm" }
 
 [[suite]]
 name = "perplexity"
@@ -53,6 +53,7 @@ def test_llama_bench_and_the_estimate_from_the_model_s_own_shapes(run_builds):
     }
     assert shapes == {("256", "256"), ("512", "256"), ("256", "512"), ("259", "256")}
     estimates = result.json["inference_estimates"]
+    # These builds have BLAS, so there is none for a width of 32.
     assert [(each["width"], each["arithmetic_share"]) for each in estimates] == [(1, 1), (16, 1)]
     assert "tiny_model, estimate: generation" in Path("out/report.md").read_text()
 
