@@ -46,9 +46,9 @@ def main(folder: Path) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for site in sorted(folder.glob("site-*")):
-            (site / "plain.html").write_text('<script src="plotly.js"></script>')
-            plain = seconds_to_open(browser, site / "plain.html", "window.Plotly !== undefined")
-            drawn = "['.heatmap-label', '#series .point'].every((each) => document.querySelector(each))"
+            (site / "plain.html").write_text('<script src="bokeh.js"></script>')
+            plain = seconds_to_open(browser, site / "plain.html", "window.Bokeh !== undefined")
+            drawn = "document.querySelector('#legend').textContent"  # which is written last
             seconds = seconds_to_open(browser, site / "index.html", drawn)
             print(
                 f"opening {site.name}: {seconds:.2f} s; {seconds / plain:.1f} times the chart library alone"

@@ -10,18 +10,12 @@ from ..judge.results import Judgement
 from . import headline, markdown
 from .data import Fields
 
-SHARED_FILES = ("style.css", "charts.js")
+SHARED_FILES = ("style.css", "heat_map.js")
 _TEMPLATES = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, autoescape=True)
 
 
 def shared_file(name: str) -> str:
     return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
-
-
-def chart_library() -> str:
-    from plotly.offline import get_plotlyjs  # the other formats should not wait for this import
-
-    return str(get_plotlyjs())
 
 
 def page(title: str, text: str, suites: Sequence[Fields] = ()) -> str:
@@ -31,7 +25,7 @@ def page(title: str, text: str, suites: Sequence[Fields] = ()) -> str:
         body=MarkdownIt("commonmark").enable("table").render(text),
         style=shared_file("style.css"),
         suites=suites,
-        scripts=[chart_library(), shared_file("charts.js"), shared_file("run.js")] if suites else [],
+        scripts=[shared_file("heat_map.js"), shared_file("run.js")] if suites else [],
     )
 
 

@@ -5,6 +5,7 @@ import itertools
 from importlib.resources import files
 from pathlib import Path
 
+from bokeh.util.paths import static_path
 from pydantic_core import to_json
 
 from ..errors import InputError
@@ -14,7 +15,7 @@ from ..storage import write_atomically
 from . import content
 
 _CHUNK_SIZE = 25  # cells in one file: a year of them loads in a few milliseconds
-_OWN_FILES = ("view.js", "series.js", "dashboard.js", "index.html")
+_OWN_FILES = ("view.js", "plot.js", "series.js", "dashboard.js", "index.html")
 
 
 def write_site(history: History, folder: Path) -> Path:
@@ -29,7 +30,7 @@ def write_site(history: History, folder: Path) -> Path:
     ]
     overview = content.overview(history) | {"runners": runners, "chunkSize": _CHUNK_SIZE}
     write_atomically(folder / "overview.js", b"const overview = %b;\n" % to_json(overview))
-    write_atomically(folder / "plotly.js", html.chart_library().encode())
+    write_atomically(folder / "bokeh.js", b"\n".join(map(_bokeh_script, ("bokeh", "bokeh-api"))))
     for name in html.SHARED_FILES:
         write_atomically(folder / name, html.shared_file(name).encode())
     for name in _OWN_FILES:
@@ -49,3 +50,7 @@ def _write_series(timeline: Timeline, folder: Path) -> list[str]:
         names.append(name := hashlib.sha256(data).hexdigest()[:16])
         write_atomically(folder / f"{name}.js", b'receiveSeries("%b", %b);\n' % (name.encode(), data))
     return names
+
+
+def _bokeh_script(name: str) -> bytes:
+    return (static_path() / "js" / f"{name}.min.js").read_bytes()

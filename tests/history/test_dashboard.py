@@ -43,11 +43,25 @@ def test_it_opens_on_the_regression_with_its_commit_and_its_change_point(page, a
     expect(page.locator("#regressions article")).to_contain_text(SUBJECT)
     expect(page.locator("#regressions code a")).to_have_attribute("href", f"{REPOSITORY}/commit/{commit(20)}")
     expect(page.locator("#maps h3")).to_have_text(["gfx1151", "gfx906"])
-    expect(page.locator("#maps .heatmap-label")).to_have_count(80)
-    expect(page.locator("#maps .heatmap-label", has_text="▼")).to_have_count(1)
+    expect(page.locator("#maps .square")).to_have_count(80)
+    expect(page.locator("#maps .square", has_text="▼")).to_have_count(1)
     expect(page.locator("[data-view=cell]")).to_have_value(SLOWED)
     expect(page.locator("#events tr")).to_contain_text(["2026-01-21▼ Change point: −20", "ROCm: 7.0 → 7.1"])
-    expect(page.locator("#series .legendtext", has_text="95% interval")).to_have_count(1)
+    expect(page.locator("#legend")).to_contain_text("95% interval")
+
+
+def test_a_night_of_the_plot_leads_to_its_commit(page, address):
+    page.goto(f"{address}#show=times")
+    expect(page.locator("#legend")).to_contain_text("Dotted: the anchor")
+    page.select_option("[data-view=show]", "")
+    expect(page.locator("#legend")).to_contain_text("95% interval")
+    expect(page.locator("#series .bk-Figure")).to_have_count(1)
+    place = """async () => {
+        const view = await shownPlot, time = Date.parse(overview.runners[0].nights[20].created);
+        return { x: view.frame.x_scale.compute(time), y: 100 };
+    }"""
+    page.locator("#series").click(position=page.evaluate(place))
+    expect(page.locator("#night code a")).to_have_attribute("href", f"{REPOSITORY}/commit/{commit(20)}")
 
 
 def test_a_view_can_be_filtered_and_linked_to(page, address):
@@ -56,13 +70,13 @@ def test_a_view_can_be_filtered_and_linked_to(page, address):
     expect(page.locator("#maps h3")).to_have_text(["gfx906"])
     page.fill("[data-view=filter]", "q4_0")
     page.keyboard.press("Enter")
-    expect(page.locator("#maps .heatmap-label")).to_have_count(8)
-    page.locator("#maps .heatmap-label").nth(3).click(force=True)
+    expect(page.locator("#maps .square")).to_have_count(8)
+    page.locator("#maps .square").nth(3).click()
     expect(page.locator("[data-view=cell]")).to_have_value("mul_mat: MUL_MAT type=q4_0 m=1024 n=64")
     link = page.url
     page.goto("about:blank")
     page.goto(link)
-    expect(page.locator("#maps .heatmap-label")).to_have_count(8)
+    expect(page.locator("#maps .square")).to_have_count(8)
     expect(page.locator("[data-view=cell]")).to_have_value("mul_mat: MUL_MAT type=q4_0 m=1024 n=64")
     expect(page.locator("[data-view=runner]")).to_have_value("gfx906")
 
@@ -86,8 +100,8 @@ def test_one_run_as_a_page(page, kd, tmp_path):
     (tmp_path / "run.html").write_text(kd("report", tmp_path, "--format", "html").out)
     page.goto((tmp_path / "run.html").as_uri())
     expect(page.locator(".report")).to_contain_text("Slower: 1 of 13 shapes")
-    expect(page.locator(".heatmap-label", has_text="▼")).to_have_text("▼6.5×")
-    expect(page.locator(".ytick", has_text="</script><i>")).to_have_count(1)
+    expect(page.locator(".square", has_text="▼")).to_have_text("▼6.5×")
+    expect(page.locator(".map th", has_text="</script><i>")).to_have_count(1)
 
 
 def test_another_site_is_not_overwritten(kd, history, tmp_path):

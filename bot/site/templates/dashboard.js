@@ -90,13 +90,10 @@ function showMaps(runners) {
   const table = names.includes(viewed("table")) ? viewed("table") : worst(all)?.table;
   offer("table", names, table);
   const maps = document.getElementById("maps");
-  maps.querySelectorAll(".js-plotly-plot").forEach(Plotly.purge);
   maps.replaceChildren(all.length ? "" : element("p", {}, "No cell matches."));
   for (const { runner, tables } of shown.filter((each) => each.tables.has(table))) {
-    const chart = element("div", { className: "map" });
     const title = runner.arch === runner.name ? runner.arch : `${runner.arch} · ${runner.name}`;
-    maps.append(element("section", { className: "card" }, element("h3", {}, title), chart));
-    whenVisible(chart, () => drawHeatMap(chart, tables.get(table), (cell) => showCell(runner.name, cell.name)));
+    maps.append(heatMap(title, tables.get(table), (cell) => showCell(runner.name, cell.name)));
   }
 }
 
@@ -119,7 +116,7 @@ function show() {
   for (const name of ["theme", "against", "filter", "show"]) control(name).value = viewed(name);
   offer("arch", [...new Set(overview.runners.map((runner) => runner.arch))], viewed("arch"), "all");
   const runners = overview.runners.filter((runner) => ["", runner.arch].includes(viewed("arch")));
-  const view = JSON.stringify([colour("page"), ...["against", "arch", "filter", "table"].map(viewed)]);
+  const view = JSON.stringify(["against", "arch", "filter", "table"].map(viewed));
   if (view !== mapsView) showMaps(runners);
   mapsView = view;
   showSeries(runners);

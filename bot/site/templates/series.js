@@ -33,23 +33,14 @@ function eventsOf(runner, series) {
   return events.sort((one, other) => other.night - one.night);
 }
 
-function tracesOf(runner, cell, series) {
-  const x = runner.nights.map((night) => night.created);
-  const text = runner.nights.map((night) => asLabel(`${night.commit.slice(0, 8)} ${night.subject.slice(0, 60)}`));
-  const line = (name, y, style) => ({
-    name, x, y, text, mode: "lines+markers", marker: { size: 4 }, line: { width: 1.5, ...style },
-    hovertemplate: "%{y}<br>%{text}<extra></extra>",
-  });
+function linesOf(cell, series) {
   if (viewed("show") === "times" && cell.unit) {
-    const anchor = line("anchor", series.anchor, { color: colour("faint"), dash: "dot" });
-    return [[anchor, line("head", series.head, { color: colour("link") })], cell.unit.replace("us", "µs")];
+    const lines = { head: series.head, anchor: series.anchor };
+    return { lines, unit: cell.unit === "us" ? "µs" : "t/s", legend: "Solid: head. Dotted: the anchor, on the same night." };
   }
   const step = viewed("against") === "step";
-  const [middle, ...ends] = ["", "_low", "_high"].map((end) => series[`${step ? "step" : "drift"}${end}_pct`]);
-  const [low, high] = ends.map((y) => ({ x, y, mode: "lines", line: { width: 0 }, hoverinfo: "skip", connectgaps: true }));
-  const band = { ...high, name: "95% interval", fill: "tonexty", fillcolor: colour("band") };
-  const traces = [{ ...low, showlegend: false }, band, line("head", middle, { color: colour("link") })];
-  return [traces, `% faster than the ${step ? "last commit" : "anchor"}`];
+  const [head, low, high] = ["", "_low", "_high"].map((end) => series[`${step ? "step" : "drift"}${end}_pct`]);
+  return { lines: { head, low, high }, unit: `% faster than the ${step ? "last commit" : "anchor"}`, legend: "Shaded: the 95% interval." };
 }
 
 function nightText(runner, index) {
@@ -70,28 +61,15 @@ async function drawSeries(runner, cell) {
     return;
   }
   const events = eventsOf(runner, series);
-  const [traces, unit] = tracesOf(runner, cell, series);
-  const at = (event) => runner.nights[event.night].created;
-  const isEnvironment = (event) => event.mark === "◆";
-  const layout = themed({
-    xaxis: { type: "date" },
-    yaxis: { title: { text: asLabel(unit) } },
-    legend: { orientation: "h" },
-    hovermode: "x",
-    margin: { l: 10, r: 10, t: 24, b: 10 },
-    shapes: events.map((event) => ({
-      type: "line", x0: at(event), x1: at(event), yref: "paper", y0: 0, y1: 1,
-      line: { width: 1, color: colour(event.mark === "▼" ? "slower" : "faint"), dash: isEnvironment(event) ? "dash" : "solid" },
-    })),
-    annotations: events.map((event) => ({
-      x: at(event), yref: "paper", y: 1, yanchor: "bottom", showarrow: false, text: event.mark, hovertext: asLabel(event.text),
-    })),
+  const times = runner.nights.map((night) => Date.parse(night.created));
+  const labels = runner.nights.map((night) => `${night.commit.slice(0, 8)} ${night.subject.slice(0, 60)}`);
+  const { legend, ...shown } = linesOf(cell, series);
+  const marks = events.map((event) => ({ time: times[event.night], mark: event.mark }));
+  await plot({ times, labels, events: marks, ...shown }, (night) => {
+    said.replaceChildren(`${day(runner.nights[night])} `, ...nightText(runner, night));
   });
-  const chart = await Plotly.newPlot("series", traces, layout, CHART_OPTIONS);
-  said.textContent = "Click a night for its commits.";
-  chart.on("plotly_click", ({ points: [{ pointIndex }] }) => {
-    said.replaceChildren(`${day(runner.nights[pointIndex])} `, ...nightText(runner, pointIndex));
-  });
+  document.getElementById("legend").textContent = legend;
+  said.textContent = "Click a night for its commits, or drag to zoom.";
   document.getElementById("events").replaceChildren(...events.map((event) => (
     tableRow("td", day(runner.nights[event.night]), `${event.mark} ${event.text}`, nightText(runner, event.night))
   )));
