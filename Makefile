@@ -9,7 +9,8 @@ demo: .venv/installed
 	$(BIN)/kerneldelta demo
 
 test: lint $(TOOLS)
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 -m "not alone"
+	$(BIN)/python -m compileall -q bot
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not alone"
 	$(BIN)/python -m pytest -m alone
 
 lint: .venv/installed-dev

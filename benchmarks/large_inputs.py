@@ -1,6 +1,6 @@
 """Time and memory for start-up, a large report and a large log, each beside a plain yardstick.
 
-python benchmarks/large_inputs.py
+PYTHONPATH=tests python benchmarks/large_inputs.py
 """
 
 import os
@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 from replay import draw, recording
+from support import logs
 
 from kerneldelta import storage
 from kerneldelta.cells import Cell
@@ -67,17 +68,17 @@ def write_run(folder: Path, cells: int) -> None:
     storage.save(Run(kerneldelta="", created="", plan=plan, parts=[part], **sides), folder)
 
 
-def write_log(path: Path, cases: int, megabytes: int) -> None:
-    """Console output of test-backend-ops perf, with passes appended until it is large enough."""
-    lines = "".join(
-        f"  MUL_MAT(type_a=q4_0,type_b=f32,m={index // 8},n={index % 8 + 1},k=14336,bs=[1,1],nr=[1,1],"
-        f"per=[0,1,2,3],k_v=0,o=1):   25560 runs -    {40 + index % 7}.25 us/run - 117.44 MFLOP/run - "
-        "\x1b[1;34m  2.92 TFLOPS\x1b[0m\n"
-        for index in range(cases)
-    )
-    with path.open("w") as file:
-        while file.tell() < megabytes * 1e6:
-            file.write(f"Backend 1/2: ROCm0\n{lines}  Backend ROCm0: OK\n2/2 backends passed\nOK\n")
+def passes() -> dict[str, str]:
+    """One pass of a tool, by format. A large log is many of them, with no line that can be skipped."""
+    times = {(f"t{index // 8}", index % 8): 40.25 + index % 7 for index in range(400)}
+    shape = ",type_b=f32,m=4096,k=14336,nr=[1,1],per=[0,1,2,3],k_v=0,o=1"
+    settings = {f"option_{index}": "value" for index in range(28)}  # as many as llama-bench has
+    rates = logs.bench_records({(prompt, 0, 0): 1000.5 + prompt for prompt in range(1, 101)}, **settings)
+    return {
+        "test-backend-ops perf": logs.perf_console(times, shape),
+        "llama-bench jsonl": logs.as_jsonl(rates),
+        "llama-bench md": logs.as_markdown(rates),
+    }
 
 
 def main(folder: Path) -> None:
@@ -89,11 +90,14 @@ def main(folder: Path) -> None:
         code = f"import json, pandas; json.load(open({str(folder / 'run.json')!r}))"
         command = [*KERNELDELTA, "report", folder, "--format", "markdown"]
         show(f"report, {cells:,} cells", command, "loading pandas and the JSON", code)
-    write_log(large := folder / "large.log", 2_000, 50)
-    write_log(small := folder / "small.log", 2_000, 0.1)
-    code = f"import pandas; [line.split() for line in open({str(large)!r})]"
-    command = [*KERNELDELTA, "compare", large, small, "--format", "markdown"]
-    show("compare, a log of 50 MB", command, "loading pandas and splitting its lines", code)
+    large, small = folder / "large.log", folder / "small.log"
+    for name, text in passes().items():
+        small.write_text(text)
+        with large.open("w") as file:
+            file.writelines([text] * (50_000_000 // len(text)))
+        code = f"import pandas; [line.split() for line in open({str(large)!r})]"
+        command = [*KERNELDELTA, "compare", large, small, "--format", "markdown"]
+        show(f"compare, 50 MB of {name}", command, "loading pandas and splitting its lines", code)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
+from support.fake_github import fake_github
 from support.project import Project
 
 from kerneldelta.cli.main import main
@@ -72,6 +73,18 @@ def project(tmp_path, monkeypatch):
     made = Project(tmp_path / "a project")
     monkeypatch.chdir(made.root)
     return made
+
+
+@pytest.fixture
+def github(project, monkeypatch):
+    with fake_github(project.root, monkeypatch) as fake:
+        yield fake
+
+
+@pytest.fixture
+def kept_probes(isolated, tmp_path_factory, monkeypatch):
+    """One cache for the tests that need the ggml probe, which is slow to compile."""
+    monkeypatch.setenv("KERNELDELTA_CACHE", str(tmp_path_factory.getbasetemp() / "ggml cache"))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Lays cells out as pivot tables and lists. Each row has a rank, so that the least important go first."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -116,25 +117,27 @@ class Layout:
             [(fixed(each.cell), each.cell.params[rows], each.cell.params[columns], each) for each in family],
             columns=["table", "row", "column", "result"],
         )
-        for name, group in frame.groupby("table", sort=False):
-            values = list(group["column"].unique())
-            pivot = group.pivot(index="row", columns="column", values="result")
-            for start in range(0, len(values), _MAX_COLUMNS):
-                chosen = values[start : start + _MAX_COLUMNS]
-                labels = [f"{columns}={value}{self._control_mark(columns, value)}" for value in chosen]
-                table = Table([f"{name}, % faster", *labels])
-                part = pivot.reindex(index=group["row"].unique(), columns=chosen)
-                for value, *entries in part.itertuples():
-                    if results := [each for each in entries if isinstance(each, CellResult)]:
-                        label = value if rows.startswith("type") else f"{rows}={value}"
-                        texts = [
-                            self._entry(each) if isinstance(each, CellResult) else "" for each in entries
-                        ]
-                        rank = min(map(self.rank, results))
-                        table.rows.append(
-                            Row([label + self._control_mark(rows, value), *texts], rank, len(results))
-                        )
-                yield table
+        # One pivot for all the tables, since pandas takes milliseconds for even the smallest.
+        frame["order"] = frame.groupby("table", sort=False).ngroup()
+        frame["line"] = frame.groupby(["order", "row"], sort=False).ngroup()
+        heads = frame.drop_duplicates(["order", "column"])[["order", "column"]]
+        heads["page"], heads["place"] = divmod(heads.groupby("order").cumcount(), _MAX_COLUMNS)
+        labels: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for order, value, page, _ in heads.itertuples(index=False):
+            labels[order, page].append(f"{columns}={value}{self._control_mark(columns, value)}")
+        index = ["order", "page", "table", "line", "row"]
+        pivot = frame.merge(heads).pivot(index=index, columns="place", values="result")
+        for (order, page, name), lines in itertools.groupby(pivot.itertuples(), lambda line: line[0][:3]):
+            table = Table([f"{name}, % faster", *labels[order, page]])
+            for (*_, value), *entries in lines:
+                table.rows.append(self._pivot_row(rows, value, entries[: len(table.header) - 1]))
+            yield table
+
+    def _pivot_row(self, key: str, value: str, entries: Sequence[object]) -> Row:
+        results = [each for each in entries if isinstance(each, CellResult)]
+        label = (value if key.startswith("type") else f"{key}={value}") + self._control_mark(key, value)
+        texts = [self._entry(each) if isinstance(each, CellResult) else "" for each in entries]
+        return Row([label, *texts], min(map(self.rank, results)), len(results))
 
     def _control_mark(self, key: str, value: str) -> str:
         line = Cell("", {key: value})

@@ -73,7 +73,8 @@ def test_a_new_spill_has_the_figures_of_llvm_readelf(compare_sources, tmp_path, 
     ],
 )
 def test_the_occupancy_bound_is_the_compilers(tmp_path, arch, options):
-    source = "".join(tile(width, f"tile{width}", 256) for width in (8, 40, 75, 100, 150, 230))
+    widths = (8, 55, 75) if arch == "gfx1010" else (8, 40, 75, 100, 150, 230)  # it is slow to compile for
+    source = "".join(tile(width, f"tile{width}", 256) for width in widths)
     options = [*options, "-Rpass-analysis=kernel-resource-usage"]
     build(tmp_path / "head/tile.co", source, architectures=[arch], options=options)
     (tmp_path / "base").mkdir()

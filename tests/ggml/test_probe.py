@@ -71,9 +71,8 @@ def preloading(tmp_path):
 
 
 @pytest.fixture
-def run_builds(kd, tmp_path, tmp_path_factory, monkeypatch):
+def run_builds(kd, tmp_path, kept_probes):
     require("c++")
-    monkeypatch.setenv("KERNELDELTA_CACHE", str(tmp_path_factory.getbasetemp() / "ggml cache"))
 
     def run(*options, extra=""):
         (tmp_path / "kerneldelta.toml").write_text(CONFIG + extra)

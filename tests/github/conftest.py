@@ -1,12 +1,5 @@
 import pytest
-from support.fake_github import fake_github
 from support.workflow import Workflow
-
-
-@pytest.fixture
-def github(project, monkeypatch):
-    with fake_github(project.root, monkeypatch) as fake:
-        yield fake
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@ import functools
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.fake_github import fake_github
 from support.project import git
 
 from kerneldelta.history import night
@@ -50,12 +49,6 @@ def nightly(kd, calendar, history):
 def remote(tmp_path):
     git(tmp_path, "init", "--bare", "remote.git")
     return tmp_path / "remote.git"
-
-
-@pytest.fixture
-def github(project, monkeypatch):
-    with fake_github(project.root, monkeypatch) as fake:
-        yield fake
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ grid = { ub = [4, 64], c = [64], t = [1] }
 
 
 @pytest.fixture
-def run_builds(kd, tmp_path):
+def run_builds(kd, tmp_path, kept_probes):
     write_model(tmp_path / "tiny model.gguf")
     (text := tmp_path / "text").write_text("Two revisions go in, and a verdict comes out. " * 20)
     Path("kerneldelta.toml").write_text(CONFIG.replace("TEXT", str(text)))
