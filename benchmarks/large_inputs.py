@@ -76,6 +76,8 @@ def passes() -> dict[str, str]:
     rates = logs.bench_records({(prompt, 0, 0): 1000.5 + prompt for prompt in range(1, 101)}, **settings)
     return {
         "test-backend-ops perf": logs.perf_console(times, shape),
+        "test-backend-ops sql": logs.as_sql(logs.perf_records(times)),
+        "llama-bench csv": logs.as_csv(rates),
         "llama-bench jsonl": logs.as_jsonl(rates),
         "llama-bench md": logs.as_markdown(rates),
     }

@@ -11,7 +11,11 @@ from .records import Record
 
 # Streams that were merged put other text before and after a case, so nothing here is anchored to a line.
 # Each pattern starts with a plain character, not with \b, which lets `re` skip ahead five times faster.
-_CASE = re.compile(r"(?P<op>[A-Z](?<!\w.)[A-Z0-9_]{1,60}+)\((?P<params>(?:\w++=[^()\n]{0,2000}+)?)\):")
+_PARAMETERS = re.compile(r"\((?P<params>(?:\w++=[^()\n]{0,2000}+)?)\):")
+_CASE = re.compile(
+    rf"(?P<op>[A-Z](?<!\w.)[A-Z0-9_]{{1,60}}+){_PARAMETERS.pattern}"
+    r"(?: ++\d++ runs - ++(?P<us>[\d.,]++) us/run)?"  # the usual result, which saves a search
+)
 _BOUNDARY = re.compile(
     r"Backend \d+/\d+(?:: (?P<backend>[^\s]+)| \((?P<old_backend>[^)\n]+)\))"
     r"|Backend [\w:.-]+: |Failing tests:|/\d+ (?:tests|backends) passed"
@@ -66,20 +70,21 @@ def _cases(text: str) -> Iterator[tuple[re.Match[str], int, dict[str, str]]]:
 def read_console(text: str, log: Log) -> None:
     unsupported: dict[Hashable, tuple[tuple[str, str], dict[str, str]]] = {}
     previous_end = 0
-    for case, end, settings in _cases(text) if "):" in text else ():
-        if not (result := _RESULT.search(text, case.end(), end)):
+    for case, end, settings in _cases(text) if _PARAMETERS.search(text) else ():
+        name = (case["op"], case["params"])
+        if not (result := case if case["us"] else _RESULT.search(text, case.end(), end)):
             log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
             continue
-        name = (case["op"], case["params"])
-        if result["word"] == "not supported":
+        if result["us"]:
+            if us := measurement(result["us"]):
+                _add(log, "perf", name, ("unchecked", us, ""), settings)
+        elif result["word"] == "not supported":
             unsupported[name, *settings.values()] = (name, settings)
-        elif result["word"]:
+        else:
             kind, outcome = _WORDS[result["word"]]
             start = max(previous_end, case.start() - _FAILURE_REACH)
             detail = _failure(text, start, result.start()) if outcome == "fail" else ""
             _add(log, kind, name, (outcome, None, detail), settings)
-        elif us := measurement(result["us"]):
-            _add(log, "perf", name, ("unchecked", us, ""), settings)
         previous_end = result.end()
     # Both modes word it alike, so the other rows tell which this was.
     timed = any(row.kind == "perf" for row in log.rows.values())

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from ..errors import InputError
-from . import backend_ops, google_benchmark, llama_bench, records
+from . import backend_ops, google_benchmark, llama_bench, llama_bench_tables, records
 from .log import Log
 
 MAX_LOG_BYTES = 100 * 2**20
@@ -30,7 +30,7 @@ def read(text: str) -> Log:
     )
     if not log.rows:  # llama-bench can print one run in two formats at once
         backend_ops.read_console(text, log)
-        llama_bench.read_tables(text, log)
+        llama_bench_tables.read_tables(text, log)
     elif not re.search(r"(\);|[\"}\]\w`]|\n[,; ]+)\s*\Z", text[-200:]) or _ends_inside_a_record(text):
         log.warn("is cut off: its last record is incomplete")
     if any(words in text for words in _UNOPTIMISED):

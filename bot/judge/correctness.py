@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..record import ARMS, FAULTS, WORKING, Arm, CellRecord, Launch, Outcome, Side
+from ..record import FAULTS, WORKING, Arm, CellRecord, Launch, Outcome, Side
 from .results import CheckResult, CheckStatus
 
 # Of an arm's launches, the one that speaks for all: a single wrong result outweighs any number of right ones.
@@ -17,18 +17,18 @@ def judge_checks(
     record: CellRecord, screening: Sequence[Launch] = (), random_inputs: bool = False
 ) -> CheckResult:
     launches = [*screening, *record.launches]
-    base, head = (
-        min((launch[arm] for launch in launches), key=lambda side: _PRECEDENCE[side.outcome], default=_ABSENT)
-        for arm in ARMS
-    )
+    base, head = _worst([each.base for each in launches]), _worst([each.head for each in launches])
     status = _status(base.outcome, head.outcome)
-    rare = count_faults(launches, "head") * 2 < len(launches)
-    if status == "broken" and head.outcome == "fail" and random_inputs and rare:
-        status = "flaky"
+    if status == "broken" and head.outcome == "fail" and random_inputs:
+        status = "flaky" if count_faults(launches, "head") * 2 < len(launches) else status
     arm: Arm = "base" if base.outcome not in WORKING and head.outcome in (*WORKING, "absent") else "head"
     detail = "" if status == "correct" else _describe(base if arm == "base" else head, arm, launches)
     identical = base.digest == head.digest if base.digest and head.digest else None
     return CheckResult(record.cell, base.outcome, head.outcome, status, detail, record.muted, identical)
+
+
+def _worst(sides: Sequence[Side]) -> Side:
+    return min(sides, key=lambda side: _PRECEDENCE[side.outcome], default=_ABSENT)
 
 
 def _status(base: Outcome, head: Outcome) -> CheckStatus:

@@ -1,6 +1,7 @@
 """Keeps text from a pull request, a log or an artifact as text in markdown."""
 
 import re
+from collections.abc import Iterable
 
 from ..progress import defuse_log_commands
 
@@ -49,6 +50,10 @@ def bold(value: object) -> Markdown:
 
 def joined(parts: list[object], separator: str = " ") -> Markdown:
     return Markdown(separator.join(as_text(part) for part in parts if part))
+
+
+def table_row(texts: Iterable[object]) -> Markdown:
+    return Markdown(f"| {' | '.join(map(as_text, texts))} |")
 
 
 def _longer_than_any_ticks(text: str, at_least: int) -> str:

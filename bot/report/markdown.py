@@ -25,6 +25,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters |= {
     "code": escaping.code,
     "fenced": escaping.fenced,
+    "table_row": escaping.table_row,
     "markdown": escaping.Markdown,
     "revision": figures.revision_name,
     "counted": figures.counted,
