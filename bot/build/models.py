@@ -40,22 +40,23 @@ def _parts(first: str) -> list[str]:
 
 
 def _download(repository: str, file: str | None, quantisation: str | None) -> list[Path]:
-    import httpx
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
-        if file is None:
-            names = sorted(each for each in list_repo_files(repository) if each.endswith(".gguf"))
-            wanted = re.compile(rf"\b{quantisation or _USUAL_QUANTISATION}\b", re.IGNORECASE)
-            matching = [each for each in names if wanted.search(each) and "mmproj" not in each]
-            if not (choices := matching or ([] if quantisation else names)):
-                raise InputError(
-                    f"model '{repository}' has no such GGUF file; it has: {', '.join(names[:20])}"
-                )
-            file = choices[0]
-        return [Path(hf_hub_download(repository, part)) for part in _parts(file)]
-    except (OSError, ValueError, httpx.HTTPError) as error:
+        first = file or _choose(repository, list_repo_files(repository), quantisation)
+        return [Path(hf_hub_download(repository, part)) for part in _parts(first)]
+    except InputError:
+        raise
+    except Exception as error:  # its HTTP library, and so the type of a network error, varies by version
         cause = environment.redact(" ".join(str(error).split())[:300])
         raise InputError(
             f"model '{repository}': no such file, and Hugging Face did not give it: {cause}"
         ) from error
+
+
+def _choose(repository: str, files: list[str], quantisation: str | None) -> str:
+    names = sorted(each for each in files if each.endswith(".gguf") and "mmproj" not in each)
+    wanted = re.compile(rf"\b{quantisation or _USUAL_QUANTISATION}\b", re.IGNORECASE)
+    if choices := list(filter(wanted.search, names)) or ([] if quantisation else names):
+        return choices[0]
+    raise InputError(f"model '{repository}' has no such GGUF file; it has: {', '.join(names[:20]) or 'none'}")

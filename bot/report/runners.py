@@ -33,8 +33,7 @@ def environment(runner: RunnerResult) -> Iterator[tuple[str, str]]:
     machine = runner.parts[0].machine
     yield "system", ", ".join(filter(None, [machine.system, machine.cpu]))
     for processes in [suite.processes for suite in runner.suites if suite.processes][:1]:
-        yield "device", processes.head.device
-        yield from processes.head.details.items()
+        yield from ({"device": processes.head.device} | processes.head.details).items()
         yield "loaded from each arm's own tree", ", ".join(processes.head.libraries)
     yield from machine.toolchain.items()
     yield "variables", " ".join(f"{name}={value}" for name, value in machine.environment.items())
