@@ -4,6 +4,7 @@ import csv
 import functools
 import math
 import random
+import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -36,6 +37,16 @@ def recording(name: str) -> list[list[Samples]]:
             base.append(float(row["base_us"]))
             head.append(float(row["head_us"]))
     return [list(launches.values()) for launches in cells.values()]
+
+
+@functools.cache
+def levelled(name: str) -> list[list[Samples]]:
+    """With every cell at one speed, since neighbours in a sweep would otherwise make cliffs."""
+    levels = (statistics.median(base[0] for base, _ in launches) for launches in recording(name))
+    return [
+        [([us / level for us in base], [us / level for us in head]) for base, head in launches]
+        for launches, level in zip(recording(name), levels, strict=True)
+    ]
 
 
 def heavy_tails(samples: Samples, rng: random.Random) -> Samples:
@@ -96,7 +107,8 @@ class Replay:
         self, cells: list[Cell], noise: str, slower: Mapping[Cell, float], condition: str, seed: int
     ):
         self.method, self.cost = Method(), 0
-        recorded = recording(noise)
+        one_line = len(cells[0].params) == 1
+        recorded = levelled(noise) if one_line else recording(noise)
         self._noise = {cell: recorded[(index + seed) % len(recorded)] for index, cell in enumerate(cells)}
         self._slower, self._condition, self._rng = slower, condition, random.Random(seed)
 

@@ -118,8 +118,9 @@ class Schedule:
             cells.sort(key=lambda cell: _worst_case(judged[cell][0].change))
         cells += [
             cell
-            for cell, point in self._points.items()
-            if cell not in self._cells and sweeps.needs_screening(point, self.record)
+            for sweep in self.record.sweeps
+            for cell in sweeps.to_screen(sweep, self.record)
+            if cell not in self._cells
         ]
         return Agenda(cells, list(self._doubtful_self_checks(others_go_on=bool(cells))))
 

@@ -1,7 +1,8 @@
 """A long range of one parameter: which values to screen, which to confirm, and what was found."""
 
 import itertools
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 
 from ..cells import Cell
 from ..record import FAULTS, Arm, CellRecord, SuiteRecord, Sweep
@@ -11,7 +12,7 @@ from .timing import as_pct, effects_of, is_usable
 
 STRIDE = 8  # the narrowest band that a sweep cannot miss; tile widths are multiples of it
 SWEPT_FROM = 33  # values; a shorter range is measured in full
-_SCREENINGS = 3  # a point must look moved this many launches running before it costs a confirmation
+_SCREENINGS = 3  # a point must look moved, or like a cliff, this many launches running
 _CLIFF_RATIO = 1.25
 
 
@@ -29,8 +30,18 @@ def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
     return bool(effects) and abs(as_pct(sum(effects) / len(effects))) > point.threshold_pct
 
 
-def needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:
+def _needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:
     return not point.launches or (len(point.launches) < _SCREENINGS and _looks_moved(point, suite))
+
+
+def to_screen(sweep: Sweep, suite: SuiteRecord) -> list[Cell]:
+    """The points that are new, that look moved, or that look like a cliff."""
+    cliffs = {sweep.cell_at(value) for value, *_ in _inversions(_timed_points(sweep))}
+    return [
+        point.cell
+        for point in sweep.points
+        if _needs_screening(point, suite) or (point.cell in cliffs and len(point.launches) < _SCREENINGS)
+    ]
 
 
 def to_confirm(sweep: Sweep, suite: SuiteRecord, verdicts: Mapping[Cell, CellVerdict]) -> list[Cell]:
@@ -44,7 +55,7 @@ def to_confirm(sweep: Sweep, suite: SuiteRecord, verdicts: Mapping[Cell, CellVer
 
 
 def _is_suspect(point: CellRecord, suite: SuiteRecord) -> bool:
-    if not point.launches or needs_screening(point, suite):
+    if not point.launches or _needs_screening(point, suite):
         return False
     check = judge_checks(point)
     troubled = check.status == "broken" or check.head in (*FAULTS, "refused")
@@ -52,11 +63,7 @@ def _is_suspect(point: CellRecord, suite: SuiteRecord) -> bool:
 
 
 def judge_sweep(sweep: Sweep, results: Mapping[Cell, CellResult]) -> SweepResult:
-    screened = {
-        int(point.cell.params[sweep.axis]): point
-        for point in sweep.points
-        if any(map(is_usable, point.launches))
-    }
+    screened = _timed_points(sweep)
     confirmed = {
         int(cell.params[sweep.axis]): result
         for cell, result in results.items()
@@ -71,21 +78,37 @@ def judge_sweep(sweep: Sweep, results: Mapping[Cell, CellResult]) -> SweepResult
             members = list(run)
             extreme = max((confirmed[value].change.faster_pct or 0 for value in members), key=abs)
             bands.append(Band(verdict, members[0], members[-1], len(members), extreme))
-    return SweepResult(sweep, len(screened), bands, _cliffs(screened))
+    return SweepResult(sweep, len(screened), bands, _cliffs(screened, confirmed))
 
 
-def _cliffs(points: Mapping[int, CellRecord]) -> list[Cliff]:
-    """These times were not taken in pairs, so each is the best sample seen, which noise rarely spoils."""
+def _timed_points(sweep: Sweep) -> dict[int, CellRecord]:
+    timed = (point for point in sweep.points if any(map(is_usable, point.launches)))
+    return {int(point.cell.params[sweep.axis]): point for point in timed}
 
-    def best(value: int, arm: Arm) -> float:
-        return min(min(launch[arm].samples) for launch in points[value].launches if is_usable(launch))
 
-    cliffs = []
-    quickest_above: int | None = None
+def _best(point: CellRecord, arm: Arm) -> float:
+    """Two points are not timed in pairs, and noise only ever adds time."""
+    return min(min(launch[arm].samples) for launch in point.launches if is_usable(launch))
+
+
+def _inversions(points: Mapping[int, CellRecord]) -> Iterator[tuple[int, int, float]]:
+    """Each value that is clearly slower on head than a larger one, with that one and the ratio."""
+    larger, least = 0, math.inf
     for value in sorted(points, reverse=True):
-        if quickest_above is None or best(value, "head") < best(quickest_above, "head"):
-            quickest_above = value
-        elif (ratio := best(value, "head") / best(quickest_above, "head")) > _CLIFF_RATIO:
-            in_base = best(value, "base") / best(quickest_above, "base")
-            cliffs.append(Cliff(value, quickest_above, ratio, new=ratio > in_base * _CLIFF_RATIO**0.5))
+        if (time := _best(points[value], "head")) < least:
+            larger, least = value, time
+        elif time / least > _CLIFF_RATIO:
+            yield value, larger, time / least
+
+
+def _cliffs(points: Mapping[int, CellRecord], confirmed: Mapping[int, CellResult]) -> list[Cliff]:
+    """It takes a confirmed change to call one new."""
+    verdicts = {value: result.change.verdict for value, result in confirmed.items()}
+    cliffs, margin = [], math.sqrt(_CLIFF_RATIO)
+    for value, larger, ratio in _inversions(points):
+        in_base = _best(points[value], "base") / _best(points[larger], "base")
+        moved = verdicts.get(value) == "slower" or verdicts.get(larger) == "faster"
+        new = moved and ratio > in_base * margin
+        if len(points[value].launches) >= _SCREENINGS and (new or in_base > margin):
+            cliffs.append(Cliff(value, larger, ratio, new))
     return sorted(cliffs, key=lambda cliff: (not cliff.new, -cliff.ratio))

@@ -22,7 +22,7 @@ _PERF_BATCH = 8
 class BackendOpsAdapter(OneShotAdapter):
     def __init__(self, suite: BackendOpsSuite, bench: Bench) -> None:
         super().__init__(suite, Tool(suite, bench))
-        self._suite = suite
+        self._suite, self._progress = suite, bench.builder.progress
         self.self_checks = int(suite.mode == "perf")
         self.method.random_inputs = suite.mode == "test"
         device = host.ggml_device(bench.env["KERNELDELTA_ARCH"], bench.env["KERNELDELTA_DEVICE"])
@@ -33,7 +33,10 @@ class BackendOpsAdapter(OneShotAdapter):
 
     def survey(self) -> Survey:
         """The tool cannot list what it would run, so the survey is the first launch."""
-        first = {arm: self._run_filters(arm) for arm in ARMS}
+        first = {}
+        for arm in ARMS:
+            self._progress.say(f"{self._suite.name}: test-backend-ops of {arm}; log: {self.tool.log(arm)}")
+            first[arm] = self._run_filters(arm)
         self._surveyed = Pair(*(self._completed(arm, *first[arm]) for arm in ARMS))
         base, head = self._surveyed.base, self._surveyed.head
         if not base.keys() - {UNNAMED_CASE}:
