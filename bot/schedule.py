@@ -46,7 +46,7 @@ class Schedule:
         if agenda is None:
             self._begin(self.adapter.survey())
             agenda = self.agenda()
-        if self.launches in (0, *self.record.method.looks):
+        if agenda.cells and self.launches in (0, *self.record.method.looks):
             progress.log(f"{self.record.name}: launch {self.launches + 1}, cells: {len(agenda.cells)}")
         self.launches += 1
         for seen in self.adapter.launch(agenda.cells, agenda.self_checks):
