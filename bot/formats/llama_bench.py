@@ -2,13 +2,13 @@
 
 import functools
 import re
-from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 from ..cells import Cell
 from .log import Log, Row, measurement
 from .records import Record
 
+Settings = tuple[tuple[str, str], ...]
 _SHORT_NAMES = {
     "model_type": "model",
     "backends": "backend",
@@ -50,12 +50,14 @@ def read_record(record: Record, log: Log) -> None:
         log.warn("has rows without a test or a rate, which are left out")
         return
     keys = setting_keys(tuple(record))
-    settings = _settings(keys, tuple(map(str, map(record.get, keys))))
-    log.add((name, *settings, *settings.values()), row_of(name, rate, settings))
+    add_rate(log, name, rate, _settings(keys, tuple(map(str, map(record.get, keys)))))
 
 
-def row_of(name: str, rate: float, settings: Mapping[str, str]) -> Row:
-    return Row("llama-bench", Cell(name, {}), "unchecked", [rate], "", dict(settings))
+def add_rate(log: Log, name: str, rate: float, settings: Settings) -> None:
+    if known := log.rows.get((name, settings)):
+        known.repeat([rate])
+    else:
+        log.add((name, settings), Row("llama-bench", Cell(name, {}), "unchecked", [rate], "", dict(settings)))
 
 
 @functools.lru_cache(64)
@@ -64,15 +66,16 @@ def setting_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
 
 
 @functools.lru_cache(1024)  # a long log repeats few combinations
-def _settings(keys: tuple[str, ...], values: tuple[str, ...]) -> Mapping[str, str]:
+def _settings(keys: tuple[str, ...], values: tuple[str, ...]) -> Settings:
     given = {key: _JSON_WORDS.get(value, value) for key, value in zip(keys, values, strict=True)}
     model = {"model": given.get("model_type", "")}
     if size := measurement(given.get("model_size")):
         model["size"] = f"{size / 2**30:.2f} GiB" if size >= 2**30 else f"{size / 2**20:.2f} MiB"
     if given.get("model_filename"):
         model["file"] = PureWindowsPath(given["model_filename"]).name
-    return model | {
+    others = {
         _SHORT_NAMES.get(key, key): value
         for key, value in given.items()
         if value and not key.startswith("model_")
     }
+    return tuple((model | others).items())

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from .llama_bench import row_of, setting_keys
+from .llama_bench import Settings, add_rate, setting_keys
 from .log import Log, measurement
 
 _TEST = re.compile(r"(?:pp ?\d+(?:\+tg ?\d+)?|tg ?\d+)(?: @ d\d+)?")
@@ -25,8 +25,7 @@ Texts = tuple[str, ...]
 
 class _Case(NamedTuple):
     test: str
-    keys: Texts
-    values: Texts
+    settings: Settings
 
 
 def read_tables(text: str, log: Log) -> None:
@@ -59,12 +58,9 @@ def read_tables(text: str, log: Log) -> None:
 
 
 def _flush(pending: list[tuple[_Case, float, str]], log: Log, build: str) -> None:
+    named = (("build", build),) if build else ()
     for case, rate, section in pending:
-        if known := log.rows.get(identity := (case, section, build)):
-            known.repeat([rate])
-        else:
-            settings = dict(zip(case.keys, case.values, strict=True)) | {"table": section}
-            log.add(identity, row_of(case.test, rate, settings | ({"build": build} if build else {})))
+        add_rate(log, case.test, rate, (*case.settings, ("table", section), *named))
     pending.clear()
 
 
@@ -100,5 +96,5 @@ def _case(header: Texts, texts: Texts) -> _Case | None:
     fields = {key: text.strip(_DECORATION) for key, text in zip(header, texts, strict=False)}
     if not _TEST.fullmatch(test := fields.get("test", "")):
         return None
-    keys = setting_keys(tuple(fields))
-    return _Case(test.replace("pp ", "pp").replace("tg ", "tg"), keys, tuple(fields[key] for key in keys))
+    settings = tuple((key, fields[key]) for key in setting_keys(tuple(fields)))
+    return _Case(test.replace("pp ", "pp").replace("tg ", "tg"), settings)
