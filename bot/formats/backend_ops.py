@@ -10,7 +10,7 @@ from .log import Kind, Log, Row, measurement
 from .records import Record
 
 # Streams that were merged put other text before and after a case, so nothing here is anchored to a line.
-# Each pattern starts with a plain character, not with \b, which lets `re` skip ahead five times faster.
+# Those that scan the whole log do not start with \b, which would keep `re` from skipping ahead.
 _PARAMETERS = re.compile(r"\((?P<params>(?:\w++=[^()\n]{0,2000}+)?)\):")
 _CASE = re.compile(
     rf"(?P<op>[A-Z](?<!\w.)[A-Z0-9_]{{1,60}}+){_PARAMETERS.pattern}"

@@ -71,7 +71,9 @@ def _caption(text: str, header_start: int) -> str:
 
 def _fields(line: str) -> list[str]:
     fields = line.split("|")
-    return fields[1:-1] if not fields[-1] else fields if fields[0] else fields[1:]
+    if line.endswith("|"):
+        return fields[1:-1]  # whatever stands before the first pipe is no field
+    return fields[1:] if line.startswith("|") else fields
 
 
 def _read_row(line: str, header: Texts) -> tuple[_Case | None, str]:
@@ -80,7 +82,8 @@ def _read_row(line: str, header: Texts) -> tuple[_Case | None, str]:
     if "t/s" in header[: len(fields)]:
         column = header.index("t/s")
         rate, fields[column] = fields[column], ""
-    return _case(header, tuple(fields)), rate + "|" if line[-1] == "|" else rate
+    ending = "|" if line.endswith("|") else ""
+    return _case(header, tuple(fields)), rate + ending
 
 
 def _read_pasted_row(line: str, header: Texts) -> tuple[_Case | None, str]:

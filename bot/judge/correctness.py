@@ -19,8 +19,9 @@ def judge_checks(
     launches = [*screening, *record.launches]
     base, head = _worst([each.base for each in launches]), _worst([each.head for each in launches])
     status = _status(base.outcome, head.outcome)
-    if status == "broken" and head.outcome == "fail" and random_inputs:
-        status = "flaky" if count_faults(launches, "head") * 2 < len(launches) else status
+    may_be_luck = status == "broken" and head.outcome == "fail" and random_inputs
+    if may_be_luck and count_faults(launches, "head") * 2 < len(launches):
+        status = "flaky"
     arm: Arm = "base" if base.outcome not in WORKING and head.outcome in (*WORKING, "absent") else "head"
     detail = "" if status == "correct" else _describe(base if arm == "base" else head, arm, launches)
     identical = base.digest == head.digest if base.digest and head.digest else None
