@@ -11,9 +11,11 @@ from .records import Record
 
 # Streams that were merged put other text before and after a case, so nothing here is anchored to a line.
 # Those that scan the whole log do not start with \b, which would keep `re` from skipping ahead.
-_PARAMETERS = re.compile(r"\((?P<params>(?:\w++=[^()\n]{0,2000}+)?)\):")
+# A terminal may have wrapped the parameters once.
+_PARAMETERS = re.compile(r"\((?P<params>(?:\w++=[^()\n]{0,2000}+(?:\n[^()\s]{0,2000}+)?)?)\)")
+_NAME = re.compile(rf"(?P<op>[A-Z](?<!\w.)[A-Z0-9_]{{1,60}}+){_PARAMETERS.pattern}")
 _CASE = re.compile(
-    rf"(?P<op>[A-Z](?<!\w.)[A-Z0-9_]{{1,60}}+){_PARAMETERS.pattern}"
+    rf"{_NAME.pattern}\n?:"
     r"(?: ++\d++ runs - ++(?P<us>[\d.,]++) us/run)?"  # the usual result, which saves a search
 )
 _BOUNDARY = re.compile(
@@ -21,7 +23,7 @@ _BOUNDARY = re.compile(
     r"|Backend [\w:.-]+: |Failing tests:|/\d+ (?:tests|backends) passed"
 )
 _RESULT = re.compile(
-    r" (?P<us>[\d.,]++) us/run|\b(?P<word>not supported|NOT SUPPORTED|SUPPORTED|OK|FAIL)(?=\s|$)"
+    r"[ -](?P<us>[\d.,]++) ?us/run|\b(?P<word>not supported|NOT SUPPORTED|SUPPORTED|OK|FAIL)(?=\s|$)"
 )
 _FAILURE = re.compile(r"\[\w+\] (?:ERR|NMSE) = \S+ > \S+|\[\w+\] (?:NaN|inf)[^()\n]*|sentinel mismatch: \S+")
 _PARAMETER = re.compile(r"(\w+)=((?:\[[^\]]*\]|[^,])*(?:,(?!\w+=)[^,]*)*)")
@@ -33,6 +35,7 @@ _WORDS: dict[str, tuple[Kind, Outcome]] = {
 }
 _MODES: dict[str, Kind] = {"test": "test", "perf": "perf", "support": "support"}
 _FLAGS = {"1": True, "true": True, "0": False, "false": False}
+_FAILING = "Failing tests:"
 _FAILURE_REACH = 400  # characters before the name
 
 
@@ -53,26 +56,44 @@ def _add(
     log.add(identity, Row(kind, cell, outcome, [us] if us else [], detail, settings, f"{op}({params})"))
 
 
-def _cases(text: str) -> Iterator[tuple[re.Match[str], int, dict[str, str]]]:
-    """Each with where its result must end, and its backend."""
+def _sections(text: str) -> Iterator[tuple[int, int, dict[str, str]]]:
+    """The start, end and backend of each."""
     settings: dict[str, str] = {}
     start = 0
-    for boundary in itertools.chain(_BOUNDARY.finditer(text), [None]):
-        end = boundary.start() if boundary else len(text)
+    for boundary in _BOUNDARY.finditer(text):
+        yield start, boundary.start(), settings
+        if backend := boundary["backend"] or boundary["old_backend"]:
+            settings = {"backend": backend}
+        start = boundary.start()
+    yield start, len(text), settings
+
+
+def _cases(text: str, log: Log) -> Iterator[tuple[re.Match[str], int, dict[str, str]]]:
+    """Each with where its result must end, and its backend. A list of failures goes straight to the log."""
+    for start, end, settings in _sections(text):
+        if text.startswith(_FAILING, start):
+            for listed in _NAME.finditer(text, start, end):
+                _add(log, "test", _name(listed), ("fail", None, ""), settings)
         for case, following in itertools.pairwise(itertools.chain(_CASE.finditer(text, start, end), [None])):
             assert case
             yield case, following.start() if following else end, settings
-        if boundary and (backend := boundary["backend"] or boundary["old_backend"]):
-            settings = {"backend": backend}
-        start = end
+
+
+def _name(case: re.Match[str]) -> tuple[str, str]:
+    return case["op"], case["params"].replace("\n", "")
+
+
+def _result_after(case: re.Match[str], text: str, end: int) -> re.Match[str] | None:
+    """A line break in it stands between two streams' words, or inside a word that a terminal wrapped."""
+    return _RESULT.search(text, case.end(), end) or _RESULT.search(text[case.end() : end].replace("\n", ""))
 
 
 def read_console(text: str, log: Log) -> None:
     unsupported: dict[Hashable, tuple[tuple[str, str], dict[str, str]]] = {}
     previous_end = 0
-    for case, end, settings in _cases(text) if _PARAMETERS.search(text) else ():
-        name = (case["op"], case["params"])
-        if not (result := case if case["us"] else _RESULT.search(text, case.end(), end)):
+    for case, end, settings in _cases(text, log) if _PARAMETERS.search(text) else ():
+        name = _name(case)
+        if not (result := case if case["us"] else _result_after(case, text, end)):
             log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
             continue
         if result["us"]:
@@ -83,9 +104,9 @@ def read_console(text: str, log: Log) -> None:
         else:
             kind, outcome = _WORDS[result["word"]]
             start = max(previous_end, case.start() - _FAILURE_REACH)
-            detail = _failure(text, start, result.start()) if outcome == "fail" else ""
+            detail = _failure(text, start, max(result.start(), case.end())) if outcome == "fail" else ""
             _add(log, kind, name, (outcome, None, detail), settings)
-        previous_end = result.end()
+        previous_end = max(result.end(), case.end())
     # Both modes word it alike, so the other rows tell which this was.
     timed = any(row.kind == "perf" for row in log.rows.values())
     for name, where in unsupported.values():
@@ -94,6 +115,8 @@ def read_console(text: str, log: Log) -> None:
 
 
 def _read_ending(text: str, log: Log) -> None:
+    if all(row.outcome != "fail" for row in log.rows.values()):
+        log.unnamed_failures = bool(re.search(r"Backend [\w:.-]+: FAIL", text))
     if re.search(r"Testing \d+ (devices|backends)", text) and "backends passed" not in text:
         log.warn("is cut off: it has no closing 'backends passed' line")
     elif "backends passed" in text:

@@ -5,13 +5,17 @@ from .log import Log, Row, measurement
 from .records import Record
 
 _MICROSECONDS = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
+_OLD_AGGREGATES = ("_mean", "_median", "_stddev")  # before version 1.5, only the name tells
 
 
 def read_record(record: Record, log: Log) -> None:
     """One entry of `benchmarks`. A mean counts only where the repetitions themselves were left out."""
     name = str(record.get("run_name") or record["name"])
-    aggregate = record.get("run_type") == "aggregate"
-    if aggregate and (record.get("aggregate_name") != "mean" or name in log.rows):
+    aggregate = record.get("aggregate_name", "?") if record.get("run_type") == "aggregate" else ""
+    if "run_type" not in record and name.endswith(_OLD_AGGREGATES):
+        name, _, aggregate = name.rpartition("_")
+    if aggregate and (aggregate != "mean" or name in log.rows):
+        log.why_empty = "has aggregates of Google Benchmark, but no time and no mean"
         return
     row = Row("google-benchmark", Cell(name, {}), "unchecked", name=name)
     time = measurement(record.get("real_time"))

@@ -45,6 +45,8 @@ def read_record(record: Record, log: Log) -> None:
         name = test_name(*(int(record.get(key) or 0) for key in ("n_prompt", "n_gen", "n_depth")))
     except (ValueError, TypeError, OverflowError):
         name = ""
+    if "@pp" in str(record.get("test")):  # ik_llama.cpp's own kind of test
+        name = str(record["test"])
     rate = measurement(record["avg_ts"])
     if not name or rate is None:
         log.warn("has rows without a test or a rate, which are left out")

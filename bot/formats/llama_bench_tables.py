@@ -4,12 +4,13 @@ import functools
 import re
 from typing import NamedTuple
 
+from .banner import devices_in
 from .llama_bench import Settings, add_rate, setting_keys
 from .log import Log, measurement
 
-_TEST = re.compile(r"(?:pp ?\d+(?:\+tg ?\d+)?|tg ?\d+)(?: @ d\d+)?")
+_TEST = re.compile(r"(?:pp ?\d+(?:\+tg ?\d+)?|tg ?\d+(?:@pp\d+)?)(?: @ d\d+)?")
 _HEADER = re.compile(r"\bmodel\b.*\btest\b.*t/s")
-_LINE = re.compile(r".{6,}")
+_LINE = re.compile(r".{6,2000}")
 # A rendered table that was pasted has no pipes, and only its first columns hold spaces.
 _PASTED_ROW = re.compile(
     rf"(?P<model>.{{1,200}}?)\s+(?P<size>[\d.]+ [GM]iB)\s+[\d.]+ [BM]\s+(?P<others>.{{0,300}}?)\s*"
@@ -17,8 +18,8 @@ _PASTED_ROW = re.compile(
 )
 # The deviation must follow: a figure without it may have lost digits. The sign between is often mangled.
 _RATE = re.compile(r"[*`\s]*(\d+(?:[.,]\d+)?)[*`\s]*(?:[^\d.,]+\d|\|)")
+_FIGURES = re.compile(r"\b(pp|tg) ?\d.*\d ± \d")
 _FOOTER = re.compile(r"build: (\w+) \(\d+\)")
-_MAX_LINE = 2000
 _DECORATION = " \t*`"
 Texts = tuple[str, ...]
 
@@ -29,44 +30,58 @@ class _Case(NamedTuple):
 
 
 def read_tables(text: str, log: Log) -> None:
-    """Each table is read by its own header. Tables under different captions stay apart."""
+    """Each table is read by its own header. Tables under different captions or devices stay apart."""
     header: Texts = ()
     captions: dict[str, str] = {}
-    section = "1"
-    pending: list[tuple[_Case, float, str]] = []  # until the footer names their build
+    place: Settings = (("table", "1"),)
+    header_end = 0
+    pending: list[tuple[_Case, float, Settings]] = []  # until the footer names their build
     for match in _LINE.finditer(text if "t/s" in text else ""):
-        line = match[0][:_MAX_LINE].strip(" \t>")
+        line = match[0].strip(" \t>")
         if "t/s" in line and _HEADER.search(line):
-            header = tuple(
-                each.strip(_DECORATION) for each in (_fields(line) if "|" in line else line.split())
-            )
-            if caption := _caption(text, match.start()):
-                section = captions.setdefault(caption, str(len(captions) + 1))
+            header = _columns(line)
+            above = text[header_end : match.start()]
+            place = tuple((dict(place) | _table_number(above, captions) | devices_in(above)).items())
+            header_end = match.end()
         elif "build: " in line and (footer := _FOOTER.search(line)):
             _flush(pending, log, footer[1])
         elif header and ("pp" in line or "tg" in line):
             case, rate = _read_row(line, header) if "|" in line else _read_pasted_row(line, header)
             if case and (figure := _RATE.match(rate)) and (value := measurement(figure[1])):
-                pending.append((case, value, section))
-            elif case:
-                log.warn(f"is cut off or damaged in the row of {case.test}, which is left out")
+                pending.append((case, value, place))
+            elif case or _FIGURES.search(line):
+                log.warn(_why_left_out(case, header))
     if pending:
         log.warn("has no 'build:' line after its last table: the run was cut off, or this is part of it")
         _flush(pending, log, "")
-    if header:
+    if header and not log.warnings:
         log.why_empty = "its llama-bench table has no rows"
 
 
-def _flush(pending: list[tuple[_Case, float, str]], log: Log, build: str) -> None:
+def _why_left_out(case: _Case | None, header: Texts) -> str:
+    if "t/s" not in header:
+        return "has a table with no column named just 't/s', which is left out; give each run its own file"
+    if case:
+        return f"is cut off or damaged in the row of {case.test}, which is left out"
+    return "has rows that do not fit their table's header, which are left out"
+
+
+def _flush(pending: list[tuple[_Case, float, Settings]], log: Log, build: str) -> None:
     named = (("build", build),) if build else ()
-    for case, rate, section in pending:
-        add_rate(log, case.test, rate, (*case.settings, ("table", section), *named))
+    for (test, settings), rate, place in pending:
+        add_rate(log, test, rate, settings + place + named)
     pending.clear()
 
 
-def _caption(text: str, header_start: int) -> str:
-    above = text[max(header_start - 300, 0) : header_start].strip().rpartition("\n")[2]
-    return "" if _FOOTER.search(above) or above.startswith("|") else above
+def _table_number(above: str, captions: dict[str, str]) -> dict[str, str]:
+    caption = above[-300:].strip().rpartition("\n")[2]
+    if not caption or _FOOTER.search(caption) or caption.startswith("|"):
+        return {}
+    return {"table": captions.setdefault(caption, str(len(captions) + 1))}
+
+
+def _columns(line: str) -> Texts:
+    return tuple(each.strip(_DECORATION) for each in (_fields(line) if "|" in line else line.split()))
 
 
 def _fields(line: str) -> list[str]:

@@ -36,6 +36,8 @@ class Log:
     rows: dict[Hashable, Row] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     why_empty: str = ""
+    crash: str = ""  # the line that shows one
+    unnamed_failures: bool = False  # its totals count a failure, and no row is one
 
     def add(self, identity: Hashable, row: Row) -> None:
         """Of a case that stands twice, a failure wins."""

@@ -6,16 +6,14 @@ from collections.abc import Iterable
 
 from ..errors import InputError
 from . import backend_ops, google_benchmark, llama_bench, llama_bench_tables, records
+from .banner import devices_in
 from .log import Log
+from .symptoms import first_error
 
 MAX_LOG_BYTES = 100 * 2**20
 _TERMINAL_CODES = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
-_DEVICE = re.compile(r"Device \d+: ([^,\n]{1,100}), (gfx\w+|compute capability [\d.]+)")
-_DESCRIPTION = re.compile(r"Device description: (.{1,100})")
 _UNOPTIMISED = ("asserts enabled", "debug build", "Library was built as DEBUG")
-_ERROR = re.compile(r"error|fault\b|failed|abort|assert", re.IGNORECASE)
-_HARMLESS = ("rocBLAS error", "get_repo_", "error_message")
-_ERROR_REACH = 2**20  # characters at each end of a log
+_BANNER_REACH = 2**20  # characters
 
 
 def as_text(content: bytes) -> str:
@@ -28,20 +26,32 @@ def read(text: str) -> Log:
     read_records(
         itertools.chain(records.from_sql(text), records.from_csv(text), records.from_json(text)), log
     )
-    if not log.rows:  # llama-bench can print one run in two formats at once
-        backend_ops.read_console(text, log)
-        llama_bench_tables.read_tables(text, log)
-    elif not re.search(r"(\);|[\"}\]\w`]|\n[,; ]+)\s*\Z", text[-200:]) or _ends_inside_a_record(text):
+    printed = Log() if log.rows else log
+    backend_ops.read_console(text, printed)
+    llama_bench_tables.read_tables(text, printed)
+    if printed is not log and printed.rows:
+        _add_other_runs(printed, log)
+    elif printed is not log and _ends_inside_a_record(text):
         log.warn("is cut off: its last record is incomplete")
     if any(words in text for words in _UNOPTIMISED):
         log.warn("is from a debug build, so its timings say little")
-    if banner := _banner(text[:_ERROR_REACH]):
+    if banner := devices_in(text[:_BANNER_REACH]):
         for settings in {id(row.settings): row.settings for row in log.rows.values()}.values():
             settings |= banner | settings
     return log
 
 
+def _add_other_runs(printed: Log, log: Log) -> None:
+    """llama-bench can print one run in two formats at once."""
+    known = {(row.cell, f"{value:.2f}") for row in log.rows.values() for value in row.values}
+    for identity, row in printed.rows.items():
+        if not any((row.cell, f"{value:.2f}") in known for value in row.values):
+            log.add(identity, row)
+
+
 def _ends_inside_a_record(text: str) -> bool:
+    if not re.search(r"(\);|[\"}\]\w`]|\n[,; ]+)\s*\Z", text[-200:]):
+        return True
     last = text[-20_000:].rstrip().rpartition("\n")[2]
     open_sql = last.startswith("INSERT") and not last.endswith(";")
     open_json = text.count("{") > text.count("}") or (text[:99].lstrip().startswith("[") and "]" not in last)
@@ -58,13 +68,6 @@ def read_records(found: Iterable[records.Record], log: Log) -> None:
             google_benchmark.read_record(record, log)
 
 
-def _banner(text: str) -> dict[str, str]:
-    devices = _DEVICE.findall(text)
-    names = _DESCRIPTION.findall(text) or [name for name, _ in devices]
-    found = {"device": names, "architecture": [arch for _, arch in devices]}
-    return {key: ", ".join(dict.fromkeys(map(str.strip, values))) for key, values in found.items() if values}
-
-
 def require_rows(text: str, log: Log) -> None:
     if log.rows:
         return
@@ -73,13 +76,10 @@ def require_rows(text: str, log: Log) -> None:
     if not text.strip():
         raise InputError("is empty")
     known = "holds no output of test-backend-ops, llama-bench or Google Benchmark (--benchmark_format=json)"
+    if "avg_ts" in text:
+        known = "has no complete record of llama-bench"
+    elif re.search(r" ± \d+\.\d\d \||(pp|tg)\d+[ |]+[\d.]+ ±", text):
+        known = "has rows of llama-bench without their table's header, or with lines that a terminal wrapped"
     cause = log.why_empty or next(iter(log.warnings), known)
     error = first_error(text)
     raise InputError(f"{cause}. It shows this error: {error}" if error else cause)
-
-
-def first_error(text: str) -> str:
-    for line in (*text[:_ERROR_REACH].splitlines(), *text[-_ERROR_REACH:].splitlines()):
-        if _ERROR.search(line) and not any(words in line for words in _HARMLESS):
-            return " ".join(line.split())[:300]
-    return ""

@@ -17,7 +17,10 @@ _NUMBERS = {
     ",": re.compile(r"([1-9]\d{0,2}(?:[. ]\d{3})+|\d+)(?:,(\d+))?"),
 }
 _LINE = re.compile(r"[^\n]+")
-_OBJECT_START = re.compile(r'\{\s*"(?!context|benchmarks)\w{1,40}"\s*:')
+_OBJECT_START = re.compile(r'\{\s*+(?:(?<=\s)[^"{}\n]{1,80}+)?"(?!context|benchmarks)\w{1,40}"\s*:')
+_LINE_PREFIX = re.compile(r'\n[^"{}\n]*(?=["}])')  # a workflow's time, or a quotation mark of markdown
+_NOT_FINITE = re.compile(r'(?<=": )-?(nan|inf)\b')  # as printf writes them
+_DECODER = json.JSONDecoder(strict=False)
 _MAX_OBJECT = 2**16  # characters; bounds the work that a broken one costs
 
 
@@ -76,14 +79,19 @@ def _unformatted(field: str, decimal: str) -> str:
 
 def from_json(text: str) -> Iterator[Record]:
     """Object by object, because the array around them is never closed after a crash."""
-    decoder = json.JSONDecoder(strict=False)
     for start in _OBJECT_START.finditer(text):
         end = text.find("}", start.start(), start.start() + _MAX_OBJECT)
         if end >= 0 and text.find("{", start.start() + 1, end) < 0:
             piece = text[start.start() : end + 1]
         else:
             piece = text[start.start() : start.start() + _MAX_OBJECT] if end >= 0 else ""
-        try:
-            yield decoder.raw_decode(piece)[0]
-        except (ValueError, RecursionError):
-            continue
+        if record := _decoded(piece) or _decoded(_NOT_FINITE.sub("null", _LINE_PREFIX.sub("\n", piece))):
+            yield record
+
+
+def _decoded(piece: str) -> Record | None:
+    try:
+        record: Record = _DECODER.raw_decode(piece)[0]
+    except (ValueError, RecursionError):
+        return None
+    return record

@@ -6,8 +6,9 @@ from pathlib import Path
 from .. import __version__
 from ..errors import InputError
 from ..formats.log import Kind, Log, Row
-from ..record import ARMS, Pair, Part, Plan, PlannedRunner, Problem, Revision, Run
-from .files import builds_in, only_build, read_side
+from ..record import ARMS, Pair, Part, Plan, PlannedRunner, Revision, Run
+from .doubts import doubts
+from .files import builds_in, only_build, read_side, rival_builds
 from .pairing import make_suite
 
 _RUNNER = "local"
@@ -17,6 +18,7 @@ def compare_logs(paths: Pair[Path], builds: Pair[str | None], threshold: float |
     base = read_side(paths.base)
     sides = Pair(base, base if paths.head == paths.base else read_side(paths.head))
     sides = Pair(*(only_build(sides[arm], name) if (name := builds[arm]) else sides[arm] for arm in ARMS))
+    _refuse_mixed_builds(paths, sides)
     rows = Pair(_by_kind(sides.base), _by_kind(sides.head))
     if not rows.base.keys() & rows.head.keys():
         raise InputError(
@@ -28,16 +30,7 @@ def compare_logs(paths: Pair[Path], builds: Pair[str | None], threshold: float |
         suite = make_suite(kind, Pair(*(rows[arm].get(kind, []) for arm in ARMS)), threshold, 1 / len(kinds))
         suite.required = kind in rows.base and kind in rows.head
         part.suites.append(suite)
-    warnings = {
-        f"{path.name} {warning}": None
-        for arm in ARMS
-        for path, log in sides[arm].items()
-        for warning in log.warnings
-    }
-    part.problems = [Problem("warning", warning) for warning in warnings]
-    first_launches = (record.launches[0] for suite in part.suites for record in suite.cells)
-    if all("absent" in (launch.base.outcome, launch.head.outcome) for launch in first_launches):
-        part.problems.append(Problem("unmeasured", "no row is on both sides"))
+    part.problems = list(doubts(sides, part.suites))
     options = [
         word for flag, name in (("-b", builds.base), ("-c", builds.head)) if name for word in (flag, name)
     ]
@@ -68,6 +61,19 @@ def builds_to_compare(path: Path, named: Pair[str | None]) -> Pair[str | None]:
         (other,) = set(builds) - set(builds_in(only_build(logs, chosen))) or {chosen}
         return Pair(named.base or other, named.head or other)
     return Pair(*builds)
+
+
+def _refuse_mixed_builds(paths: Pair[Path], sides: Pair[dict[Path, Log]]) -> None:
+    """A run that was appended to an old log would be compared with the wrong one, or with none."""
+    if set(builds_in(sides.base)) == set(builds_in(sides.head)):
+        return
+    for arm, option in zip(ARMS, ("-b", "-c"), strict=True):
+        for log in sides[arm].values():
+            if builds := rival_builds(log):
+                raise InputError(
+                    f"{paths[arm]} has the same rows from several builds; choose one with {option}: "
+                    f"{', '.join(builds[:20])}"
+                )
 
 
 def _by_kind(logs: dict[Path, Log]) -> dict[Kind, list[list[Row]]]:

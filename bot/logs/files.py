@@ -2,12 +2,13 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 from ..build.git import find_commit
 from ..errors import InputError
-from ..formats import recognise
+from ..formats import recognise, symptoms
 from ..formats.log import Log
 from ..formats.records import Record
 
@@ -35,7 +36,8 @@ def _read_file(path: Path) -> Log:
         text = _text_of(path)
         log = _read_database(path) if text is None else recognise.read(text)
         recognise.require_rows(text if text is not None else "SQLite", log)
-        if text and log.warnings and (error := recognise.first_error(text)):
+        log.crash = symptoms.crash(text or "")
+        if text and log.warnings and (error := symptoms.first_error(text)):
             log.warnings[0] += f". It shows this error: {error}"
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -71,6 +73,17 @@ def _records(database: sqlite3.Connection) -> Iterator[Record]:
 def builds_in(logs: dict[Path, Log]) -> list[str]:
     builds = (row.settings.get("build") for log in logs.values() for row in log.rows.values())
     return list(dict.fromkeys(filter(None, builds)))
+
+
+def rival_builds(log: Log) -> list[str]:
+    """The builds of a row that stands more than once and is otherwise alike."""
+    if len(builds_in({Path(): log})) < 2:
+        return []
+    builds: dict[Hashable, dict[str, None]] = defaultdict(dict)
+    for row in log.rows.values():
+        others = (item for item in row.settings.items() if item[0] not in ("build", "table"))
+        builds[row.cell, *others] |= {row.settings["build"]: None} if "build" in row.settings else {}
+    return next((list(each) for each in builds.values() if len(each) > 1), [])
 
 
 def only_build(logs: dict[Path, Log], name: str) -> dict[Path, Log]:

@@ -29,7 +29,7 @@ def make_suite(kind: Kind, sides: Pair[Repeats], threshold: float | None, share:
         "t/s" if kind == "llama-bench" else "us",
         Method("independent" if repeated else "single", looks=(2,), flag_from=2),
         table_rows="type_a",
-        processes=_processes(constant),
+        processes=_processes(sides, constant),
     )
     keys = _identifying_settings(sides, constant)
     base, head = (_by_cell(sides[arm], keys) for arm in ARMS)
@@ -58,13 +58,22 @@ def _constant_settings(files: Repeats) -> dict[str, str]:
     return {key: value for key, value in first.items() if all(each.get(key) == value for each in every)}
 
 
-def _processes(constant: Pair[dict[str, str]]) -> Pair[Process]:
+def _processes(sides: Pair[Repeats], constant: Pair[dict[str, str]]) -> Pair[Process]:
     """A setting that one format has and the other lacks is no difference; a hidden column is."""
     alike = ("table" in constant.base) == ("table" in constant.head)
+    swept = {
+        key
+        for arm in ARMS
+        for rows in sides[arm]
+        for row in rows
+        for key in row.settings
+        if key not in constant[arm]
+    }
     keys = [
         key
         for key in constant.base | constant.head
         if key != "table"
+        and key not in swept
         and (
             (key in constant.base and key in constant.head)
             or (alike and "table" in constant.base and _is_column(key))

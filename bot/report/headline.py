@@ -56,7 +56,10 @@ def correctness(judgement: Judgement) -> str:
     if base == head == checked:
         return f"results correct ({checked}/{checked} on both arms{unchecked})"
     if not statuses["broken"] and not statuses["shared"]:
-        return f"results correct on head ({head}/{head}{unchecked})"
+        lacking = sum((check.base, check.head) == ("pass", "absent") for check in checks)
+        return (
+            f"results correct on head ({head}/{head}{unchecked}{f', {lacking:,} missing' if lacking else ''})"
+        )
     return f"checks passed: {base}/{checked} on base, {head}/{checked} on head{unchecked}"
 
 

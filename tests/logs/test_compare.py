@@ -88,6 +88,68 @@ def test_a_log_that_is_cut_off_gives_its_rows_and_a_warning(compare, write):
     assert (verdicts(result), "cut off" in result.problems) == ({"pp16": "same", "tg128": "removed"}, True)
 
 
+def checks(*words):
+    return logs.backend_ops(f"ADD(ne=[10,5,4,3],v={index}): {word}" for index, word in enumerate(words))
+
+
+def test_a_failure_that_only_the_closing_list_names_is_broken(compare):
+    tail = checks("OK").replace(
+        "  Backend ROCm0: OK", "Failing tests:\n  ADD(ne=[10,5,4,3],v=1)\n  Backend ROCm0: FAIL"
+    )
+    assert [each["status"] for each in compare(checks("OK", "OK"), tail).json["checks"]] == [
+        "correct",
+        "broken",
+    ]
+
+
+def test_failures_that_nothing_names_are_no_pass(compare):
+    tail = checks("OK").replace("ROCm0: OK", "ROCm0: FAIL")
+    result = compare(checks("OK", "OK"), tail)
+    assert (result.code, "does not name" in result.problems) == (3, True)
+    assert compare(tail, tail).code == 0
+
+
+def test_a_head_that_crashed_is_broken_unless_base_did_too(compare):
+    whole = logs.as_markdown(logs.bench_records(SLOW))
+    cut = whole[: whole.rindex("| llama")]
+    crashed = cut + "Memory access fault by GPU node-1\n"
+    result = compare(whole, crashed)
+    assert (result.json["verdict"], "head crashed" in result.problems) == ("broken", True)
+    assert compare(whole + "Segmentation fault\n", crashed).code == 0
+    assert compare(whole, cut + "cudaMalloc failed: out of memory\n").code == 0
+
+
+def test_two_runs_in_one_file_are_not_averaged_in_silence(compare):
+    slow, fast = (logs.as_markdown(logs.bench_records({(512, 0, 0): rate})) for rate in (100, 108))
+    assert "pp512 from 100 to 108" in compare(slow, slow + fast).problems
+    assert compare(slow, slow + slow).problems == ""
+
+
+def test_a_newer_build_appended_to_base_s_log_must_be_chosen(compare):
+    base = logs.as_markdown(logs.bench_records(FAST))
+    both = base + logs.as_markdown(logs.bench_records(SLOW, "def5678"))
+    refused = compare(base, both)
+    assert (refused.code, "choose one with -c: abc1234, def5678" in refused.err) == (2, True)
+    assert verdicts(compare(base, both, "-c", "def", "--threshold", 2))["tg128"] == "slower"
+    assert compare(both, both).code == 0
+
+
+def test_tables_are_paired_by_their_device(compare):
+    one = logs.as_markdown(logs.bench_records({(512, 0, 0): 100}))
+    other = logs.as_markdown(logs.bench_records({(512, 0, 0): 300})).replace("Radeon", "Instinct")
+    cells = compare(one + other, other + one).json["cells"]
+    assert [(each["params"]["device"], each["verdict"]) for each in cells] == [
+        ("Instinct", "same"),
+        ("Radeon", "same"),
+    ]
+
+
+def test_a_setting_that_one_side_sweeps_is_no_difference(compare):
+    on = logs.bench_records(SLOW)
+    swept = logs.as_markdown(logs.bench_records(SLOW, flash_attn=0) + on)
+    assert "differs" not in compare(swept, logs.as_markdown(on), "--format", "markdown").out
+
+
 def test_two_commits_of_one_database(kd):
     with sqlite3.connect("bench.sqlite") as database:
         for commit, rates in (("aaa1111", SLOW), ("bbb2222", FAST), ("ccc3333", SLOW)):
@@ -122,6 +184,12 @@ def test_two_commits_of_one_database(kd):
         ("| model | test | t/s |\nMemory access fault by GPU node-1\n", "Memory access fault"),
         (logs.as_csv(logs.bench_records(SLOW)), "but head llama-bench"),
         (b"SQLite format 3\0" + b"x" * 200, "damaged SQLite"),
+        ("| llama 7B | 3.56 GiB | pp512 | 100.00 ± 0.50 |\n", "without their table's header"),
+        (
+            "| model | test | t/s (old) | t/s (new) |\n| 7B | pp512 | 1 ± 0 | 2 ± 0 |\n",
+            "no column named just",
+        ),
+        ("| model | test | t/s |\n| 7B | 2048 | pp512 | 1.00 ± 0.00 |\n", "do not fit their table's header"),
         ('{"name":' * 5000 + "}", "holds no output of"),
     ],
     ids=lambda value: str(value)[:20],

@@ -24,6 +24,8 @@ MISHAPS = st.sampled_from(
         lambda text: f"Here it is:\n```console\nme@box:~$ ./run | tee log\n{text}```\nThanks!\n",
         lambda text: "".join(f"\x1b[32m{line}\x1b[0m\n" for line in text.splitlines()),
         lambda text: text.replace("±", "┬▒"),
+        lambda text: "".join(f"2026-03-01T12:00:01.1234567Z {line}\n" for line in text.splitlines()),
+        lambda text: "".join(f"> {line}\n" for line in text.splitlines()),
     ]
 )
 
@@ -166,3 +168,33 @@ def test_a_damaged_flag_is_no_lost_support():
     (record,) = logs.perf_records({("q4_0", 1): 1.0})
     log = recognise.read(logs.as_csv([record | {"test_mode": "support", "supported": "#N/A"}]))
     assert (log.rows, "neither 0 nor 1" in log.warnings[0]) == ({}, True)
+
+
+@given(TIMES, st.integers(40, 100))
+def test_times_survive_a_terminal_s_wrapping(times, width):
+    lines = recognise.as_text(logs.perf_console(times, ",per=[0,1,2,3]").encode()).splitlines()
+    pieces = (line[start : start + width].rstrip() for line in lines for start in range(0, len(line), width))
+    assert [row.values[0] for row in rows_of("\n".join(pieces))] == list(times.values())
+
+
+def test_a_table_beside_records_is_read_unless_it_is_the_same_run():
+    first, second = (logs.bench_records({(prompt, 0, 0): 100.123}) for prompt in (16, 512))
+    text = logs.as_jsonl(first) + logs.as_markdown(first + second)
+    assert [(row.cell.op, row.values) for row in rows_of(text)] == [("pp16", [100.123]), ("pp512", [100.12])]
+
+
+@pytest.mark.parametrize("write", [logs.as_jsonl, logs.as_markdown])
+def test_the_generation_test_of_ik_llama(write):
+    text = write(logs.bench_records({(512, 0, 0): 10.5}, test="pp512")).replace("pp512", "tg64@pp512")
+    assert [row.cell.op for row in rows_of(text)] == ["tg64@pp512"]
+
+
+def test_old_google_benchmark_names_its_aggregates_by_a_suffix():
+    entries = {"copy": 10, "copy_mean": 11, "copy_stddev": 1, "fill_mean": 20, "fill_median": 19}
+    text = json.dumps([{"name": name, "real_time": us, "time_unit": "us"} for name, us in entries.items()])
+    assert [(row.cell.op, row.values) for row in rows_of(text)] == [("copy", [10]), ("fill", [20])]
+
+
+def test_a_figure_that_printf_wrote_as_nan_costs_no_row():
+    text = logs.as_jsonl(logs.bench_records({(512, 0, 0): 100.5})).replace(": 0.5", ": -nan")
+    assert [row.values for row in rows_of(text)] == [[100.5]]

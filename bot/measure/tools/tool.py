@@ -12,7 +12,7 @@ from typing import IO
 from ...build.recipe import split_command
 from ...config.suites import ToolSuite
 from ...errors import CannotMeasure
-from ...formats import recognise
+from ...formats import recognise, symptoms
 from ...process import child
 from ...process.environment import redact
 from ...record import Arm, Pair, Process, Side
@@ -35,7 +35,7 @@ class Output:
         return redact("\n".join(self.stderr.strip().splitlines()[-12:]))[-2000:]
 
     def failure(self) -> Side:
-        cause = recognise.first_error(self.last_words) or self.last_words.rpartition("\n")[2]
+        cause = symptoms.first_error(self.last_words) or self.last_words.rpartition("\n")[2]
         detail = ": ".join(filter(None, [child.describe_exit(self.code), cause]))[:300]
         if any(words in self.stderr for words in ("out of memory", "failed to allocate")):
             return Side("refused", detail=detail)

@@ -1,0 +1,27 @@
+"""The lines in which a tool says what went wrong."""
+
+import re
+
+_ERROR = re.compile(r"error|(\b|seg)fault\b|failed|abort|assert", re.IGNORECASE)
+_HARMLESS = ("rocBLAS error", "get_repo_", "error_message", "Vulnerability", "Flags:")
+# Not a lack of memory, a timeout or a kill, which can be the machine's doing.
+_CRASH = re.compile(
+    r"Segmentation fault|Illegal instruction|Bus error|Floating point exception|GGML_ASSERT\(|fatal error$"
+    r"|Memory access fault|illegal memory access|DeviceLost|HSA_STATUS_ERROR_(EXCEPTION|MEMORY_APERTURE)"
+)
+_REACH = 2**18  # characters at each end of a log
+
+
+def first_error(text: str) -> str:
+    return _first(_ERROR, text[:_REACH]) or _first(_ERROR, text[-_REACH:])
+
+
+def crash(text: str) -> str:
+    return _first(_CRASH, text[-_REACH:])
+
+
+def _first(pattern: re.Pattern[str], text: str) -> str:
+    for line in text.splitlines():
+        if pattern.search(line) and not any(words in line for words in _HARMLESS):
+            return " ".join(line.split())[:300]
+    return ""
