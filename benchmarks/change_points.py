@@ -4,7 +4,8 @@
 
 Launches are drawn from recorded noise, and judged and searched by kerneldelta's own code. Each build
 moves each cell by 0.5% (standard deviation), and a fresh run of the same build shows the same bias.
-On 3% of nights launches are five times as noisy and the machine is 5 to 30% slower.
+On 3% of nights launches are five times as noisy and the machine is 5 to 30% slower. Every 30 nights
+the driver changes, with no effect on speed.
 --peers needs `pip install apache-otava asv`.
 """
 
@@ -93,6 +94,7 @@ class Year:
                 anchor="0",
                 verdict="same",
                 measured=True,
+                environment={"driver": str(night // 30)},
                 series=Series.of(step, self.compare(0, night, everything)),
             )
             self.timeline.add(tonight)

@@ -16,7 +16,7 @@ _PARAMETERS = re.compile(r"\((?P<params>(?:\w++=[^()\n]{0,2000}+(?:\n[^()\s]{0,2
 _NAME = re.compile(rf"(?P<op>[A-Z](?<!\w.)[A-Z0-9_]{{1,60}}+){_PARAMETERS.pattern}")
 _CASE = re.compile(
     rf"{_NAME.pattern}\n?:"
-    r"(?: ++\d++ runs - ++(?P<us>[\d.,]++) us/run)?"  # the usual result, which saves a search
+    r"(?: ++\d++ runs - ++(?P<us>[\d.,]++) us/run| (?P<word>OK)\n)?"  # the usual results, which save a search
 )
 _BOUNDARY = re.compile(
     r"Backend \d+/\d+(?:: (?P<backend>[^\s]+)| \((?P<old_backend>[^)\n]+)\))"
@@ -35,6 +35,7 @@ _WORDS: dict[str, tuple[Kind, Outcome]] = {
 }
 _MODES: dict[str, Kind] = {"test": "test", "perf": "perf", "support": "support"}
 _FLAGS = {"1": True, "true": True, "0": False, "false": False}
+_SETTINGS = (("backend", "backend_name"), ("build", "build_commit"), ("device", "device_description"))
 _FAILING = "Failing tests:"
 _FAILURE_REACH = 400  # characters before the name
 
@@ -93,7 +94,7 @@ def read_console(text: str, log: Log) -> None:
     previous_end = 0
     for case, end, settings in _cases(text, log) if _PARAMETERS.search(text) else ():
         name = _name(case)
-        if not (result := case if case["us"] else _result_after(case, text, end)):
+        if not (result := case if case["us"] or case["word"] else _result_after(case, text, end)):
             log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
             continue
         if result["us"]:
@@ -135,7 +136,8 @@ def read_record(record: Record, log: Log) -> None:
     kind = _MODES.get(str(record.get("test_mode")))
     if kind is None or "op_name" not in record:
         return
-    message, us = str(record.get("error_message") or ""), measurement(record.get("time_us"))
+    message = str(record.get("error_message") or "")
+    us = measurement(record.get("time_us")) if kind == "perf" else None
     outcome: Outcome = "unchecked"
     supported = _FLAGS.get(str(record.get("supported")).lower())
     passed = _FLAGS.get(str(record.get("passed", not message)).lower())
@@ -151,7 +153,6 @@ def read_record(record: Record, log: Log) -> None:
             "the csv of test-backend-ops perf has no timings; run it with --output sql, or without"
         )
         return
-    names = {"backend": "backend_name", "build": "build_commit", "device": "device_description"}
-    settings = {key: str(record[name]) for key, name in names.items() if record.get(name)}
-    result = (outcome, us if kind == "perf" else None, message if outcome == "fail" else "")
+    settings = {key: str(value) for key, name in _SETTINGS if (value := record.get(name))}
+    result = (outcome, us, message if outcome == "fail" else "")
     _add(log, kind, (str(record["op_name"]), str(record["op_params"])), result, settings)

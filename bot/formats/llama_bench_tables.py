@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .banner import devices_in
@@ -93,12 +94,20 @@ def _fields(line: str) -> list[str]:
 
 def _read_row(line: str, header: Texts) -> tuple[_Case | None, str]:
     """The case, and the text of its rate."""
+    ending = "|" if line.endswith("|") else ""
+    if ending and header[-1] == "t/s" and line.count("|") == len(header) + 1:  # as printed, and quick
+        others, _, rate = line[:-1].rpartition("|")
+        return _printed_case(header, others), rate + ending
     fields, rate = _fields(line), ""
     if "t/s" in header[: len(fields)]:
         column = header.index("t/s")
         rate, fields[column] = fields[column], ""
-    ending = "|" if line.endswith("|") else ""
-    return _case(header, tuple(fields)), rate + ending
+    return _case(header, fields), rate + ending
+
+
+@functools.lru_cache(4096)  # a long log repeats its cases
+def _printed_case(header: Texts, others: str) -> _Case | None:
+    return _case(header, others.split("|")[1:])
 
 
 def _read_pasted_row(line: str, header: Texts) -> tuple[_Case | None, str]:
@@ -106,11 +115,10 @@ def _read_pasted_row(line: str, header: Texts) -> tuple[_Case | None, str]:
         return None, ""
     fields = dict(zip(header[3:-2], pasted["others"].split(), strict=False))
     fields |= {key: pasted[key] for key in ("model", "size", "test")}
-    return _case(tuple(fields), tuple(fields.values())), pasted["rate"]
+    return _case(tuple(fields), fields.values()), pasted["rate"]
 
 
-@functools.lru_cache(4096)  # a long log repeats its cases
-def _case(header: Texts, texts: Texts) -> _Case | None:
+def _case(header: Texts, texts: Iterable[str]) -> _Case | None:
     fields = {key: text.strip(_DECORATION) for key, text in zip(header, texts, strict=False)}
     if not _TEST.fullmatch(test := fields.get("test", "")):
         return None

@@ -30,7 +30,8 @@ def from_sql(text: str) -> Iterator[Record]:
     for names, values in map(re.Match.groups, _INSERT.finditer(text)):
         keys, fields = keys_in(names), values.split("', '")
         # Some old versions wrote a value too many, soon after the commit; the results come last.
-        yield dict(zip(keys, [fields[0], *fields[1:][1 - len(keys) :]], strict=False))
+        del fields[1 : max(len(fields) - len(keys) + 1, 1)]
+        yield dict(zip(keys, fields, strict=False))
 
 
 def from_csv(text: str) -> Iterator[Record]:
@@ -58,12 +59,12 @@ def from_csv(text: str) -> Iterator[Record]:
 
 
 def _csv_headers(text: str, column: str) -> Iterator[tuple[int, str]]:
-    """Where each begins, and its delimiter."""
+    """Where each begins, and its delimiter. SQL lists the same names in brackets."""
     for found in re.finditer(rf'{column} *"? *([,;\t])', text):
         reach = max(found.start() - _MAX_OBJECT, 0)
         start = max(text.rfind("\n", reach, found.start()) + 1, reach)
         before = text[start : found.start()]
-        if "INSERT INTO" not in before and before.rstrip(' "').endswith(found[1]):
+        if "(" not in before and before.rstrip(' "').endswith(found[1]):
             yield start, found[1]
 
 

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import pandas as pd
-
 from ..cells import Cell, Grid
 from ..judge.results import MOVED, CellResult, CheckResult, SuiteResult
 from . import figures
@@ -109,6 +107,8 @@ class Layout:
         return (rows, columns) if rows and columns else None
 
     def _pivot(self, family: Sequence[CellResult], rows: str, columns: str) -> Iterator[Table]:
+        import pandas as pd  # takes half a second, and many reports have no pivot
+
         def fixed(cell: Cell) -> str:
             others = (f"{key}={value}" for key, value in cell.params.items() if key not in (rows, columns))
             return ", ".join([cell.op, *others])
