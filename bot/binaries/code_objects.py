@@ -15,6 +15,7 @@ from .occupancy import occupancy
 AMDGPU = "EM_AMDGPU"
 _METADATA_NOTE = 32
 _OTHER_FORMS = {b"BC\xc0\xde": "GPU code as LLVM bitcode", b"\x03\x02\x23\x07": "GPU code as SPIR-V"}
+_LAUNCH_BOUNDS = (".max_flat_workgroup_size", ".reqd_workgroup_size")
 _FIGURES = (
     *(".vgpr_count", ".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count"),
     *(".private_segment_fixed_size", ".group_segment_fixed_size"),
@@ -56,7 +57,8 @@ def read_kernels(content: bytes, index: int) -> Iterator[Kernel]:
             vgprs, sgprs, vgpr_spills, sgpr_spills, scratch, lds = figures
             waves = occupancy(arch, vgprs, entry[".wavefront_size"])
             resources = Resources(vgprs, sgprs, vgpr_spills, sgpr_spills, scratch, lds, function.size, waves)
-            fingerprint = digest + settings[:16] + settings[24:]
+            bounds = repr([entry.get(key) for key in _LAUNCH_BOUNDS]).encode()
+            fingerprint = digest + settings[:16] + settings[24:] + bounds
             yield Kernel(stable_name(entry[".name"]), arch, resources, fingerprint, index, tuple(callees))
 
 

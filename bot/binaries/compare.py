@@ -23,16 +23,18 @@ from .code_objects import Kernel, read_kernels
 from .elf import Damaged, Unsupported
 from .host import compare_host
 from .programs import Programs
-from .trees import TooManyFiles, pair_files
+from .trees import TooManyFiles, pair_files, stray_links
 
 
 def compare_builds(base: Path, head: Path, sandbox: Sandbox | None = None) -> CodeChanges:
     """Whatever cannot be read is listed as unread. The sandbox confines LLVM's programs."""
     try:
         files = {_printable(name): paths for name, paths in pair_files(base, head).items()}
+        strays = stray_links(base, head)
     except (TooManyFiles, OSError) as error:
         return CodeChanges(unread=[Unread(_printable(head.name), _printable(str(error)))])
     comparison = _Comparison()
+    comparison.unread += [Unread(_printable(name), "a link that leads out of the folder") for name in strays]
     for name, paths in files.items():
         comparison.add(name, paths)
     programs = Programs(sandbox)

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from ..code_changes import Resources
 from ..judge.inference import estimate_inference
 from ..judge.results import CellResult, Change, CheckResult, Judgement, RunnerResult, SuiteResult
 from ..progress import as_log_line
-from ..record import Outcome
+from ..record import ARMS, Outcome
 from . import code
 
 REPORT_FORMAT = 1
@@ -18,6 +19,10 @@ _PROBE_KINDS = ("probe", "ggml")
 _CSV_COLUMNS = (
     *("runner", "suite", "op", "params", "unit", "base", "head", "faster_pct", "interval_low_pct"),
     *("interval_high_pct", "verdict", "launches", "reason", "base_check", "head_check"),
+)
+_KERNEL_COLUMNS = (
+    *("name", "arch", "binary", "change"),
+    *(f"{arm}_{figure}" for figure in Resources.__dataclass_fields__ for arm in ARMS),
 )
 Fields = dict[str, Any]
 
@@ -71,9 +76,22 @@ def render_json(judgement: Judgement) -> str:
 
 
 def render_csv(judgement: Judgement) -> str:
+    columns = _KERNEL_COLUMNS if judgement.is_inspection else _CSV_COLUMNS
+    rows = _kernel_rows(judgement) if judgement.is_inspection else _cell_rows(judgement)
     output = io.StringIO()
-    writer = csv.DictWriter(output, _CSV_COLUMNS, extrasaction="ignore", lineterminator="\n")
+    writer = csv.DictWriter(output, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
+    writer.writerows({key: inert(value) for key, value in row.items()} for row in rows)
+    return output.getvalue()
+
+
+def _kernel_rows(judgement: Judgement) -> Iterator[Fields]:
+    changes = judgement.runners[0].code
+    for row in code.kernel_fields(changes) if changes else ():
+        yield row | {f"{arm}_{name}": value for arm in ARMS for name, value in (row[arm] or {}).items()}
+
+
+def _cell_rows(judgement: Judgement) -> Iterator[Fields]:
     for place, suite in _suites(judgement):
         results = {result.cell: result for result in suite.cells}
         for check in suite.checks:
@@ -83,8 +101,7 @@ def render_csv(judgement: Judgement) -> str:
             row["params"] = " ".join(f"{key}={value}" for key, value in check.cell.params.items())
             row["interval_low_pct"], row["interval_high_pct"] = row.get("interval_pct") or (None, None)
             row["base_check"], row["head_check"] = outcomes["base"], outcomes["head"]
-            writer.writerow({key: inert(value) for key, value in row.items()})
-    return output.getvalue()
+            yield row
 
 
 def inert(value: object) -> object:

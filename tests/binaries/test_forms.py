@@ -142,13 +142,15 @@ def test_objects_count_when_nothing_linked_has_gpu_code(built, tmp_path):
     assert_the_rewrite_is_found(compare_builds(*trees))
 
 
-def test_links_and_pipes_in_a_tree_are_left_alone(built, tmp_path):
+def test_links_out_of_a_tree_are_named_but_not_followed_and_pipes_are_left_alone(built, tmp_path):
     for side in ("base", "head"):
         (tmp_path / side).mkdir()
         (tmp_path / side / "folder").symlink_to(built / side)
         (tmp_path / side / "file.so").symlink_to(built / side / "plain.so")
         os.mkfifo(tmp_path / side / "pipe.so")
-    assert compare_builds(tmp_path / "base", tmp_path / "head") == CodeChanges()
+        (tmp_path / side / "shared").symlink_to(built)
+    changes = compare_builds(tmp_path / "base", tmp_path / "head")
+    assert (changes.kernels, [each.binary for each in changes.unread]) == ([], ["file.so", "folder"])
 
 
 def test_a_new_library_adds_its_kernels_whatever_its_name(built, tmp_path):

@@ -1,4 +1,6 @@
+import csv
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -80,3 +82,18 @@ def test_a_build_only_runner_reports_the_kernels_and_that_nothing_ran_them(kd, p
     assert result.code == 0
     assert "1 of 1 GPU kernel changed on gfx1201; reduce has 5 ds_bpermute → 1, 4 DPP added" in result.out
     assert "no measured shape is known to run reduce" in result.out
+
+
+def test_csv_has_a_row_for_each_kernel(kd, builds):
+    worst, other = csv.DictReader(kd("inspect", *builds, "--format", "csv").out.splitlines())
+    assert int(worst["head_vgpr_spills"]) > int(worst["base_vgpr_spills"])
+    assert (other["name"], other["change"]) == ("reduce(float*)", "changed")
+
+
+def test_gpu_code_that_is_only_in_a_static_library_is_named(kd):
+    build(Path("k.o"), tile(8))
+    Path("tree").mkdir()
+    shutil.copy(require("true"), "tree/program")
+    subprocess.run([require("ar"), "rc", "tree/libk.a", "k.o"], check=True)
+    result = kd("inspect", "tree", "tree", "--format", "json")
+    assert (result.code, [each["binary"] for each in result.json["unread"]]) == (3, ["libk.a"])

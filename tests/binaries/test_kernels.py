@@ -129,6 +129,12 @@ def test_an_edit_to_what_a_kernel_reaches_changes_that_kernel(compare_sources, o
     assert len(changes.kernels) == 2 * len(changed)
 
 
+def test_a_launch_bound_is_part_of_a_kernel(compare_sources):
+    changes = compare_sources(tile(2, threads=256), tile(2, threads=128))
+    assert differing(changes) == {("tile", "changed")}
+    assert not any(each.unchanged for each in changes.architectures)
+
+
 def test_a_callees_instructions_count_towards_its_kernel(compare_sources):
     changes = compare_sources(CALLS, CALLS.replace("x * 3", "x * 3 / (x + 1)"))
     calls = next(kernel for kernel in changes.kernels if kernel.family == "calls")
