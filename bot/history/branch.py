@@ -29,7 +29,7 @@ class Branch:
                     store.copy_if_new(file, folder)
 
     def push(self, folder: Path) -> int:
-        """Gives the number of files that the branch lacked."""
+        """Gives the number of files that the branch lacked. A damaged one would stay there for good."""
         with self._scratch() as (scratch, url):
             return self._push(scratch, url, folder.resolve())
 
@@ -46,7 +46,7 @@ class Branch:
         ours = (
             file.relative_to(folder).as_posix() for kind in store.KINDS for file in store.files(folder, kind)
         )
-        if new := [name for name in ours if name not in there]:
+        if new := [name for name in ours if name not in there and not store.damage_to(folder / name)]:
             places = {"GIT_DIR": str(scratch / ".git"), "GIT_WORK_TREE": str(folder)}
             for start in range(0, len(new), _FILES_A_COMMAND):
                 git(folder, "update-index", "--add", "--", *new[start : start + _FILES_A_COMMAND], env=places)

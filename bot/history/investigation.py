@@ -29,6 +29,11 @@ def has_recovered(affected: Affected) -> bool:
     return latest.faster_pct is not None and latest.faster_pct > -allowed and (low or 0) > first.faster_pct
 
 
+def was_dropped(regression: Regression) -> bool:
+    """Whether it ended because its cells were muted or left the config."""
+    return regression.kind != "environment" and not any(map(has_recovered, regression.affected))
+
+
 class Investigation:
     """One night's. It changes the regressions that it is given, and adds to them."""
 

@@ -10,7 +10,7 @@ from ..github.client import persist, unless_missing
 from ..report import escaping
 from . import night, wording
 from .history import History
-from .investigation import identifier
+from .investigation import identifier, was_dropped
 from .night import Note, Regression
 from .rendering import TEMPLATES
 from .tracker import SETTLED, Text, Tracked, Tracker
@@ -96,6 +96,8 @@ def _ending(history: History, group: list[Regression]) -> str:
         return f"Accepted: {escaping.as_text(reason)}"
     if group[-1].kind == "environment":
         return "The anchor's times are back where they were, or another anchor has taken its place."
+    if all(map(was_dropped, group)):
+        return "No longer measured: its cells were muted, or their suite has left the config."
     return f"Recovered by {group[-1].recovered}: a fresh run against the last good commit no longer shows it."
 
 

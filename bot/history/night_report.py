@@ -4,6 +4,7 @@ from ..report import figures
 from ..report.data import REPORT_FORMAT, Fields
 from ..report.headline import MARKS
 from .history import History
+from .investigation import was_dropped
 from .night import FIGURES, Regression
 from .nightly import Outcome
 from .rendering import TEMPLATES, Report, fields_of
@@ -15,7 +16,7 @@ def report_night(outcome: Outcome) -> Report:
     recovered = [each for each in night.regressions if each.recovered]
     listed = [("New", each) for each in outcome.new]
     listed += [("Still open", each) for each in still_open if each not in outcome.new]
-    listed += [("Recovered", each) for each in recovered]
+    listed += [("No longer measured" if was_dropped(each) else "Recovered", each) for each in recovered]
     title = f"{MARKS[night.verdict]} {_headline(outcome)}"
     text = TEMPLATES.get_template("night.md.j2").render(
         title=title, night=night, outcome=outcome, listed=listed
@@ -41,9 +42,13 @@ def _headline(outcome: Outcome) -> str:
     night = outcome.night
     if outcome.new:
         return f"{night.verdict.title()}: {figures.counted(len(outcome.new), 'new regression')}"
+    shapes = figures.counted(sum(bool(op) for _, op, *_ in night.series.keys), "timed shape")
+    if night.verdict == "inconclusive":
+        return f"No new regression in {shapes}, but others could not be timed"
+    if night.verdict == "same" and not night.previous and night.anchor == night.commit:
+        return f"First night of {night.runner}: {shapes}, compared only with themselves"
     if night.verdict == "same":
-        shapes = sum(bool(op) for _, op, *_ in night.series.keys)
-        return f"No new regression in {figures.counted(shapes, 'timed shape')}"
+        return f"No new regression in {shapes}"
     return (
         "Broken: it still does not build" if night.verdict == "broken" else "Unmeasured, in whole or in part"
     )

@@ -11,7 +11,7 @@ import numpy as np
 from ..build.git import attempt, find_commit
 from ..build.repository import Repository
 from ..errors import InputError
-from ..judge.results import Verdict
+from ..judge.results import RunnerResult, Verdict
 from ..judge.timing import as_pct
 from ..process.environment import without_login
 from ..record import Revision
@@ -46,8 +46,12 @@ def run_night(comparer: Comparer, repository: Repository, head: Revision, folder
     history = read_history(folder, comparer.job.runner)
     timeline, problems = history.timelines[comparer.job.runner], list(history.damaged)
     anchor = _anchor(comparer, repository, timeline, head.commit, problems)
-    last = next((each.commit for each in reversed(timeline.nights) if each.measured), None)
-    previous = last and attempt(repository.store, "merge-base", last, head.commit)
+    last = _last_measured(timeline)
+    previous = attempt(repository.store, "merge-base", last.commit, head.commit) if last else None
+    if last and not previous:
+        problems.append(
+            f"the last commit measured, {last.commit[:8]}, is gone; a loss since then may not show"
+        )
     step, drift = _measure(comparer, previous, anchor, head.commit)
     main = step or drift
     assert main
@@ -66,7 +70,7 @@ def run_night(comparer: Comparer, repository: Repository, head: Revision, folder
         anchor=anchor,
         verdict="same",
         measured=main.readings[BUILD].works and (main.result.verdict != "unmeasured" or base_failed),
-        problems=problems + _problems(step, drift),
+        problems=problems + _problems(step, drift) + _untimed(main.result),
         environment=facts,
         environment_changes=environment.changes(before, facts),
         series=Series.of(steps, drifts),
@@ -92,6 +96,13 @@ def web_address(url: str) -> str:
     return f"https://{match[1]}/{match[2]}" if match else ""
 
 
+def _last_measured(timeline: Timeline) -> Night | None:
+    """In whole, or else in part: one suite that never works must not keep the others from a history."""
+    timed = np.flatnonzero(~np.isnan(timeline.figures("threshold_pct")).all(axis=1))
+    in_part = [timeline.nights[index] for index in timed]
+    return next(reversed([each for each in timeline.nights if each.measured] or in_part), None)
+
+
 def _anchor(
     comparer: Comparer, repository: Repository, timeline: Timeline, head: str, problems: list[str]
 ) -> str:
@@ -100,7 +111,7 @@ def _anchor(
             return repository.resolve(pinned).commit or head
         except InputError as error:
             raise InputError(f"[nightly] anchor: {error}") from error
-    kept = next((each.anchor for each in reversed(timeline.nights) if each.measured), head)
+    kept = last.anchor if (last := _last_measured(timeline)) else head
     if find_commit(repository.store, kept):
         return kept
     if (repository.store / "shallow").exists():
@@ -127,11 +138,25 @@ def _measure(
 
 def _problems(step: Comparison | None, drift: Comparison | None) -> list[str]:
     named = (("the last commit", step), ("the anchor", None if drift is step else drift))
-    return [
+    problems = [
         f"against {name}: {problem.suite and f'{problem.suite}: '}{problem.message}"
         for name, comparison in named
         for problem in (comparison.result.problems if comparison else ())
     ]
+    if step and drift and drift.result.verdict == "unmeasured" != step.result.verdict:
+        problems.append("if the anchor is too old for the config, name a later one with [nightly] anchor")
+    return problems
+
+
+def _untimed(result: RunnerResult) -> list[str]:
+    """The cells that a report of `run` would list as not measured, or as failing on both arms."""
+    cells = [
+        f"{suite.name}: {check.cell} (base: {check.base}, head: {check.head}) {check.detail}".strip()
+        for suite in result.suites
+        for check in suite.checks
+        if not check.muted and (check.status == "shared" or "refused" in (check.base, check.head))
+    ]
+    return [f"{len(cells):,} of the shapes could not be compared, such as {cells[0]}"] if cells else []
 
 
 def _investigate(
@@ -202,7 +227,12 @@ def _verdict(new: list[Regression], comparisons: list[Comparison]) -> Verdict:
     if new:
         return "slower"
     failed = any(problem.effect == "unmeasured" for each in comparisons for problem in each.result.problems)
-    return "unmeasured" if failed else "same"
+    if failed:
+        return "unmeasured"
+    changes = (
+        cell.change for suite in comparisons[0].result.suites for cell in suite.cells if not cell.muted
+    )
+    return "inconclusive" if any(each.worrying and each.faster_pct is None for each in changes) else "same"
 
 
 def _anchor_pct(timeline: Timeline) -> float | None:

@@ -1,5 +1,6 @@
 """The history folder. A file is named by its content and never changed, so writers need no lock."""
 
+import filecmp
 import hashlib
 import re
 from datetime import UTC, datetime
@@ -66,9 +67,19 @@ def absorb(source: Path, folder: Path) -> list[str]:
 
 
 def copy_if_new(file: Path, folder: Path) -> None:
-    if not (copy := folder.joinpath(*file.parts[-3:])).exists():
+    """Two files of one name differ only if one is damaged, and then the sound one stays."""
+    copy = folder.joinpath(*file.parts[-3:])
+    if not copy.exists() or (not filecmp.cmp(file, copy) and damage_to(copy)):
         copy.parent.mkdir(parents=True, exist_ok=True)
         storage.write_atomically(copy, file.read_bytes())
+
+
+def damage_to(file: Path) -> str:
+    try:
+        _unpack(file)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def _label(name: str) -> str:

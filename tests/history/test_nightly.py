@@ -1,4 +1,5 @@
 import pytest
+from support.project import PYTHON
 
 import kerneldelta
 
@@ -114,3 +115,38 @@ def test_every_format_shows_the_regression(kd, nightly, project, name):
     project.configure(f'[nightly]\nanchor = "{project.first}"\nbisect_budget = 0.001\n')
     shown = kd("nightly", "--format", name, "--set", "type=iq4_nl", "--set", "n=64")
     assert (shown.code, "type=iq4_nl n=64" in shown.out) == (1, True)
+
+
+def test_a_suite_that_never_works_does_not_hide_the_others(nightly, project):
+    project.configure(f'[[suite]]\nname = "new"\ncommand = "{PYTHON} -S probe.py"\nop = "ROPE"\n')
+    project.commit({"ROPE": "unsupported"})
+    assert nightly().code == 3
+    culprit = project.commit({"ROPE": "unsupported"} | SLOW)
+    assert regressions(nightly(), "culprit") == [(culprit,)]
+
+
+def test_a_cell_that_head_cannot_run_is_named(nightly, project):
+    nightly()
+    project.commit({"type=q4_0 n=48": "no memory"})
+    night = nightly().json
+    assert (night["verdict"], "type=q4_0 n=48" in night["problems"][0]) == ("inconclusive", True)
+
+
+def test_a_renamed_suite_has_not_recovered(nightly, project):
+    assert "First night of local" in nightly("--format", "markdown").out
+    project.commit(SLOW)
+    nightly()
+    project.configure(replace=("mul_mat", "products"))
+    shown = nightly("--format", "markdown").out
+    assert ("No longer measured" in shown, "Recovered" in shown) == (True, False)
+
+
+def test_a_last_commit_that_is_gone_is_said(nightly, project, tmp_path, monkeypatch):
+    nightly()
+    project.commit(files={"notes": "1"})
+    nightly()
+    project.git("reset", "--hard", project.first)
+    project.git("reflog", "expire", "--expire=now", "--all")
+    project.git("gc", "--prune=now")
+    monkeypatch.setenv("KERNELDELTA_CACHE", str(tmp_path / "another cache"))
+    assert "is gone" in nightly().json["problems"][0]

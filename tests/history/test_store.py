@@ -88,3 +88,16 @@ def test_only_sound_files_are_taken_from_an_artifact(tmp_path, history, calendar
     (refusal,) = store.absorb(tmp_path / "in", history)
     assert bad.name in refusal
     assert [judge(store.read_run(file)).verdict for file in history.rglob("*.zst")] == ["same"]
+
+
+def test_a_damaged_file_is_not_pushed_and_a_pull_mends_it(history, remote):
+    write_history(history, nights=2, cells=4)
+    branch, file = Branch(str(remote), "data"), store.files(history, "nights")[0]
+    sound = file.read_bytes()
+    file.write_bytes(sound[:-20])
+    assert branch.push(history) == 1
+    file.write_bytes(sound)
+    assert branch.push(history) == 1
+    file.write_bytes(sound[:-20])
+    branch.pull(history)
+    assert nights(history) == {"gfx1151": 2}

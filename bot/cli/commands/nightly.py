@@ -109,9 +109,12 @@ def push(
     history: Folder = _HISTORY, remote: Remote = "origin", config: options.Config = DEFAULT_CONFIG
 ) -> None:
     """Add the history's records to the data branch."""
+    from ... import progress
+    from ...history.history import read_history
+
     _require_trust()
-    if not history.is_dir():
-        raise InputError(f"--history: no folder {history}")
+    for message in read_history(history).damaged:
+        progress.for_stderr().say(f"Left out {message}")
     print(f"Files pushed: {_branch(remote, config).push(history)}")
 
 
