@@ -122,9 +122,10 @@ class SuiteResult:
 
     @property
     def gave_results(self) -> bool:
-        timed = any(
-            result.change.faster_pct is not None or result.change.verdict == "added" for result in self.cells
-        )
+        """New cells count, unless they only replace ones that they could not be compared with."""
+        verdicts = {result.change.verdict for result in self.cells}
+        only_new = "added" in verdicts and "removed" not in verdicts
+        timed = only_new or any(result.change.faster_pct is not None for result in self.cells)
         checked_only = not self.cells and any(
             check.status in ("correct", "fixed", "unchecked") for check in self.checks
         )

@@ -22,6 +22,9 @@ for n in (1, 2, 16, 17):
     name, fault = f"MUL_MAT({params})", behaviour.get(str(n))
     if (wanted and not {"MUL_MAT", name} & set(wanted)) or not re.search(options.p, params):
         continue
+    if fault in ("gone", "no memory"):
+        print("failed to allocate tensors" if fault == "no memory" else "")
+        continue
     if fault == "abort" and options.mode != "support":
         print("GGML_ASSERT(tile fits) failed", file=sys.stderr)
         os.abort()

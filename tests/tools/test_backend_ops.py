@@ -81,3 +81,15 @@ def test_a_budget_stops_a_tool_in_mid_run(suite, judge_head):
     suite()
     result = judge_head({"1": "hang"}, "--budget", "2s")
     assert (result.code, "budget of 2 s ran out" in result.problems) == (3, True)
+
+
+def test_a_case_that_head_cannot_allocate_is_not_removed(suite, judge_head):
+    suite('mode = "perf"')
+    result = judge_head({"2": "no memory"})
+    assert (result.json["verdict"], result.cells("unmeasured")) == ("inconclusive", {"q4_0 2 [1,1]"})
+
+
+def test_arms_with_no_case_in_common_are_unmeasured(suite, project, judge_head):
+    suite('mode = "perf"')
+    project.commit({"1": "gone", "2": "gone"})
+    assert judge_head({"16": "gone", "17": "gone"}).json["verdict"] == "unmeasured"

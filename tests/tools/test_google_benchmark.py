@@ -9,7 +9,7 @@ void sum(benchmark::State & state) {
     for (auto _ : state) state.SetIterationTime(1e-3 * (state.range(0) == 64 ? SLOWDOWN : 1));
 }
 template <typename T> void scan(benchmark::State & state) {
-    if (SLOWDOWN > 1) std::abort();
+    if (SLOWDOWN > 1) std::exit(0);
     for (auto _ : state) state.SetIterationTime(1e-3);
 }
 BENCHMARK(sum)->Arg(6)->UseManualTime()->Iterations(3);

@@ -30,6 +30,7 @@ class BackendOpsAdapter(OneShotAdapter):
         self._names: Pair[dict[Cell, str]] = Pair({}, {})  # each arm's own cases, in its own order
         self._base_cell: dict[Cell, Cell] = {}
         self._surveyed: Pair[Sides] = Pair({}, {})
+        self._short_of_memory: set[Arm] = set()  # a case that cannot be allocated prints no row
 
     def survey(self) -> Survey:
         """The tool cannot list what it would run, so the survey is the first launch."""
@@ -65,6 +66,8 @@ class BackendOpsAdapter(OneShotAdapter):
             sides[UNNAMED_CASE] = failure or Side("unchecked" if found else "crash")
         wanted = set(own.values()) - sides.keys()
         sides |= self._run_cases(arm, [cell for cell in self._names[arm] if cell in wanted])
+        if arm in self._short_of_memory:
+            sides = dict.fromkeys(wanted, Side("refused", detail="it failed to allocate some case")) | sides
         return {cell: sides[each] for cell, each in own.items() if each in sides}
 
     def _run_filters(self, arm: Arm, mode: str = "") -> tuple[Sides, Side | None]:
@@ -110,6 +113,8 @@ class BackendOpsAdapter(OneShotAdapter):
     def _run(self, arm: Arm, filters: list[str], mode: str = "") -> tuple[Sides, Output | None]:
         """The results, and the output if it did not reach its end."""
         output = self.tool.run(arm, [mode or self._suite.mode, *self._device, *filters])
+        if "failed to allocate" in output.stdout:
+            self._short_of_memory.add(arm)
         rows = recognise.read(output.stdout).rows.values()
         for row in rows:
             self._names[arm].setdefault(row.cell, row.name)

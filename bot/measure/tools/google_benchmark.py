@@ -7,12 +7,13 @@ from ...cells import Cell
 from ...config.suites import GoogleBenchmarkSuite
 from ...errors import CannotMeasure
 from ...formats import recognise
-from ...record import ARMS, Arm, Pair
+from ...record import ARMS, Arm, Pair, Side
 from ..adapter import Bench, HeadBroken, Survey
 from .one_shot import OneShotAdapter, Sides
 from .tool import Tool
 
 _BATCH = 8
+_JSON_END = "\n  ]\n}"  # missing if a benchmark ended the process
 _SPECIAL = re.compile(r"[][\\.^$*+?(){}|]")  # its regular expressions refuse any other escape
 
 
@@ -40,8 +41,8 @@ class GoogleBenchmarkAdapter(OneShotAdapter):
         names = "|".join(_SPECIAL.sub(r"\\\g<0>", cell.op) for cell in own)
         output = self.tool.run(arm, [f"--benchmark_filter=^({names})$", "--benchmark_format=json"])
         sides = {row.cell: row.side() for row in recognise.read(output.stdout).rows.values()}
-        if output.code == 0:
-            return sides
+        if output.code == 0 and (sides.keys() >= set(own) or _JSON_END in output.stdout):
+            return dict.fromkeys(own, Side("refused", detail="it reported no time")) | sides
         if len(own) == 1:
             return {own[0]: output.failure()}
         for cell in own:  # alone, to find the one that crashed
