@@ -1,5 +1,6 @@
 """Builds base and head, or finds them in the cache."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from ..record import ARMS, Arm, Build, Pair, Revision
 from ..resources import kernels_folder
 from .cache import Cache, Entry, key_of
 from .checkout import check_out
-from .git import GitError
+from .git import GitError, git
 from .recipe import Recipe, ambient_variables
 from .repository import Repository
 from .steps import run_steps
 
+_MAKEFILE = re.compile(r"([Mm]akefile|\.mk)$")
 _FAILED = "failed"  # the seal of a working-tree folder whose last build stopped at an error
 
 
@@ -60,10 +62,10 @@ class Builder:
 
     def _key(self, arm: Arm, source: Source) -> str:
         # A working tree keeps one folder whatever its files are, so that its builds are incremental.
+        # Make, unlike CMake, keeps what it built by rules that have since been edited.
         stable = source.revision.modified and source.repository
-        return key_of(
-            stable.local if stable else source.revision.tree, self.recipes[arm].key, self.trust_of(arm)
-        )
+        files = [stable.local, _makefiles(stable, source.commit)] if stable else source.revision.tree
+        return key_of(files, self.recipes[arm].key, self.trust_of(arm))
 
     def _build(self, arm: Arm, source: Source, entry: Entry) -> Build:
         assert source.repository and source.revision.tree
@@ -101,3 +103,8 @@ class Builder:
         return [
             Command(step, checkout, env | self.recipes[arm].env, sandbox) for step in self.recipes[arm].steps
         ]
+
+
+def _makefiles(repository: Repository, commit: str) -> list[str]:
+    """Each with the hash of its content."""
+    return list(filter(_MAKEFILE.search, git(repository.store, "ls-tree", "-r", "-z", commit).split("\0")))

@@ -27,6 +27,7 @@ def _commit_files(folder: Path, store: Path) -> str:
         if (own_index := internal_path(folder, "index")).exists():
             shutil.copy2(own_index, index)  # with its times, so that unchanged files are not read
         env = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(store / "objects"), **FIXED_AUTHOR}
+        _unhide_edits(folder, env)
         git(folder, "add", "--all", env=env)
         for path in submodules(folder, env):
             if (folder / path / ".git").exists():
@@ -38,6 +39,15 @@ def _commit_files(folder: Path, store: Path) -> str:
         if head and tree == git(folder, "rev-parse", "HEAD^{tree}"):
             return head
         return git(folder, "commit-tree", "--no-gpg-sign", "-m", "Working tree", tree, env=env)
+
+
+def _unhide_edits(folder: Path, env: dict[str, str]) -> None:
+    """In our copy of the index. Files that a sparse checkout leaves out stay as they were committed."""
+    for entry in git(folder, "ls-files", "-v", "-z", env=env).split("\0"):
+        tag, _, path = entry.partition(" ")
+        if tag in ("h", "S", "s") and (folder / path).exists():
+            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+                git(folder, "update-index", flag, "--", path, env=env)
 
 
 def _borrow_objects(folder: Path, store: Path) -> None:

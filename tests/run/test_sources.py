@@ -36,6 +36,23 @@ def test_one_edited_file_recompiles_one_file(kd, project, tmp_path):
     assert (tmp_path / "compiled").read_text() == "a.c\n"
 
 
+def test_an_edited_makefile_leaves_no_stale_product(kd, project):
+    makefile = "behaviour.json:\n\techo '{}' > $@\n"
+    (project.root / "behaviour.json").unlink()
+    project.commit(files={"build.sh": "make", "Makefile": makefile})
+    project.write(files={"notes": ""})
+    assert kd("run").code == 0
+    project.write(files={"Makefile": makefile.replace("{}", '{"n=64": 2}')})
+    assert kd("run").code == 1
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_is_hidden_from_git_counts(kd, project, flag):
+    project.git("update-index", flag, "behaviour.json")
+    project.write({"n=64": 2})
+    assert kd("run", *JSON).json["verdict"] == "slower"
+
+
 def test_the_same_pair_again_builds_nothing_until_a_setting_changes(kd, project, judge_head):
     assert builds(judge_head({"n=1": 1})) == ["built", "built"]
     assert builds(kd("run", *PAIR)) == ["cached", "cached"]
