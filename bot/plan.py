@@ -87,7 +87,12 @@ def make_work(settings: Settings, selection: Selection) -> Work:
     }
     runners = [runner for runner in runners if runner.build_only or measured[runner.name]]
     if not runners:
-        raise InputError("nothing to measure: the config has no [[suite]] for the chosen runners")
+        cause = "has no [[suite]] for the chosen runners"
+        if selection.only is not None:
+            cause = "has none of the stored run's cells in the chosen suites"
+        elif settings.suite and not suites:
+            cause = "has only suites that run nightly or on request; name one with --suite"
+        raise InputError(f"nothing to measure: the config {cause}")
     if any(runner.build_only for runner in runners) and not settings.build.steps:
         raise InputError("a build_only runner needs [build] steps")
     everything = [suite for each in measured.values() for suite in each]

@@ -71,6 +71,7 @@ class CellRecord:
     timed: bool = True  # false for a cell that is only checked
     muted: str = ""  # the reason
     from_sweep: bool = False  # picked because it seemed to move, so no fair part of a mean
+    representative: bool = False  # of a sweep, but picked by its place alone, so it does count
     details: Pair[dict[str, str]] | None = None  # how each arm set the cell up
     joules: list[Pair[Positive]] = field(default_factory=list)  # of one execution, in windows of their own
 

@@ -82,11 +82,13 @@ class Request:
 
 
 def cells_to_repeat(run: Run) -> dict[str, list[Cell]]:
-    """By suite: those that moved or broke, and those that could still be much slower."""
+    """By suite: those that moved or broke, and those that could still be much slower; or those of a mean."""
     moved: dict[str, list[Cell]] = {}
     for suite in (suite for runner in judge(run).runners for suite in runner.suites):
         cells = [each.cell for each in suite.cells if each.change.verdict in MOVED or each.change.worrying]
         cells += [check.cell for check in suite.checks if check.status == "broken"]
+        if suite.mean and suite.mean.verdict in MOVED and not cells:
+            cells = [each.cell for each in suite.cells if each.counts_towards_mean]
         if cells:
             moved[suite.name] = list(dict.fromkeys([*moved.get(suite.name, []), *cells]))
     return moved

@@ -152,6 +152,10 @@ class Schedule:
                 yield cell
 
     def _confirm_suspects(self) -> None:
+        for cell in sweeps.representatives(self.record) if self.launches == 1 else ():
+            if cell not in self._cells:
+                record = self._add(cell)
+                record.from_sweep = record.representative = True
         verdicts = {
             cell: self._judge(record)[0].change.verdict
             for cell, record in self._cells.items()

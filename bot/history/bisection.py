@@ -56,7 +56,8 @@ def bisect(
             return Search(comparer, repository, Bisection(good, bad, each, moved), deadline).run()
     reason = first_problem(ends.result) or f"nothing is {finding or 'broken, slower or faster'}"
     if ends.result.verdict == "inconclusive":
-        reason += ", though some shapes are too noisy to tell"
+        late = deadline is not None and time.monotonic() >= deadline
+        reason += ", but the budget ran out" if late else ", though some shapes are too noisy to tell"
     return Bisection(good, bad, reason=f"between the two ends, {reason}")
 
 

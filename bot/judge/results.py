@@ -67,12 +67,14 @@ class CellResult:
     control: bool = False
     muted: str = ""
     from_sweep: bool = False
+    representative: bool = False
     differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # in how the arms set it up
     energy: Energy | None = None
 
     @property
     def counts_towards_mean(self) -> bool:
-        return self.change.faster_pct is not None and not self.muted and not self.from_sweep
+        fairly_picked = self.representative or not self.from_sweep
+        return self.change.faster_pct is not None and not self.muted and fairly_picked
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 from collections.abc import Iterator, Mapping
 
 from ..cells import Cell
@@ -13,6 +14,7 @@ from .timing import as_pct, effects_of, is_usable
 STRIDE = 8  # the narrowest band that a sweep cannot miss; tile widths are multiples of it
 SWEPT_FROM = 33  # values; a shorter range is measured in full
 _SCREENINGS = 3  # a point must look moved, or like a cliff, this many launches running
+_REPRESENTATIVES = 16
 _CLIFF_RATIO = 1.25
 
 
@@ -52,6 +54,15 @@ def to_confirm(sweep: Sweep, suite: SuiteRecord, verdicts: Mapping[Cell, CellVer
         if ends[0] != ends[1] and any(end in MOVED for end in ends):
             wanted += map(sweep.cell_at, range(int(low.params[sweep.axis]) + 1, int(high.params[sweep.axis])))
     return wanted
+
+
+def representatives(suite: SuiteRecord) -> list[Cell]:
+    """Evenly spaced points for the geometric mean, if the first screening hints at a broad change."""
+    points = [point for sweep in suite.sweeps for point in _timed_points(sweep).values() if not point.muted]
+    effects = [each for point in points for each in effects_of(point.launches[:1], suite).groups[0]]
+    if not effects or abs(as_pct(statistics.median(effects))) < suite.threshold_pct / 4:
+        return []
+    return [point.cell for point in points[:: math.ceil(len(points) / _REPRESENTATIVES)]]
 
 
 def _is_suspect(point: CellRecord, suite: SuiteRecord) -> bool:

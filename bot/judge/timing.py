@@ -97,7 +97,12 @@ def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: 
     else:
         change = replace(_untimed(check), launches=len(record.launches))
     return CellResult(
-        record.cell, change, record.threshold_pct, muted=record.muted, from_sweep=record.from_sweep
+        record.cell,
+        change,
+        record.threshold_pct,
+        muted=record.muted,
+        from_sweep=record.from_sweep,
+        representative=record.representative,
     )
 
 
@@ -140,7 +145,10 @@ def _untimed(check: CheckResult) -> Change:
         if outcome in words
     ]
     reason = ": ".join(filter(None, [" and ".join(failing) or "no samples", check.detail]))
-    return Change("unmeasured", reason=reason, worrying=check.base in WORKING and check.head == "refused")
+    outcomes = {check.base, check.head}
+    return Change(
+        "unmeasured", reason=reason, worrying="refused" in outcomes and not outcomes.isdisjoint(WORKING)
+    )
 
 
 def judge_mean(cells: Sequence[tuple[CellResult, Effects]], suite: SuiteRecord) -> Change | None:

@@ -127,6 +127,8 @@ def _empty_suites(
             yield Problem(effect, f"nothing could be measured{why}", suite=name)
     if len(empty) == len(planned.suites) and not any(required.get(name, True) for name in empty):
         yield Problem("unmeasured", "no suite measured anything")
+    if not empty and all(check.muted for suite in suites for check in suite.checks):
+        yield Problem("unmeasured", "every shape is muted")
 
 
 def _moved_controls(suites: Sequence[SuiteResult]) -> Iterator[Problem]:

@@ -10,7 +10,7 @@ from typing import Literal
 from ..cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
 from ..config.suites import Suite
 from ..errors import CannotMeasure
-from ..process.child import Command
+from ..process.child import Command, describe_exit
 from ..record import ARMS, Arm, Launch, Method, ModelWork, Pair, Process
 from .adapter import Bench, HeadBroken, Observation, Survey
 from .energy import joules_of
@@ -58,6 +58,7 @@ class ProbeAdapter:
         self._paces: dict[Cell, Pace | None] = {}
         self._order = random.Random()
         self._hangs = 0
+        self._only_head_ended_badly: list[bool] = []  # by launch
 
     def survey(self) -> Survey:
         self._start(["base", "head", "twin"])  # these serve the first launch too
@@ -80,10 +81,7 @@ class ProbeAdapter:
             seats += ["twin"] if cell in twinned else []
             yield from self._measure(cell, seats)
         self._verify_libraries(list(self._running))  # again, for those loaded on first use
-        for running in self._running.values():
-            running.probe.hang_up()
-        while self._running:
-            self._running.popitem()[1].probe.stop()
+        self._end_probes()
 
     def joules(self, cell: Cell) -> Pair[float] | None:
         self._start(ARMS)
@@ -99,6 +97,19 @@ class ProbeAdapter:
     def close(self) -> None:
         while self._running:
             self._running.popitem()[1].probe.stop(grace=0)
+
+    def _end_probes(self) -> None:
+        """A damaged heap may show only now. GPU runtimes fail here at random too, so once is not enough."""
+        probes = {seat: running.probe for seat, running in self._running.items() if running.probe.alive}
+        for probe in probes.values():
+            probe.hang_up()
+        endings = {seat: probe.stop() for seat, probe in probes.items()}
+        self.close()
+        head = endings.pop("head", 0)
+        self._only_head_ended_badly.append(head != 0 and set(endings.values()) == {0})
+        if self._only_head_ended_badly == [True] * self.method.looks[0]:
+            message = f"the probe of head fails at the end of its input: it {describe_exit(head)}"
+            raise HeadBroken(message, probes["head"].recent_output(), str(self._log("head")))
 
     def _measure(self, cell: Cell, seats: list[Seat]) -> Iterator[Observation]:
         self._start(seats)

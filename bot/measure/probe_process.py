@@ -95,15 +95,18 @@ class ProbeProcess:
         with contextlib.suppress(OSError):
             self._child.stdin.close()
 
-    def stop(self, grace: float = _EXIT_GRACE) -> None:
+    def stop(self, grace: float = _EXIT_GRACE) -> int | None:
+        """Gives its exit code, or none if it had to be killed."""
         self.hang_up()
         try:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._child.wait(grace)
+            code = self._child.wait(grace)
+        except subprocess.TimeoutExpired:
+            code = None
         finally:
             child.kill_tree(self._child)
         for reader in self._readers:
             reader.join(_POLL)
+        return code
 
     def _next_reply(self) -> bytes:
         waited = 0.0
@@ -122,7 +125,8 @@ class ProbeProcess:
             ending = f"{child.describe_exit(self._child.returncode)} during {self._request}"
             raise ProbeFault("crash", ": ".join(filter(None, [ending, " / ".join(last_words)])))
         self.stop(grace=0)
-        raise ProbeFault("timeout", f"no reply to {self._request} within {self._timeout:g} s")
+        hint = "; a reply must start its line" if REPLY_PREFIX.decode() in self.recent_output() else ""
+        raise ProbeFault("timeout", f"no reply to {self._request} within {self._timeout:g} s{hint}")
 
     def _nonsense(self, line: bytes, why: str) -> ProbeFault:
         self.stop(grace=0)

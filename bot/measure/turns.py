@@ -32,7 +32,8 @@ class Player:
             self.side, self.out = Side(fault.outcome, detail=fault.detail), True
 
     def time(self, executions: int) -> float:
-        return self.probe.ask(f"time {executions}", Timed).ns
+        ns = self.probe.ask(f"time {executions}", Timed).ns
+        return ns if ns >= 1 else 0
 
 
 def _each(players: Sequence[Player], action: Callable[[Player], object]) -> None:
@@ -89,7 +90,7 @@ def _take_turns(players: Sequence[Player], pace: Pace, order: random.Random) -> 
         if pace.throwaway and player is not previous:
             player.time(pace.throwaway)
         previous = player
-        if (ns := player.time(pace.executions)) < 1:
+        if not (ns := player.time(pace.executions)):
             raise ProbeFault("crash", f"bad reply to 'time': {pace.executions} executions in 0 ns")
         player.side.executions = pace.executions
         player.side.samples.append(float(f"{ns / pace.executions / 1000:.6g}"))

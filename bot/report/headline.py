@@ -138,6 +138,8 @@ def _same(judgement: Judgement) -> str:
     if same:
         share = "" if len(same) == len(results) else f"{len(same):,} of "
         return f"Same: {share}{figures.counted(len(results), 'shape')} within ±{max(same):g}%"
+    if results and not screened and all(result.change.verdict == "added" for result in results):
+        return f"Same: only head has the {figures.counted(len(results), 'shape')}; nothing was compared"
     if results or screened:
         return f"Same: no change found in {figures.counted(len(results) + screened, 'shape')}"
     if any(suite.checks for suite in _suites(judgement)):

@@ -28,9 +28,22 @@ def test_decided_cells_drop_out_before_those_that_moved(judge_head):
     assert launches == {"faster": 9, "same": 4}
 
 
-def test_a_broad_small_loss_is_slower(judge_head):
-    result = judge_head({"MUL_MAT": 1.016})
+@pytest.mark.parametrize("widths", ["48,64", "1..64"])
+def test_a_broad_small_loss_is_slower_and_can_be_repeated(kd, judge_head, tmp_path, widths):
+    result = judge_head({"MUL_MAT": 1.016}, "--set", f"n={widths}", "--out", tmp_path / "out")
     assert (result.json["verdict"], result.cells("slower")) == ("slower", set())
+    assert kd("run", "--base", "HEAD^", "--only-moved", tmp_path / "out").code == 1
+
+
+def test_a_crash_at_the_end_of_input_is_broken_unless_base_shares_it(judge_head):
+    result = judge_head({"end": "crash"})
+    assert (result.json["verdict"], "at the end of its input" in result.problems) == ("broken", True)
+    assert judge_head(None).json["verdict"] == "same"
+
+
+def test_a_time_below_a_nanosecond_is_a_bad_reply(project, judge_head):
+    probe = (project.root / "probe.py").read_text().replace("round(ns)", "1e-320")
+    assert "always 0 ns" in judge_head({}, files={"probe.py": probe}).json["checks"][0]["detail"]
 
 
 @pytest.mark.parametrize(
@@ -53,6 +66,7 @@ def test_lost_support_is_broken_but_lack_of_memory_is_not(judge_head):
     assert judge_head({"n=48": "unsupported"}).json["verdict"] == "broken"
     assert judge_head({}).cells("added") == {"q4_0 48", "iq4_nl 48"}
     assert judge_head({"n=48": "no memory"}).json["verdict"] == "inconclusive"
+    assert judge_head({}).json["verdict"] == "inconclusive"
 
 
 def test_a_failure_that_base_shares_is_listed_and_not_blamed(project, judge_head):
@@ -79,6 +93,11 @@ def test_a_muted_cell_is_shown_and_sets_no_verdict(project, judge_head, tmp_path
     project.configure('cells = [{ where = { n = 64 }, mute = "known to wobble" }]')
     assert judge_head({"n=64": 2}, "--out", tmp_path / "out").code == 0
     assert "known to wobble" in (tmp_path / "out/report.md").read_text()
+
+
+def test_muting_every_cell_is_no_pass(project, judge_head):
+    project.configure('cells = [{ where = { n = [48, 64] }, mute = "noisy" }]')
+    assert "every shape is muted" in judge_head({}).problems
 
 
 def test_thresholds_by_cell_and_by_option(project, judge_head):

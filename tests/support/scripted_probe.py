@@ -78,3 +78,4 @@ def serve():
 
 
 serve()
+misbehave(BEHAVIOUR.get("end"))

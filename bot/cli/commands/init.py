@@ -44,4 +44,6 @@ def init(
         )
     if pinned and action == scaffold.UNKNOWN_ACTION:
         print(f"The workflows name {action}. Run this again with --force --action OWNER/kerneldelta@COMMIT")
+    if not (folder / ".git").exists():
+        print(f"GitHub reads workflows only at the top of a repository, and {folder.resolve()} is not one")
     print("Next: try `kerneldelta run`, commit these files to the default branch, and add a runner")
