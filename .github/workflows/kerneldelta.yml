@@ -4,6 +4,8 @@ name: kerneldelta
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # edited, for a change of base
+  merge_group:
   # Safe here: the plan job checks the writer's permission, and no job with a write token runs the code.
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
@@ -29,7 +31,10 @@ permissions: {}
 jobs:
   plan:
     name: plan
-    if: github.event_name != 'issue_comment' || (github.event.issue.pull_request && startsWith(github.event.comment.body, '/bench'))
+    if: >-
+      (github.event.action != 'edited' || github.event.changes.base) &&
+      (github.event_name != 'issue_comment' ||
+      (github.event.issue.pull_request && startsWith(github.event.comment.body, '/bench')))
     runs-on: ubuntu-latest
     timeout-minutes: 75 # outlasts a rate limit
     permissions:

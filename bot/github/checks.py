@@ -30,8 +30,11 @@ def conclusion_of(verdict: Verdict, blocking: bool) -> str:
     return "failure" if blocking and verdict != "inconclusive" else "neutral"
 
 
-def exists(repository: Repository, head: str) -> bool:
-    return bool(persist(lambda: _check_runs(repository, head), "read the check", "checks: read"))
+def standing(repository: Repository, head: str) -> str | None:
+    """The conclusion or status of the newest check, if there is one."""
+    known = persist(lambda: _check_runs(repository, head), "read the check", "checks: read")
+    newest = max(known, key=lambda each: each.external_id or "", default=None)
+    return (newest.conclusion or newest.status) if newest else None
 
 
 def write(repository: Repository, head: str, started: str, status: Status) -> bool:

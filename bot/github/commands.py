@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ..config.settings import Settings
 from ..errors import InputError, suggestion
@@ -11,15 +10,21 @@ from .ticket import Choice
 
 _LONGEST_LINE = 1000
 _LONGEST_REASON = 300
+_LONGEST_NUMBER = 12  # digits; fewer may begin a reason
 _SHA = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
 
 
 @dataclass
 class Command:
-    action: Literal["run", "accept", "help"]
     sha: str = ""  # as typed, so perhaps short
     choice: Choice = field(default_factory=Choice)
-    reason: str = ""
+    asks_for_help: bool = False
+
+
+@dataclass(frozen=True)
+class Accepting:
+    sha: str
+    reason: str
 
 
 def is_command(body: str) -> bool:
@@ -31,37 +36,42 @@ def runner_names(settings: Settings) -> list[str]:
 
 
 def split_words(text: str) -> list[str]:
-    """`n = 48, 64` is one word, and code marks are no part of any."""
-    return re.sub(r"\s*([=,])\s*", r"\1", " ".join(text.replace("`", "").split())).split()
+    """`n = 48, 64` is one word. Code marks, quotes, brackets and a closing full stop are no part of any."""
+    bare = re.sub(r"""[`"'\[\]]""", "", " ".join(text.split())).removesuffix(".")
+    return re.sub(r"\s*([=,])\s*", r"\1", bare).split()
 
 
-def parse(body: str, settings: Settings) -> Command:
-    """Only the first line counts, but the reason for accepting may run on."""
-    line, _, rest = body.strip().partition("\n")
-    if len(line) > _LONGEST_LINE:
-        raise InputError(f"the command is over the limit of {_LONGEST_LINE:,} characters")
-    words = split_words(line)[1:]
-    verb = words[0].lower() if words else ""
-    if verb == "help":
-        return Command("help")
-    if verb == "accept":
-        return _acceptance([*line.split()[2:], *rest.split()])
-    command = Command("run")
-    for word in words:
-        for part in [word] if "=" in word else filter(None, word.split(",")):
-            _add(command, part, settings)
-    return command
-
-
-def _acceptance(words: list[str]) -> Command:
+def acceptance(body: str) -> Accepting | None:
+    """Its reason may run on over several lines."""
+    if not (match := re.match(r"\s*/bench\s+`?accept\b[`,:.]?(.*)", body, re.IGNORECASE | re.DOTALL)):
+        return None
+    words = match[1].split()
     first = words[0].strip("`") if words else ""
-    sha = first.lower() if _SHA.fullmatch(first) and not first.isalpha() else ""
+    is_plain = first.isalpha() or (first.isdecimal() and len(first) < _LONGEST_NUMBER)
+    sha = first.lower() if _SHA.fullmatch(first) and not is_plain else ""
     reason = " ".join(words[1:] if sha else words)
     if not reason:
         raise InputError("give a reason, as in: /bench accept decode matters more than n=64")
     if len(reason) > _LONGEST_REASON:
         raise InputError(f"the reason is over the limit of {_LONGEST_REASON} characters")
-    return Command("accept", sha, reason=reason)
+    return Accepting(sha, reason)
+
+
+def parse(body: str, settings: Settings) -> Command:
+    """Of one that is no acceptance. Only its first line counts."""
+    line = body.strip().partition("\n")[0]
+    if len(line) > _LONGEST_LINE:
+        raise InputError(f"the command is over the limit of {_LONGEST_LINE:,} characters")
+    words = split_words(line[len("/bench") :])
+    if words and words[0].lower().lstrip("-") == "help":
+        return Command(asks_for_help=True)
+    command, names = Command(), {*(suite.name for suite in settings.suite), *runner_names(settings)}
+    for word in words:
+        parts = word.split(",")
+        values = [part for part in parts if "=" in word and part not in names]
+        for part in filter(None, [",".join(values), *(part for part in parts if part not in values)]):
+            _add(command, part, settings)
+    return command
 
 
 def _add(command: Command, word: str, settings: Settings) -> None:

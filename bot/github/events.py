@@ -1,18 +1,23 @@
 """The plan job: decides what each event calls for."""
 
+import contextlib
+import os
 import re
 from collections.abc import Callable
 from typing import Any
 
 from github.PullRequest import PullRequest
+from github.Repository import Repository
 
+from ..config.github import GitHubSettings
 from ..errors import InputError
 from ..progress import Progress
-from . import actions, commands, revisions, thread, wording
+from . import actions, checks, commands, revisions, thread, wording
 from .client import GitHubError, connect, persist, unless_missing, variable
 from .planner import Planner, WrongHead, check_head
+from .pull_request import Display
 from .thread import Acceptance
-from .ticket import Choice
+from .ticket import BadConfig, Choice, now
 
 Event = dict[str, Any]
 
@@ -20,6 +25,7 @@ Event = dict[str, Any]
 def plan(config: str, progress: Progress) -> None:
     handlers: dict[str, Callable[[Event, str], str]] = {
         "pull_request": _on_push,
+        "merge_group": _on_merge_group,
         "workflow_run": _on_outside_push,
         "issue_comment": _on_comment,
         "workflow_dispatch": _on_dispatch,
@@ -37,17 +43,34 @@ def _on_push(event: Event, config: str) -> str:
     if revisions.from_outside(pull):  # this job's token cannot write
         actions.add_summary(wording.say("needs_command", pull.head.sha))
         return "Code from outside the repository runs only on a command"
-    planner = Planner.trusting_default_branch(repository, config)
+    planner = _planner_for(repository, pull, config)
     if (choice := planner.by_paths(pull)) is None:
-        planner.display(pull).pass_unrelated()
+        planner.pass_unrelated(pull)
         return "No measured file changed"
     planner.start_pull(pull, choice)
     return f"Measuring {pull.head.sha}"
 
 
+def _planner_for(repository: Repository, pull: PullRequest, config: str) -> Planner:
+    """A required check that never came would not say what is wrong."""
+    try:
+        return Planner.trusting_default_branch(repository, config)
+    except BadConfig as error:
+        Display(repository, pull, GitHubSettings()).refuse_config(str(error))
+        raise
+
+
+def _on_merge_group(event: Event, config: str) -> str:
+    title = "Measured on the pull request"
+    checks.write(connect(), event["merge_group"]["head_sha"], now(), checks.Status("skipped", title, title))
+    return title
+
+
 def _on_outside_push(event: Event, config: str) -> str:
     """Has the write token that a fork's own run lacks. GitHub does not say which pull request it is for."""
     run, repository = event["workflow_run"], connect()
+    if not run["head_repository"]:
+        return "The fork has been deleted"
     branch = f"{run['head_repository']['full_name'].partition('/')[0]}:{run['head_branch']}"
     pulls = persist(
         lambda: list(repository.get_pulls("open", head=branch)), "list pull requests", "pull-requests: read"
@@ -55,9 +78,11 @@ def _on_outside_push(event: Event, config: str) -> str:
     for listed in pulls:
         pull = revisions.get_pull(repository, listed.number)
         if pull.head.sha == run["head_sha"] and revisions.from_outside(pull):
-            planner = Planner.trusting_default_branch(repository, config)
-            display = planner.display(pull)
-            (display.ask_for_command if planner.by_paths(pull) else display.pass_unrelated)()
+            planner = _planner_for(repository, pull, config)
+            if planner.by_paths(pull):
+                planner.display(pull).ask_for_command()
+            else:
+                planner.pass_unrelated(pull)
             return f"Set the check of pull request {pull.number}"
     return "No open pull request from outside has this head"
 
@@ -78,7 +103,7 @@ def _on_comment(event: Event, config: str) -> str:
         thread.reply(pull, f"refused {login}", wording.say("refused", login))
         return f"{login} has no write permission"
     try:
-        return _obey(Planner.trusting_default_branch(repository, config), pull, comment)
+        return _obey(repository, config, pull, comment)
     except GitHubError:
         raise
     except InputError as error:
@@ -91,30 +116,36 @@ def _on_comment(event: Event, config: str) -> str:
 
 def _with_head(body: str, head: str) -> str:
     """The command again, ready to copy."""
-    words = [
-        word for word in body.strip().splitlines()[0].split() if not re.fullmatch("`?[0-9a-f]{7,}`?", word)
-    ]
-    place = 2 if words[1:] and words[1].lower() == "accept" else 1
-    return " ".join([*words[:place], head, *words[place:]])
+    if accepting := commands.acceptance(body):
+        return f"/bench accept {head} {accepting.reason}"
+    words = body.strip().splitlines()[0].split()[1:]
+    return " ".join(["/bench", head, *(word for word in words if not re.fullmatch("`?[0-9a-f]{7,}`?", word))])
 
 
-def _obey(planner: Planner, pull: PullRequest, comment: Event) -> str:
-    command = commands.parse(comment["body"], planner.settings)
-    if command.action == "help":
-        thread.reply(pull, comment["id"], wording.help_text(planner.settings))
-        return "Replied with help"
-    if command.action == "accept":
-        shown = thread.read(pull).shown
-        if not command.sha and not (shown and shown.head == pull.head.sha):
-            raise WrongHead("the comment shows no result for the newest push", pull.head.sha)
-        check_head(pull, command.sha, required=bool(command.sha) and revisions.from_outside(pull))
-        by = comment["user"]["login"]
-        planner.display(pull).accept(Acceptance(head=pull.head.sha, by=by, reason=command.reason))
+def _obey(repository: Repository, config: str, pull: PullRequest, comment: Event) -> str:
+    if accepting := commands.acceptance(comment["body"]):  # needs no config, so that a bad one can be mended
+        _accept(repository, pull, accepting, comment["user"]["login"])
     else:
+        planner = Planner.trusting_default_branch(repository, config)
+        command = commands.parse(comment["body"], planner.settings)
+        if command.asks_for_help:
+            thread.reply(pull, comment["id"], wording.help_text(planner.settings))
+            return "Replied with help"
         planner.start_asked(pull, command.choice, command.sha)
-    sign = "+1" if command.action == "accept" else "rocket"
-    persist(lambda: pull.get_issue_comment(comment["id"]).create_reaction(sign), "react", "issues: write")
-    return f"{'Accepted' if command.action == 'accept' else 'Measuring'} {pull.head.sha}"
+    with contextlib.suppress(GitHubError):  # the comment may be gone, and the run must start all the same
+        sign = "+1" if accepting else "rocket"
+        persist(lambda: pull.get_issue_comment(comment["id"]).create_reaction(sign), "react", "issues: write")
+    return f"{'Accepted' if accepting else 'Measuring'} {pull.head.sha}"
+
+
+def _accept(repository: Repository, pull: PullRequest, accepting: commands.Accepting, by: str) -> None:
+    head, shown = pull.head.sha, thread.read(pull).shown
+    if not accepting.sha and os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1":
+        raise WrongHead("this is a re-run, and its command may have meant an earlier push", head)
+    if not accepting.sha and not (shown and shown.head == head):
+        raise WrongHead("the comment shows no result for the newest push", head)
+    check_head(pull, accepting.sha, required=bool(accepting.sha) and revisions.from_outside(pull))
+    Display(repository, pull, GitHubSettings()).accept(Acceptance(head=head, by=by, reason=accepting.reason))
 
 
 def _on_dispatch(event: Event, config: str) -> str:

@@ -27,6 +27,7 @@ class Fleet:
         self._running: set[str] = set()
         self._parts: list[Part] = []
         self._notes: list[str] = []
+        self.lost_a_job = False
 
     def watch(self, settings: GitHubSettings) -> Iterator[Findings]:
         """Gives the findings so far whenever a runner is done while others are not."""
@@ -44,7 +45,8 @@ class Fleet:
             busy_at = seconds if self._running else busy_at
             if seconds - busy_at > 60 * settings.queue_minutes:
                 self.give_up(
-                    f"no runner took the job within {settings.queue_minutes:g} minutes; is it offline?"
+                    f"no runner took the job within {settings.queue_minutes:g} minutes. "
+                    "If it was only busy, ask again, or raise queue_minutes"
                 )
             if not self._pending:
                 return
@@ -89,6 +91,7 @@ class Fleet:
         for name, conclusion in ended.items():
             (runner, shard), label = self._pending[name], self._label(name)
             if name not in found:
+                self.lost_a_job |= conclusion == "failure"
                 self._notes.append(
                     f"{label}: the job {_ENDINGS.get(conclusion, 'failed or was lost')}, and left no result"
                 )

@@ -11,7 +11,7 @@ from ..errors import InputError
 from . import actions, paths, revisions
 from .client import variable
 from .pull_request import Display
-from .ticket import Choice, ConfigSource, Revisions, Ticket
+from .ticket import BadConfig, Choice, ConfigSource, Revisions, Ticket
 
 _LONGEST_COMMAND = 120  # as the comment repeats it
 
@@ -52,6 +52,16 @@ class Planner:
             return Choice()
         runners, suites = paths.called_for(self.settings, files)
         return Choice(runners=runners, suites=suites) if runners else None
+
+    def pass_unrelated(self, pull: PullRequest) -> None:
+        """Unless it would leave the bot without a config. That one is only read, never obeyed."""
+        if self.config.name in (revisions.changed_files(pull) or ()):
+            try:
+                ConfigSource(name=self.config.name, commit=pull.head.sha).read(self.repository)
+            except BadConfig as error:
+                self.display(pull).refuse_config(str(error))
+                return
+        self.display(pull).pass_unrelated()
 
     def completed(self, asked: Choice, pull: PullRequest | None) -> Choice:
         """What was not narrowed follows the path rules, and is everything where those give nothing."""

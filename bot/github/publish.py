@@ -43,6 +43,8 @@ def publish(out: Path, progress: Progress) -> int:
         deliver(findings)
     if failure:
         raise failure
+    if deliver and fleet.lost_a_job:  # so that "Re-run failed jobs" publishes what it measures
+        return EXIT_BY_VERDICT["unmeasured"]
     return 0 if deliver else EXIT_BY_VERDICT[findings.judgement.verdict]
 
 

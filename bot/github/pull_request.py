@@ -46,8 +46,16 @@ class Display:
         conclusion = "action_required" if self.settings.blocking else "neutral"
         self._not_measured(conclusion, f"To measure, comment /bench {self.pull.head.sha}", "needs_command")
 
+    def refuse_config(self, error: str) -> None:
+        conclusion = checks.conclusion_of("unmeasured", self.settings.blocking)
+        self._not_measured(conclusion, "The config cannot be used", "bad_config", error)
+
     def accept(self, acceptance: Acceptance) -> None:
         def record(state: State) -> None:
+            results = (
+                each for each in (state.shown, *state.earlier) if each and each.head == acceptance.head
+            )
+            acceptance.of_broken = any(each.verdict == "broken" for each in results)
             state.accepted = acceptance
 
         state = self._revise(record)
@@ -71,20 +79,29 @@ class Display:
         if ticket.partial and verdict not in _BAD:
             return
         if findings.settled:
-            conclusion = checks.conclusion_of(verdict, self.settings.blocking)
+            only_optional = not any(each.planned.required for each in judgement.runners)
+            blocking = self.settings.blocking and (verdict in _BAD or not only_optional)
+            conclusion = checks.conclusion_of(verdict, blocking)
             status = Status(conclusion, title, report, checks.annotations(judgement))
         else:
             status = Status(None, f"So far: {title}", report)
-        if self._write_check(state, head, ticket.started, status) and findings.settled and current == head:
+        # No later check has looked at a partial run's shapes, or at what undid an acceptance.
+        if findings.settled and current == head and (ticket.partial or state.overruled == ticket.started):
+            started = now()
+        else:
+            started = ticket.started
+        if self._write_check(state, head, started, status) and findings.settled and current == head:
             labels.follow(self.pull, self.settings.label, verdict)
 
-    def _not_measured(self, conclusion: str, title: str, message: str) -> None:
-        """A head that has a check keeps it: a command may have been quicker, or the pull request reopened."""
+    def _not_measured(self, conclusion: str, title: str, message: str, *details: str) -> None:
+        """A head that was measured keeps its check: a command may have been quicker, or a push gone back."""
         head, started = self.pull.head.sha, now()
-        if not checks.exists(self.repository, head):
-            banner = wording.say(message, head)
+        banner, standing = wording.say(message, head, *details), checks.standing(self.repository, head)
+        shown = thread.read(self.pull).shown
+        if standing != "in_progress" and not (shown and shown.head == head):
             self._set_banner(started, banner, create=False)
             labels.follow(self.pull, self.settings.label, None)
+        if standing in (None, "skipped") and standing != conclusion:
             checks.write(self.repository, head, started, Status(conclusion, title, banner))
 
     def _write_check(self, state: State, head: str, started: str, status: Status) -> bool:
@@ -113,10 +130,15 @@ def _take_in(state: State, result: Result, report: str, findings: Findings, curr
     for_current = result.head == current_head
     known = {each.started: each for each in (*state.earlier, state.shown, result) if each}
     shown = state.shown if state.shown and state.shown.head == current_head else None
-    if for_current and (shown is None or result.started >= shown.started):
-        state.shown, state.report = result, report
     later = [each for each in known.values() if each.started > result.started and each.head == result.head]
-    if for_current and all(each.command for each in later):
+    superseded = any(not each.command for each in later) and not (result.command and result.verdict in _BAD)
+    bad_news = result.verdict in _BAD and not superseded and not (shown and shown.verdict in _BAD)
+    if for_current and (shown is None or result.started >= shown.started or bad_news):
+        state.shown, state.report = result, report
+    if for_current and not superseded:
+        accepted = state.acceptance_of(result.head)
+        if accepted and result.verdict == "broken" and not accepted.of_broken:
+            state.accepted, state.overruled = None, result.started
         if result.verdict in _BAD:
             state.alerted = True
         elif not (findings.awaited or result.command or result.verdict == "unmeasured"):

@@ -21,6 +21,7 @@ class Acceptance(BaseModel):
     head: str
     by: str  # a login
     reason: str
+    of_broken: bool = False  # whether head was known to be broken
 
 
 class Result(BaseModel):
@@ -38,6 +39,7 @@ class State(BaseModel):
     shown: Result | None = None
     earlier: list[Result] = []
     accepted: Acceptance | None = None
+    overruled: str = ""  # the run whose `broken` undid an acceptance
     alerted: bool = False  # people know that the verdict is bad
     report: str = ""  # markdown; stands in the comment's text, not in its marker
 
@@ -67,9 +69,9 @@ def revise(pull: PullRequest, change: Callable[[State], str], create: bool = Tru
         state = _state_in(comments)
         if not comments and not create:
             return state
-        alerted = state.alerted
+        alerted, accepted = state.alerted, state.accepted
         text = change(state)
-        if not comments or (state.alerted and not alerted):
+        if not comments or (state.alerted and not alerted) or (accepted and not state.accepted):
             pull.create_issue_comment(text)
         elif (kept := comments.pop()).body != text:
             kept.edit(text)

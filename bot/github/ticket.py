@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..plan import Selection, Work, make_work
 from ..record import Part, Revision, Run
 from ..request import Request
-from .client import persist, unless_missing, variable
+from .client import GitHubError, persist, unless_missing, variable
 
 
 def now() -> str:
@@ -39,11 +39,23 @@ class Choice(BaseModel):
         return make_work(settings, Selection(self.runners, self.suites, grid=grid, controls=controls))
 
 
+class BadConfig(InputError):
+    """It is missing or invalid."""
+
+
 class ConfigSource(BaseModel):
     name: str  # a file of the workflow's repository, or a preset
     commit: str
 
     def read(self, repository: Repository) -> Settings:
+        try:
+            return self._read(repository)
+        except GitHubError:
+            raise
+        except InputError as error:
+            raise BadConfig(str(error)) from error
+
+    def _read(self, repository: Repository) -> Settings:
         def fetch() -> bytes | None:
             found = unless_missing(lambda: repository.get_contents(self.name, ref=self.commit))
             if isinstance(found, ContentFile) and found.encoding != "base64":

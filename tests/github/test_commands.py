@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import records
 from support.project import CONFIG
-from support.workflow import fork_run_event, push_event
+from support.workflow import comment_event, fork_run_event, push_event
 
 from kerneldelta.config.load import parse
 from kerneldelta.errors import InputError
@@ -18,6 +19,8 @@ SETTINGS = parse(CONFIG.encode(), "config")
         "/bench mul_mat n=48,96",
         "/Bench  mul_mat\u00a0n = 48, 96 \r\n\r\nThanks!",
         "/bench `mul_mat` `n=48,96`",
+        '/bench mul_mat n="48,96".',
+        "/bench n=[48, 96], mul_mat",
     ],
 )
 def test_a_command_as_people_type_it(body):
@@ -76,6 +79,8 @@ def test_a_partial_run_does_not_stand_in_the_way_of_the_whole(github, workflow, 
         ("/bench nn=4", "did you mean 'n'?"),
         ("/bench n=1..999999", "over the limit"),
         ("/bench accept", "give a reason"),
+        ("/bench =4", "is not a name"),
+        ("/bench accept,\n1048576 is rare", " 1048576 is rare\n"),
         ("/bench accept too early", "shows no result"),
         ("/bench 1234567", "is not the head"),
         ("/bench <b>@everyone", "\\<b\\>@\u200beveryone"),
@@ -147,3 +152,46 @@ def test_an_unrelated_fork_needs_no_command(github, workflow, project, propose):
     number = github.open_pull(head := propose(), fork=True)
     workflow.plan("workflow_run", fork_run_event(github, number), token="status")
     assert github.check(head)["conclusion"] == "skipped"
+
+
+def test_a_partial_run_s_regression_counts_although_a_whole_run_came_after(github, workflow, propose):
+    number = github.open_pull(head := propose())
+    part, whole = workflow.command(number, "/bench n=96"), workflow.command(number, "/bench")
+    workflow.finish(whole)
+    workflow.finish(part, slowdown=6)
+    assert github.check(head)["conclusion"] == "failure"
+    assert "Slower" in github.said(number)[0].partition("Earlier runs")[0]
+
+
+def test_accepting_a_slowdown_does_not_cover_wrong_results(github, workflow, propose):
+    def find_wrong_results(planned):
+        workflow.hand_in(planned, records.part([records.cell_record(head="fail", type="q4_0", n=64)]))
+        workflow.report(planned)
+
+    number = github.open_pull(head := propose())
+    workflow.finish(workflow.push(number), slowdown=2)
+    under_way = workflow.command(number, "/bench")
+    workflow.command(number, "/bench accept a fair price")
+    before = set(github.comments)
+    find_wrong_results(under_way)
+    assert (github.check(head)["conclusion"], set(github.comments) != before) == ("failure", True)
+    workflow.command(number, "/bench accept the reference is at fault")
+    find_wrong_results(workflow.command(number, "/bench"))
+    assert github.check(head)["conclusion"] == "success"
+
+
+def test_a_re_run_of_an_acceptance_does_not_accept_a_newer_push(github, workflow, propose, monkeypatch):
+    number = github.open_pull(propose())
+    event = comment_event(github, number, "/bench accept fine")
+    github.push(number, head := propose())
+    workflow.finish(workflow.push(number), slowdown=6)
+    monkeypatch.setenv("GITHUB_RUN_ATTEMPT", "2")
+    workflow.plan("issue_comment", event)
+    assert github.check(head)["conclusion"] == "failure"
+
+
+def test_a_command_that_was_deleted_meanwhile_still_runs(github, workflow, propose):
+    event = comment_event(github, github.open_pull(propose()), "/bench")
+    del github.comments[event["comment"]["id"]]
+    planned = workflow.plan("issue_comment", event)
+    assert (planned.code, planned.jobs) == (0, ["bench-local-1"])

@@ -48,6 +48,7 @@ def test_path_rules(file, runners, suites):
 def test_the_llama_preset_measures_hip_changes_only():
     settings = parse(b'extends = "llama.cpp"\n[[runner]]\nname = "gfx1151"', "config")
     assert "mul_mat" in paths.called_for(settings, ["ggml/src/ggml-cuda/mmq.cuh"])[1]
+    assert "mul_mat" in paths.called_for(settings, ["ggml"])[1]  # a submodule
     assert paths.called_for(settings, ["ggml/src/ggml-metal/ggml-metal.m", "README.md"]) == ([], [])
 
 
@@ -108,9 +109,18 @@ def test_a_job_that_left_nothing_is_not_tested(github, workflow, project, propos
     planned = workflow.push(number := github.open_pull(propose()))
     workflow.hand_in(planned, records.part(records.grid({("q4_0", 64): 2}), "a"))
     github.jobs["bench-b-1"] = ending
-    assert workflow.report(planned).outputs["verdict"] == "slower"
+    reported = workflow.report(planned)
+    assert (reported.outputs["verdict"], reported.code) == ("slower", 3 if ending == "failure" else 0)
     assert f"b: the job {words}" in github.said(number)[0]
     assert "not tested: b" in github.said(number)[0]
+
+
+def test_an_optional_runner_alone_blocks_nothing_by_its_absence(github, workflow, project, propose):
+    project.configure('[[runner]]\nname = "a"\nrequired = false\n')
+    planned = workflow.push(github.open_pull(head := propose()))
+    github.jobs["bench-a-1"] = "cancelled"
+    assert workflow.report(planned).outputs["verdict"] == "unmeasured"
+    assert github.check(head)["conclusion"] == "neutral"
 
 
 def test_a_cancelled_workflow_closes_its_check(github, workflow, propose, monkeypatch):

@@ -1,6 +1,7 @@
 import pytest
 from support.github_server import Fault
-from support.workflow import push_event
+from support.project import CONFIG
+from support.workflow import fork_run_event, push_event
 
 
 def test_a_regression_goes_from_push_to_comment_check_and_label(github, workflow, project, propose):
@@ -183,3 +184,54 @@ def test_a_report_that_cannot_see_the_jobs_fails_the_check(github, workflow, pro
 def test_outside_a_workflow_the_steps_say_what_is_missing(kd, tmp_path):
     assert "GITHUB_EVENT_NAME is not set" in kd("ci", "plan").err
     assert "KERNELDELTA_PLAN is not set" in kd("ci", "report", "--out", tmp_path).err
+
+
+def test_a_whole_run_s_regression_is_shown_over_a_later_partial_run(github, workflow, propose):
+    number = github.open_pull(propose())
+    whole, part = workflow.push(number), workflow.command(number, "/bench n=48")
+    workflow.finish(part)
+    workflow.finish(whole, slowdown=6)
+    assert "Slower" in github.said(number)[0].partition("Earlier runs")[0]
+
+
+def test_a_push_back_to_an_unrelated_head_takes_the_label_off(github, workflow, project, propose):
+    project.configure(before='paths = ["/src/**"]\n')
+    workflow.push(number := github.open_pull(first := propose(files={"README.md": "words"})))
+    github.push(number, propose())
+    workflow.finish(workflow.push(number), slowdown=2)
+    github.push(number, first)
+    workflow.push(number)
+    assert ("is not measured" in github.said(number)[0], github.issues[number]["labels"]) == (True, [])
+
+
+def test_a_fork_that_was_unrelated_to_its_first_base_needs_a_command_for_its_next(github, workflow, project):
+    project.configure(before='paths = ["/src/**"]\n')
+    project.commit()
+    project.git("switch", "--create", "lower")
+    project.commit(files={"src/mmq.cuh": "slow"})
+    project.git("switch", "--detach")
+    number = github.open_pull(head := project.commit(files={"README.md": "words"}), base="lower", fork=True)
+    for base, conclusion in (("lower", "skipped"), ("main", "action_required")):
+        github.pulls[number]["base"] = base
+        workflow.plan("workflow_run", fork_run_event(github, number), token="status")
+        assert github.check(head)["conclusion"] == conclusion
+
+
+def test_a_bad_config_fails_the_check_and_can_be_mended(github, workflow, project, propose):
+    project.configure(before='paths = ["/src/**"]\n')
+    workflow.push(github.open_pull(typo := propose(files={"kerneldelta.toml": "treshold = 3"})))
+    assert "did you mean 'threshold'" in github.check(typo)["output"]["summary"]
+    project.git("merge", typo)
+    number = github.open_pull(mend := propose(files={"kerneldelta.toml": CONFIG}))
+    assert (workflow.push(number).code, github.check(mend)["conclusion"]) == (2, "failure")
+    workflow.command(number, f"/bench accept {mend} mends the config")
+    assert github.check(mend)["conclusion"] == "success"
+
+
+def test_a_merge_queue_gets_its_check(github, workflow, propose):
+    workflow.plan("merge_group", {"merge_group": {"head_sha": (head := propose())}})
+    assert github.check(head)["conclusion"] == "skipped"
+
+
+def test_a_deleted_fork_is_no_fault(github, workflow):
+    assert workflow.plan("workflow_run", {"workflow_run": {"head_repository": None}}).code == 0
