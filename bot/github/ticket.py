@@ -66,7 +66,7 @@ class ConfigSource(BaseModel):
             return load.parse(content, self.name)
         if self.name in load.presets():
             return load.parse(load.presets()[self.name].read_bytes(), self.name)
-        raise InputError(f"{self.name} is not on the default branch, which is where the bot reads it from")
+        raise InputError(f"{self.commit[:8]} has no {self.name}, which the bot needs on the default branch")
 
 
 class Revisions(BaseModel):
