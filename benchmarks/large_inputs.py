@@ -74,8 +74,13 @@ def passes() -> dict[str, str]:
     shape = ",type_b=f32,m=4096,k=14336,nr=[1,1],per=[0,1,2,3],k_v=0,o=1"
     settings = {f"option_{index}": "value" for index in range(28)}  # as many as llama-bench has
     rates = logs.bench_records({(prompt, 0, 0): 1000.5 + prompt for prompt in range(1, 101)}, **settings)
+    cases = [f"type_a={name},n={n},bs=[1,1]{shape}" for name, n in times]
+    ending = {"test_mode": "support", "supported": 1, "error_message": "yes", "backend_reg_name": "ROCm"}
+    support = [{"backend_name": "ROCm0", "op_name": "MUL_MAT", "op_params": case} | ending for case in cases]
     return {
         "test-backend-ops perf": logs.perf_console(times, shape),
+        "test-backend-ops test": logs.backend_ops(f"MUL_MAT({case}): \x1b[1;32mOK\x1b[0m" for case in cases),
+        "test-backend-ops csv": logs.as_csv(support),
         "test-backend-ops sql": logs.as_sql(logs.perf_records(times)),
         "llama-bench csv": logs.as_csv(rates),
         "llama-bench jsonl": logs.as_jsonl(rates),

@@ -4,7 +4,9 @@
 
 Both folders are built trees with build/bin/test-backend-ops from March 2026 or later. Options after
 the device go to `kerneldelta run`. The probe is compiled before the clock starts, as a build.
-Where GPU time is short, STOCK_EVERY=7 gives the stock harness every seventh cell, and scales its time.
+Noise decides how many launches a verdict takes, so the time is the median of five runs.
+Where GPU time is short, RUNS=1 makes one run, and STOCK_EVERY=7 gives the stock harness every seventh cell
+and scales its time.
 """
 
 import ctypes
@@ -67,16 +69,22 @@ def seconds_in_samples(run: dict) -> float:
     return sum(sum(side["samples"]) * side["executions"] for side in sides) / 1e6
 
 
+def timed_verdict(base: Path, head: Path, options: list[str], out: Path) -> tuple[float, list[dict]]:
+    seconds, report = run_kerneldelta(base, head, options, out)
+    sampled = seconds_in_samples(json.loads((out / "run.json").read_text()))
+    cells = report["cells"]
+    launches = statistics.mean(cell["launches"] for cell in cells)
+    print(f"kerneldelta: {seconds:.1f} s, {seconds - sampled:.1f} s of it outside samples")
+    print(f"  {report['verdict']}; {len(cells)} cells, {launches:.1f} launches a cell", flush=True)
+    return seconds, cells
+
+
 def main(base: Path, head: Path, device: str, options: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         run_kerneldelta(base, head, [*options, "--budget", "0.1s"], scratch)
-        ours, report = run_kerneldelta(base, head, options, scratch)
-        sampled = seconds_in_samples(json.loads((scratch / "run.json").read_text()))
-        cells = report["cells"]
-        launches = statistics.mean(cell["launches"] for cell in cells)
-        print(f"kerneldelta: {ours:.1f} s, {ours - sampled:.1f} s of it outside samples")
-        print(f"  {report['verdict']}; {len(cells)} cells, {launches:.1f} launches a cell", flush=True)
+        runs = [timed_verdict(base, head, options, scratch) for _ in range(int(os.environ.get("RUNS", "5")))]
+        ours, cells = statistics.median(seconds for seconds, _ in runs), runs[-1][1]
         sample = cells[:: int(os.environ.get("STOCK_EVERY", "1"))]
         (base_seconds, times), (head_seconds, _) = (
             run_stock(tree, device, sample, scratch) for tree in (base, head)
