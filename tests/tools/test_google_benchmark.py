@@ -1,5 +1,6 @@
 """A real Google Benchmark binary."""
 
+import pytest
 from support.programs import missing, require
 
 SOURCE = """
@@ -9,7 +10,7 @@ void sum(benchmark::State & state) {
     for (auto _ : state) state.SetIterationTime(1e-3 * (state.range(0) == 64 ? SLOWDOWN : 1));
 }
 template <typename T> void scan(benchmark::State & state) {
-    if (SLOWDOWN > 1) std::exit(0);
+    if (SLOWDOWN > 1) ENDING;
     for (auto _ : state) state.SetIterationTime(1e-3);
 }
 BENCHMARK(sum)->Arg(6)->UseManualTime()->Iterations(3);
@@ -28,9 +29,10 @@ command = "./bench"
 """
 
 
-def test_a_slowdown_and_a_crash_between_two_build_options(kd, project):
+@pytest.mark.parametrize("ending", ["std::abort()", "std::exit(0)"])
+def test_a_slowdown_and_a_crash_between_two_build_options(kd, project, ending):
     require("c++")
-    project.commit(files={"bench.cpp": SOURCE, "kerneldelta.toml": CONFIG})
+    project.commit(files={"bench.cpp": SOURCE.replace("ENDING", ending), "kerneldelta.toml": CONFIG})
     result = kd("run", "--head-build-env", "SLOWDOWN=2", "--format", "json")
     if "benchmark/benchmark.h" in result.problems:
         missing("needs Google Benchmark's headers and library")
