@@ -1,6 +1,6 @@
 """Runs git."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..errors import InputError
@@ -19,6 +19,7 @@ _SETTINGS = (
     "submodule.recurse=false",
     "protocol.version=2",  # the only one that serves a commit which no ref points at
 )
+_FILES_A_COMMAND = 200  # keeps a command line short enough for Windows
 # Fixed, so that the same files give the same commit, and a build that embeds it stays cached.
 FIXED_AUTHOR = {
     f"GIT_{role}_{field}": value
@@ -62,6 +63,11 @@ def submodules(folder: Path, env: Mapping[str, str] | None = None) -> dict[str, 
         entry.partition("\t") for entry in git(folder, "ls-files", "--stage", "-z", env=env).split("\0")
     )
     return {path: stage.split()[1] for stage, _, path in entries if stage.startswith("160000")}
+
+
+def update_index(folder: Path, option: str, paths: Sequence[str], env: Mapping[str, str]) -> None:
+    for start in range(0, len(paths), _FILES_A_COMMAND):
+        git(folder, "update-index", option, "--", *paths[start : start + _FILES_A_COMMAND], env=env)
 
 
 def internal_path(folder: Path, name: str) -> Path:

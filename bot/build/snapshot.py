@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..record import Revision
-from .git import FIXED_AUTHOR, find_commit, git, internal_path, submodules
+from .git import FIXED_AUTHOR, find_commit, git, internal_path, submodules, update_index
 from .repository import Repository
 
 
@@ -43,11 +43,10 @@ def _commit_files(folder: Path, store: Path) -> str:
 
 def _unhide_edits(folder: Path, env: dict[str, str]) -> None:
     """In our copy of the index. Files that a sparse checkout leaves out stay as they were committed."""
-    for entry in git(folder, "ls-files", "-v", "-z", env=env).split("\0"):
-        tag, _, path = entry.partition(" ")
-        if tag in ("h", "S", "s") and (folder / path).exists():
-            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
-                git(folder, "update-index", flag, "--", path, env=env)
+    entries = (entry.partition(" ") for entry in git(folder, "ls-files", "-v", "-z", env=env).split("\0"))
+    hidden = [path for tag, _, path in entries if tag in ("h", "S", "s") and (folder / path).exists()]
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+        update_index(folder, flag, hidden, env)
 
 
 def _borrow_objects(folder: Path, store: Path) -> None:

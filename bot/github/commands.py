@@ -10,7 +10,7 @@ from .ticket import Choice
 
 _LONGEST_LINE = 1000
 _LONGEST_REASON = 300
-_LONGEST_NUMBER = 12  # digits; fewer may begin a reason
+_SHORTEST_DECIMAL_SHA = 12  # digits; fewer may begin a reason
 _SHA = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
 
 
@@ -47,7 +47,7 @@ def acceptance(body: str) -> Accepting | None:
         return None
     words = match[1].split()
     first = words[0].strip("`") if words else ""
-    is_plain = first.isalpha() or (first.isdecimal() and len(first) < _LONGEST_NUMBER)
+    is_plain = first.isalpha() or (first.isdecimal() and len(first) < _SHORTEST_DECIMAL_SHA)
     sha = first.lower() if _SHA.fullmatch(first) and not is_plain else ""
     reason = " ".join(words[1:] if sha else words)
     if not reason:

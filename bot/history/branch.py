@@ -8,11 +8,10 @@ from pathlib import Path
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
-from ..build.git import FIXED_AUTHOR, GitError, git
+from ..build.git import FIXED_AUTHOR, GitError, git, update_index
 from . import store
 
 _AUTHOR = {name: value for name, value in FIXED_AUTHOR.items() if not name.endswith("DATE")}
-_FILES_A_COMMAND = 200  # keeps a command line short enough for Windows
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,9 @@ class Branch:
         ours = (
             file.relative_to(folder).as_posix() for kind in store.KINDS for file in store.files(folder, kind)
         )
-        if new := [name for name in ours if name not in there and not store.damage_to(folder / name)]:
+        if new := [name for name in ours if name not in there and not store.is_damaged(folder / name)]:
             places = {"GIT_DIR": str(scratch / ".git"), "GIT_WORK_TREE": str(folder)}
-            for start in range(0, len(new), _FILES_A_COMMAND):
-                git(folder, "update-index", "--add", "--", *new[start : start + _FILES_A_COMMAND], env=places)
+            update_index(folder, "--add", new, places)
             options = ["--no-gpg-sign", "-m", "Add nightly records", *(["-p", parent] if parent else [])]
             commit = git(scratch, "commit-tree", *options, git(scratch, "write-tree"), env=_AUTHOR)
             git(scratch, "push", "--", url, f"{commit}:refs/heads/{self.name}")

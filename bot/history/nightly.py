@@ -45,8 +45,8 @@ def run_night(comparer: Comparer, repository: Repository, head: Revision, folder
         raise InputError(f"--history: cannot write to {folder}: {error.strerror}") from error
     history = read_history(folder, comparer.job.runner)
     timeline, problems = history.timelines[comparer.job.runner], list(history.damaged)
-    anchor = _anchor(comparer, repository, timeline, head.commit, problems)
     last = _last_measured(timeline)
+    anchor = _anchor(comparer, repository, last, head.commit, problems)
     previous = attempt(repository.store, "merge-base", last.commit, head.commit) if last else None
     if last and not previous:
         problems.append(
@@ -104,14 +104,14 @@ def _last_measured(timeline: Timeline) -> Night | None:
 
 
 def _anchor(
-    comparer: Comparer, repository: Repository, timeline: Timeline, head: str, problems: list[str]
+    comparer: Comparer, repository: Repository, last: Night | None, head: str, problems: list[str]
 ) -> str:
     if pinned := comparer.job.settings.nightly.anchor:
         try:
             return repository.resolve(pinned).commit or head
         except InputError as error:
             raise InputError(f"[nightly] anchor: {error}") from error
-    kept = last.anchor if (last := _last_measured(timeline)) else head
+    kept = last.anchor if last else head
     if find_commit(repository.store, kept):
         return kept
     if (repository.store / "shallow").exists():

@@ -69,17 +69,17 @@ def absorb(source: Path, folder: Path) -> list[str]:
 def copy_if_new(file: Path, folder: Path) -> None:
     """Two files of one name differ only if one is damaged, and then the sound one stays."""
     copy = folder.joinpath(*file.parts[-3:])
-    if not copy.exists() or (not filecmp.cmp(file, copy) and damage_to(copy)):
+    if not copy.exists() or (not filecmp.cmp(file, copy) and is_damaged(copy)):
         copy.parent.mkdir(parents=True, exist_ok=True)
         storage.write_atomically(copy, file.read_bytes())
 
 
-def damage_to(file: Path) -> str:
+def is_damaged(file: Path) -> bool:
     try:
         _unpack(file)
-    except InputError as error:
-        return str(error)
-    return ""
+    except InputError:
+        return True
+    return False
 
 
 def _label(name: str) -> str:
