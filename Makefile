@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Programs from conda-forge that some tests run. Without micromamba, those tests skip.
-TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip))
+TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip vulkan))
 
 .PHONY: demo test lint
 
@@ -46,4 +46,8 @@ CREATE = micromamba create --quiet --yes --override-channels --channel conda-for
 
 .tools/hip/ready:
 	$(CREATE) hip-runtime-amd=6.3.3
+	touch $@
+
+.tools/vulkan/ready:
+	$(CREATE) mesa-lavapipe=26.2.3
 	touch $@

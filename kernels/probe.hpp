@@ -124,6 +124,8 @@ inline void require(KD_GPU(Error_t) status) {
     std::abort();
 }
 
+constexpr bool built_for_gpu = true;
+
 inline void synchronize_device() {
     require(KD_GPU(GetLastError)());
     require(KD_GPU(DeviceSynchronize)());
@@ -144,6 +146,7 @@ inline std::string open_device() {
     return properties.name;
 }
 #else
+constexpr bool built_for_gpu = false;
 inline void synchronize_device() {}
 inline std::string open_device() { return "CPU"; }
 #endif
@@ -165,6 +168,7 @@ struct Probe {
     // What `*` stands for on an axis of the grid; optional.
     std::function<std::vector<std::string>(const std::string & op, const std::string & key)> values = {};
     bool parallel_checks = false;  // checks are mostly host work, so both arms may do theirs at once
+    bool feeds_gpu = built_for_gpu;  // `run` only starts work elsewhere, so it can share the bot's core
 };
 
 namespace detail {
@@ -216,22 +220,36 @@ inline Cell read_cell(std::istream & words) {
     return cell;
 }
 
-// Cores differ in speed from moment to moment, so two arms on two cores are no fair pair.
-inline void keep_to_one_core([[maybe_unused]] bool wanted) {
 #ifdef __linux__
+inline const cpu_set_t & allowed_cores() {
     static cpu_set_t allowed;
-    static const bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    cpu_set_t chosen = allowed;
-    // The second core if there is one: the first serves most interrupts.
-    for (int core = 0, seen = 0; wanted && seen < 2 && core < CPU_SETSIZE; core++) {
-        if (!CPU_ISSET(core, &allowed)) continue;
-        CPU_ZERO(&chosen);
-        CPU_SET(core, &chosen);
-        seen++;
-    }
-    if (known) sched_setaffinity(0, sizeof chosen, &chosen);
-#endif
+    [[maybe_unused]] static const int asked_once = sched_getaffinity(0, sizeof allowed, &allowed);
+    return allowed;
 }
+
+// Binds the calling thread alone. With no core, it is free again.
+inline void keep_to(std::optional<int> core) {
+    cpu_set_t chosen = allowed_cores();
+    if (core && CPU_ISSET(*core, &chosen)) {
+        CPU_ZERO(&chosen);
+        CPU_SET(*core, &chosen);
+    }
+    sched_setaffinity(0, sizeof chosen, &chosen);
+}
+
+// Cores differ in speed from moment to moment, so two arms that compute on two cores are no fair pair.
+// Both take the second if there is one: the first serves most interrupts.
+inline std::optional<int> computing_core() {
+    std::optional<int> chosen;
+    for (int core = 0, seen = 0; seen < 2 && core < CPU_SETSIZE; core++) {
+        if (CPU_ISSET(core, &allowed_cores())) chosen = core, seen++;
+    }
+    return chosen;
+}
+#else
+inline void keep_to(std::optional<int>) {}
+inline std::optional<int> computing_core() { return {}; }
+#endif
 
 inline double time_ns(const Kernel & kernel, int64_t executions) {
     const int64_t calls = (executions + kernel.batch - 1) / kernel.batch;
@@ -246,16 +264,20 @@ inline std::string answer(const Probe & probe, std::optional<Kernel> & kernel, s
     std::string request;
     words >> request;
     if (request == "prepare") {
-        if (kernel && kernel->one_cpu_thread) keep_to_one_core(false);
+        if (kernel && kernel->one_cpu_thread) keep_to({});
         kernel.reset();  // first, so that two cells never need memory at once
         kernel = probe.prepare(read_cell(words));
-        if (kernel->one_cpu_thread) keep_to_one_core(true);
+        if (kernel->one_cpu_thread) keep_to(computing_core());
         kernel->synchronize();
         return "\"ok\":true,\"batch\":" + std::to_string(kernel->batch) + ",\"flops\":" + json(kernel->flops) +
                ",\"bytes\":" + json(kernel->bytes) + ",\"details\":" + json(kernel->details);
     }
     if (std::string op, key; request == "values" && probe.values && words >> op >> key) {
         return "\"values\":" + json(probe.values(op, key));
+    }
+    if (int core; request == "core") {
+        keep_to(words >> core ? std::optional(core) : std::nullopt);
+        return "\"ok\":true";
     }
     if (request != "time" && request != "check") throw Unsupported("unknown request " + request);
     if (!kernel) throw Failed("no cell is prepared");
@@ -281,9 +303,12 @@ inline int refuse(const std::string & why) {
 // Answers requests until the input ends.
 inline int serve(const Probe & probe) {
     using detail::json;
+    std::vector<std::string> requests;
+    if (probe.values) requests.push_back("values");
+    if (probe.feeds_gpu) requests.push_back("core");
     detail::reply("\"protocol\":1,\"device\":" + json(probe.device) + ",\"details\":" + json(probe.details) +
                   ",\"parallel_checks\":" + (probe.parallel_checks ? "true" : "false") +
-                  ",\"requests\":" + (probe.values ? "[\"values\"]" : "[]"));
+                  ",\"requests\":" + json(requests));
     std::optional<Kernel> kernel;
     for (std::string line; std::getline(std::cin, line);) {
         std::istringstream words(line);

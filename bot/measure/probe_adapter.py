@@ -31,6 +31,9 @@ class _Running:
     probe: ProbeProcess
     greeting: Greeting
 
+    def player(self) -> Player:
+        return Player(self.probe, self.greeting)
+
 
 def _arm_of(seat: Seat) -> Arm:
     return "head" if seat == "head" else "base"
@@ -87,7 +90,7 @@ class ProbeAdapter:
         self._start(ARMS)
         found = {}
         for arm in self._order.sample(ARMS, 2):
-            player = Player(self._running[arm].probe)
+            player = self._running[arm].player()
             with player.attempt():
                 player.prepared = player.probe.ask(f"prepare {cell}", Prepared)
                 found[arm] = joules_of(player, self._bench.monitor)
@@ -113,9 +116,8 @@ class ProbeAdapter:
 
     def _measure(self, cell: Cell, seats: list[Seat]) -> Iterator[Observation]:
         self._start(seats)
-        players = [Player(self._running[seat].probe) for seat in seats]
-        together = all(self._running[seat].greeting.parallel_checks for seat in seats)
-        self._paces[cell] = play(cell, players, self._paces.get(cell), self._order, together)
+        players = [self._running[seat].player() for seat in seats]
+        self._paces[cell] = play(cell, players, self._paces.get(cell), self._order)
         base = players[0]
         for seat, other in zip(seats[1:], players[1:], strict=True):
             bind_to_base_limit(base.side, other.side)

@@ -57,6 +57,10 @@ class ProbeProcess:
     def alive(self) -> bool:
         return self._child.returncode is None
 
+    @property
+    def reply_thread(self) -> int:
+        return self._readers[0].native_id or 0
+
     def recent_output(self) -> str:
         return redact(b"".join(list(self._recent)).decode(errors="replace").strip())
 
@@ -142,7 +146,7 @@ class ProbeProcess:
                 if has_replies and starts_line and line.startswith(REPLY_PREFIX):
                     if self._replies.qsize() < 2:
                         self._replies.put(line.removeprefix(REPLY_PREFIX))
-                else:
+                elif line != b"\n":  # probe.hpp prints one before every reply
                     self._recent.append(line[:200].rstrip() + b"\n")
                     room -= len(line) + 64  # a short line costs time, too
                     if room > 0:

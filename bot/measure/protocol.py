@@ -35,6 +35,10 @@ class Prepared(Reply):
     details: Details = {}
 
 
+class Done(Reply):
+    ok: Literal[True]
+
+
 class Timed(Reply):
     ns: float = Field(ge=0, lt=1e17, strict=True)
 

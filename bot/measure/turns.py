@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 from ..cells import Cell
 from ..record import Outcome, Side
+from . import shared_core
 from .pacing import Pace, choose_pace, find_speed, is_precise
 from .probe_process import ProbeFault, ProbeProcess
-from .protocol import Checked, Prepared, Timed
+from .protocol import Checked, Done, Greeting, Prepared, Timed
 
 _WARM_UPS = 3  # a graph is captured on the second identical call
 
@@ -20,6 +21,7 @@ class Player:
     """A probe and what it has done with the cell so far."""
 
     probe: ProbeProcess
+    greeting: Greeting
     side: Side = field(default_factory=lambda: Side("unchecked"))
     prepared: Prepared | None = None
     out: bool = False
@@ -43,9 +45,7 @@ def _each(players: Sequence[Player], action: Callable[[Player], object]) -> None
                 action(player)
 
 
-def play(
-    cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random, check_together: bool
-) -> Pace | None:
+def play(cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random) -> Pace | None:
     """Fills in each player's side; base comes first. Gives the pace, to be used again next launch."""
     # Base goes alone the first time: it makes the inputs that the others read.
     for group in [players] if pace else [players[:1], players[1:]]:
@@ -58,7 +58,9 @@ def play(
         for _ in range(_WARM_UPS if pace.throwaway else 1):
             _each(players, lambda player: player.time(batch))
     if pace:
-        _take_turns(players, pace, order)
+        with _sharing_a_core(players):
+            _take_turns(players, pace, order)
+    check_together = all(player.greeting.parallel_checks for player in players)
     for group in [players] if check_together else [[player] for player in players]:
         _each(group, lambda player: player.probe.send("check"))
         _each(group, _await_check)
@@ -80,6 +82,22 @@ def _calibrate(players: Sequence[Player], batch: int) -> Pace | None:
 
     _each(players, measure)
     return choose_pace(speeds, batch) if speeds else None
+
+
+@contextlib.contextmanager
+def _sharing_a_core(players: Sequence[Player]) -> Iterator[None]:
+    """Only for the turns: threads that a runtime starts while warming up would inherit the core."""
+    willing = all("core" in player.greeting.requests for player in players)
+    if not willing or (core := shared_core.current_core()) is None:
+        yield
+        return
+    with shared_core.kept_to(core, [0, *(player.probe.reply_thread for player in players)]):
+        _each(players, lambda player: player.probe.ask(f"core {core}", Done))
+        yield
+    for player in players:
+        if player.probe.alive:  # even one that is out goes on to the next cell
+            with player.attempt():
+                player.probe.ask("core any", Done)
 
 
 def _take_turns(players: Sequence[Player], pace: Pace, order: random.Random) -> None:

@@ -52,7 +52,10 @@ def correctness(judgement: Judgement) -> str:
     checked = sum(check.base in ("pass", *FAULTS) or check.head in ("pass", *FAULTS) for check in checks)
     if not checked:
         return "results not checked" if checks else ""
-    unchecked = f", {statuses['unchecked']:,} not checked" if statuses["unchecked"] else ""
+    # A suite that times nothing and checks nothing only asks what is supported.
+    timing = (suite for suite in _suites(judgement) if suite.cells or suite.sweeps)
+    blind = sum(check.status == "unchecked" for suite in timing for check in suite.checks)
+    unchecked = f", {blind:,} not checked" if blind else ""
     if base == head == checked:
         return f"results correct ({checked}/{checked} on both arms{unchecked})"
     if not statuses["broken"] and not statuses["shared"]:

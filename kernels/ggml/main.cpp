@@ -54,7 +54,8 @@ int main(int count, char ** arguments) {
     try {
         const Device device({arguments + 1, arguments + count});
         const auto prepare_cell = [&](const kd::Cell & cell) { return prepare(device, cell); };
-        kd::serve({device.description(), prepare_cell, device.details(), values, /*parallel_checks=*/true});
+        kd::serve({device.description(), prepare_cell, device.details(), values,
+                   /*parallel_checks=*/true, /*feeds_gpu=*/device.is_gpu()});
         Weights::drop_unused();  // while their backend is still there
         return 0;
     } catch (const kd::Failed & why) {

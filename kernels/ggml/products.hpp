@@ -12,7 +12,6 @@ class Activations {
   public:
     static constexpr int rank = 4;
     using Mixture = std::array<double, rank>;
-    SharedInput<float> input;
 
     Activations(const Device & device, const Extents & extents, uint64_t seed)
         : k_(extents.front()), basis_(random_values(rank * k_, seed)), mixtures_(extents.back()) {
@@ -26,8 +25,11 @@ class Activations {
                 for (int64_t i = 0; i < k_; i++) out[i] += share * basis_[part * k_ + i];
             }
         }
-        input = upload(device, GGML_TYPE_F32, extents, std::move(values));
+        input_ = upload(device, GGML_TYPE_F32, extents, std::move(values));
     }
+
+    // One for each execution: the Vulkan backend does not quantise a tensor again that it has just seen.
+    ggml_tensor * alias(ggml_context * context) const { return ggml_view_tensor(context, input_->tensor); }
 
     std::vector<Mixture> project(const Weights & weights, int64_t rows) const {
         std::vector<Mixture> projections(rows);
@@ -46,6 +48,7 @@ class Activations {
     int64_t k_;
     std::vector<float> basis_;
     std::vector<Mixture> mixtures_;
+    SharedInput<float> input_;
 };
 
 // As llama.cpp chooses: the first extra buffer type that supports the product at a prompt's width.
@@ -99,7 +102,7 @@ inline Workload mul_mat(const Device & device, const kd::Cell & cell) {
     const auto x = std::make_shared<Activations>(device, Extents{product.k, product.n}, cell.seed());
     Workload workload = product.workload(1, 1);
     workload.build = [=](ggml_context * context, int64_t execution) {
-        return Outputs{ggml_mul_mat(context, weights->copy_for(execution), x->input->tensor)};
+        return Outputs{ggml_mul_mat(context, weights->copy_for(execution), x->alias(context))};
     };
     workload.check = [=](const Outputs & outputs, int64_t) {
         const auto out = download<float>(outputs[0]);
@@ -123,8 +126,9 @@ inline Workload gate_up_glu(const Device & device, const kd::Cell & cell) {
     const auto x = std::make_shared<Activations>(device, Extents{product.k, product.n}, cell.seed());
     Workload workload = product.workload(2, 2);
     workload.build = [=](ggml_context * context, int64_t execution) {
-        return Outputs{swiglu(context, ggml_mul_mat(context, gate->copy_for(execution), x->input->tensor),
-                              ggml_mul_mat(context, up->copy_for(execution), x->input->tensor))};
+        ggml_tensor * input = x->alias(context);
+        return Outputs{swiglu(context, ggml_mul_mat(context, gate->copy_for(execution), input),
+                              ggml_mul_mat(context, up->copy_for(execution), input))};
     };
     workload.check = [=](const Outputs & outputs, int64_t) {
         const auto out = download<float>(outputs[0]);
@@ -176,7 +180,7 @@ inline Workload mul_mat_id(const Device & device, const kd::Cell & cell) {
     workload.build = [=](ggml_context * context, int64_t execution) {
         ggml_tensor * order = routes[execution % routes.size()]->tensor;
         ggml_tensor * ids = ggml_view_2d(context, order, used, product.n, order->nb[1], 0);
-        return Outputs{ggml_mul_mat_id(context, weights->copy_for(execution), x->input->tensor, ids)};
+        return Outputs{ggml_mul_mat_id(context, weights->copy_for(execution), x->alias(context), ids)};
     };
     workload.check = [=](const Outputs & outputs, int64_t execution) {
         const auto out = download<float>(outputs[0]);

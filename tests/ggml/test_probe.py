@@ -1,9 +1,11 @@
 """The ggml probe against two real builds of ggml."""
 
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from support.programs import llama_build, require
+from support.programs import llama_build, require, software_vulkan
 
 CONFIG = """
 inspect = false
@@ -54,6 +56,21 @@ extern "C" ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, 
     }
     const ggml_type type = ggml_graph_node(graph, 0)->src[0]->type;
     if (captured.emplace(strides, type).first->second != type) return GGML_STATUS_SUCCESS;
+    return ((decltype(&ggml_backend_graph_compute_async)) dlsym(RTLD_NEXT, __func__))(backend, graph);
+}
+"""
+# Fails a graph that would let the Vulkan backend quantise its activations once for all executions.
+SHARED_ACTIVATIONS = """
+#include <dlfcn.h>
+#include <ggml-backend.h>
+#include <map>
+extern "C" ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, ggml_cgraph * graph) {
+    std::map<const ggml_tensor *, int> readers;
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
+        const ggml_tensor * node = ggml_graph_node(graph, i);
+        const bool product = node->op == GGML_OP_MUL_MAT || node->op == GGML_OP_MUL_MAT_ID;
+        if (product && ++readers[node->src[1]] > 2) return GGML_STATUS_FAILED;  // gate and up are two
+    }
     return ((decltype(&ggml_backend_graph_compute_async)) dlsym(RTLD_NEXT, __func__))(backend, graph);
 }
 """
@@ -118,6 +135,41 @@ def test_a_cell_is_never_taken_for_one_whose_graph_was_captured_before(run_build
     """
     result = run_builds("--suite", "twins", *preloading(STALE_CAPTURES), extra=twins)
     assert [each["head"] for each in result.json["checks"]] == ["pass", "pass"]
+
+
+def test_a_gpu_backend_runs_many_executions_in_one_graph(run_builds, preloading, tmp_path, monkeypatch):
+    # ggml alone: the whole build bundles libraries of which the driver loads its own.
+    build, tree = llama_build(9222), tmp_path / "ggml"
+    for pattern in ("lib/libggml*", "include/gg*.h"):
+        for path in build.glob(pattern):
+            (copy := tree / path.relative_to(build)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy, follow_symlinks=False)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(build / "lib"))
+    monkeypatch.setenv("VK_DRIVER_FILES", str(software_vulkan()))
+    vulkan = """
+        [[runner]]
+        name = "gpu"
+        arch = "vulkan"
+        # ggml skips a software device unless it is named, and gets ragged sizes wrong on its matrix cores.
+        env = { GGML_VK_VISIBLE_DEVICES = 0, GGML_VK_DISABLE_COOPMAT = 1, GGML_VK_DISABLE_COOPMAT2 = 1 }
+
+        [[suite]]
+        name = "batched"
+        kind = "ggml"
+        threshold = 90
+        env = { KERNELDELTA_ROTATE_MB = 1 }
+        grid = [
+            { op = ["MUL_MAT", "MUL_MAT+GLU"], type = "q8_0", m = 67, k = 288, n = 1 },
+            { op = "MUL_MAT_ID", type = "q8_0", experts = 8, used = 2, m = 32, k = 256, n = 1 },
+            { op = "RMS_NORM+MUL+ROPE", k = 128, n = 2 },
+            { op = "TOPK_MOE", experts = 32, used = 4, n = 2 },
+        ]
+    """
+    options = ("--base-dir", tree, "--head-dir", tree, "--suite", "batched", "--out", "out")
+    result = run_builds(*options, *preloading(SHARED_ACTIVATIONS), extra=vulkan)
+    assert [(each["base"], each["head"]) for each in result.json["checks"]] == [("pass", "pass")] * 5
+    assert all(each["base"] and each["head"] for each in result.json["cells"])
+    assert "Vulkan0: llvmpipe" in Path("out/report.md").read_text()
 
 
 def test_a_gpu_runner_that_finds_only_the_cpu_is_unmeasured(run_builds):

@@ -29,6 +29,12 @@ def llama_build(number):
     return folder.resolve()
 
 
+def software_vulkan():
+    """The manifest of Mesa's Vulkan driver for CPUs."""
+    reason = "needs conda-forge's mesa-lavapipe, which `make test` installs with micromamba"
+    return next(TOOLS.glob("vulkan/share/vulkan/icd.d/*.json"), None) or missing(reason)
+
+
 def require_namespaces():
     trial = [require("bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
     if subprocess.run(trial, capture_output=True, check=False).returncode:

@@ -10,14 +10,16 @@ from pathlib import Path
 
 parser = argparse.ArgumentParser()
 parser.add_argument("mode")
-for flag in "bop":
+for flag in "bopj":
     parser.add_argument(f"-{flag}", default="")
 options = parser.parse_args()
 behaviour = json.loads(Path("behaviour.json").read_text())
+if options.j and behaviour.get("workers") != "work":
+    sys.exit({"abort": os.abort}.get(behaviour.get("workers"), lambda: "Usage: test-backend-ops [mode]")())
 wanted = re.findall(r"\w+\(.*?\)|\w+", options.o)
 
 print("Testing 1 devices\n\nBackend 1/1: ROCm0")
-for n in (1, 2, 16, 17):
+for n in (17, 2, 16, 1) if options.j else (1, 2, 16, 17):
     params = f"type_a=q4_0,n={n},bs=[1,1]{behaviour.get('new keys', '')}"
     name, fault = f"MUL_MAT({params})", behaviour.get(str(n))
     if (wanted and not {"MUL_MAT", name} & set(wanted)) or not re.search(options.p, params):

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,24 @@ def test_the_case_behind_an_abort_is_found_and_the_rest_run(suite, project, judg
 def test_the_case_behind_a_hang_is_found(suite, judge_head):
     suite("timeout = 1.5")
     assert [head for _, head in outcomes(judge_head({"16": "hang"}))] == ["pass", "pass", "timeout", "pass"]
+
+
+@pytest.mark.parametrize("workers", ["work", "abort", "unknown"])
+def test_workers_change_neither_the_results_nor_their_order(suite, project, judge_head, monkeypatch, workers):
+    monkeypatch.setattr(os, "cpu_count", lambda: 16)
+    suite()
+    project.commit({"workers": "work"})
+    result = judge_head({"workers": workers, "16": "FAIL"}, "--out", "out")
+    checks = [(each["params"]["n"], each["status"]) for each in result.json["checks"]]
+    assert checks == [("1", "correct"), ("2", "correct"), ("16", "broken"), ("17", "correct")]
+    log = Path("out/logs/ops-base.log").read_text()
+    assert log.index("n=17,") < log.index("n=1,")  # as the workers print them
+
+
+def test_cases_that_only_ask_for_support_do_not_count_as_unchecked(suite, judge_head):
+    command = f'command = "{PYTHON} -S tool.py"'
+    suite(f'[[suite]]\nname = "support"\nkind = "test-backend-ops"\nmode = "support"\n{command}')
+    assert "results correct (4/4 on both arms)" in judge_head({}, "--format", "markdown").out
 
 
 def test_zero_cases_are_unmeasured(suite, judge_head):

@@ -1,5 +1,6 @@
 """Runs test-backend-ops, and finds the case behind an abort or a hang."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -17,6 +18,7 @@ UNNAMED_CASE = Cell("(a case that could not be named)", {})
 _MAX_FILTER = 30_000  # characters; Windows allows a command line little more
 _MAX_CRASHES = 25  # for an arm; each costs several starts of the tool
 _PERF_BATCH = 8
+_MOST_WORKERS = 8
 
 
 class BackendOpsAdapter(OneShotAdapter):
@@ -27,7 +29,8 @@ class BackendOpsAdapter(OneShotAdapter):
         self.method.random_inputs = suite.mode == "test"
         device = host.ggml_device(bench.env["KERNELDELTA_ARCH"], bench.env["KERNELDELTA_DEVICE"])
         self._device = ["-b", device] if device else []
-        self._names: Pair[dict[Cell, str]] = Pair({}, {})  # each arm's own cases, in its own order
+        self._filter_options = [each for grid in suite.grids for each in _filters(grid)]
+        self._names: Pair[dict[Cell, str]] = Pair({}, {})  # each arm's own cases, as it printed them
         self._base_cell: dict[Cell, Cell] = {}
         self._surveyed: Pair[Sides] = Pair({}, {})
         self._short_of_memory: set[Arm] = set()  # a case that cannot be allocated prints no row
@@ -37,7 +40,7 @@ class BackendOpsAdapter(OneShotAdapter):
         first = {}
         for arm in ARMS:
             self._progress.say(f"{self._suite.name}: test-backend-ops of {arm}; log: {self.tool.log(arm)}")
-            first[arm] = self._run_filters(arm)
+            first[arm] = self._run_in_parallel(arm) or self._run_filters(arm)
         self._surveyed = Pair(*(self._completed(arm, *first[arm]) for arm in ARMS))
         base, head = self._surveyed.base, self._surveyed.head
         if not base.keys() - {UNNAMED_CASE}:
@@ -52,6 +55,8 @@ class BackendOpsAdapter(OneShotAdapter):
         self._base_cell = drift.match(base, head)
         matched = set(self._base_cell.values())
         cells = [*head, *(cell for cell in base if cell not in matched)]
+        if self._suite.mode == "test":
+            cells.sort(key=_by_value)  # workers finish in any order, and shards must agree on one
         return Survey(cells, self.tool.processes, timed=self._suite.mode == "perf")
 
     def batches(self, cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
@@ -70,10 +75,25 @@ class BackendOpsAdapter(OneShotAdapter):
             sides = dict.fromkeys(wanted, Side("refused", detail="it failed to allocate some case")) | sides
         return {cell: sides[each] for cell, each in own.items() if each in sides}
 
+    def _run_in_parallel(self, arm: Arm) -> tuple[Sides, None] | None:
+        """Counts only if all went well: older revisions lack -j, and a crash must be traced one by one."""
+        workers = min((os.cpu_count() or 1) // 2, _MOST_WORKERS)
+        if self._suite.mode != "test" or workers < 2:
+            return None
+        sides: Sides = {}
+        for filters in self._filter_options:
+            found, unfinished = self._run(arm, [*filters, "-j", str(workers)])
+            if unfinished or arm in self._short_of_memory:
+                self._names[arm].clear()
+                self._short_of_memory.discard(arm)
+                return None
+            sides |= found
+        return sides, None
+
     def _run_filters(self, arm: Arm, mode: str = "") -> tuple[Sides, Side | None]:
         sides: Sides = {}
         failure = None
-        for filters in (each for grid in self._suite.grids for each in _filters(grid)):
+        for filters in self._filter_options:
             found, output = self._run(arm, filters, mode)
             sides |= found
             failure = failure or (output.failure() if output else None)
@@ -121,6 +141,10 @@ class BackendOpsAdapter(OneShotAdapter):
             self.tool.processes[arm].device = row.settings.get("device", "")
         ended = output.code in (0, 1) and "backends passed" in output.stdout
         return {row.cell: row.side() for row in rows}, None if ended else output
+
+
+def _by_value(cell: Cell) -> tuple[str, list[tuple[int, str]]]:
+    return cell.op, [(len(value), value) for value in cell.params.values()]
 
 
 def _filters(grid: Grid) -> Iterator[list[str]]:
