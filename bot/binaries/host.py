@@ -19,6 +19,8 @@ _LARGEST_LINE = 100_000
 _BYTES_AROUND_A_LINE = 48
 _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9](?=(....))", re.DOTALL)
 _COMPILER_NUMBERING = re.compile(r"\.\d+")
+# nvcc puts a hash of the source's path, or its own process number, into local names.
+_NVCC_TAG = re.compile(r"(_GLOBAL__N__|_INTERNAL_|tmpxft_|_cu_)[0-9a-f]{8}")
 
 
 def compare_host(name: str, base: Elf, head: Elf) -> HostBinary:
@@ -86,8 +88,13 @@ def _functions(elf: Elf) -> dict[str, list[Symbol]]:
             and "__device_stub__" not in symbol.name
             and not symbol.name.startswith("__hip_")
         ):
-            found[_COMPILER_NUMBERING.sub("", symbol.name)].append(symbol)
+            found[_lasting_name(symbol)].append(symbol)
     return found
+
+
+def _lasting_name(symbol: Symbol) -> str:
+    """The same from build to build, and still a mangled name."""
+    return _NVCC_TAG.sub(r"\g<1>00000000", _COMPILER_NUMBERING.sub("", symbol.name))
 
 
 class _Matcher:
@@ -157,7 +164,7 @@ def _called(elf: Elf, function: Symbol) -> list[tuple[int, str]]:
 
 def _identity(elf: Elf, address: int) -> tuple[str, int] | None:
     if symbol := elf.symbol_at(address):
-        return _COMPILER_NUMBERING.sub("", symbol.name), address - symbol.address
+        return _lasting_name(symbol), address - symbol.address
     if (section := elf.section_at(address)) is None:
         return None
     if section.name.startswith(".plt") and (jump := _JUMP_THROUGH_TABLE.search(elf.read(address, 16))):

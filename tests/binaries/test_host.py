@@ -29,8 +29,8 @@ void neighbour() { printf("%s %d", getenv("HOME"), others[count++]); }
 
 @pytest.fixture(params=["g++", "clang++-19"])
 def compare_host(request, tmp_path):
-    def run(head, options=("-shared",)):
-        for folder, text in (("base", SOURCE), ("head of the branch", head)):
+    def run(head, options=("-shared",), base=SOURCE):
+        for folder, text in (("base", base), ("head of the branch", head)):
             (tmp_path / folder).mkdir()
             (source := tmp_path / folder / "lib.cpp").write_text(text)
             command = [require(request.param), "-O2", "-g", "-fPIC", *options, source]
@@ -44,6 +44,12 @@ def compare_host(request, tmp_path):
 @pytest.mark.parametrize("form", ["-shared", "-c"])
 def test_a_comment_and_another_folder_change_nothing(compare_host, form):
     assert compare_host("// A comment\n\n" + SOURCE, [form]) == ("unchanged", set())
+
+
+def test_the_tags_that_nvcc_gives_local_names_change_nothing(compare_host):
+    source = "namespace _INTERNAL_TAG_6_lib_cu_TAG { int twice(int x) { return 2 * x; } }"
+    base, head = (source.replace("TAG", tag) for tag in ("9749aba1", "f6469a54"))
+    assert compare_host(NEIGHBOUR + head, base=base)[1] == {"neighbour()"}
 
 
 def test_a_new_neighbour_changes_no_other_function(compare_host):
