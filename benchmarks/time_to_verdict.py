@@ -6,7 +6,7 @@ Both folders are built trees with build/bin/test-backend-ops from March 2026 or 
 the device go to `kerneldelta run`. The probe is compiled before the clock starts, as a build.
 Noise decides how many launches a verdict takes, so the time is the median of five runs.
 Where GPU time is short, RUNS=1 makes one run, and STOCK_EVERY=7 gives the stock harness every seventh cell
-and scales its time.
+and scales its time, less its start.
 """
 
 import ctypes
@@ -52,13 +52,15 @@ def stock_cases(tree: Path, cells: list[dict]) -> str:
     return "".join(lines)
 
 
-def run_stock(tree: Path, device: str, cells: list[dict], scratch: Path) -> tuple[float, list[float]]:
+def run_stock(
+    tree: Path, device: str, cells: list[dict], scratch: Path, *filters: str
+) -> tuple[float, list[float]]:
     (scratch / "cases").write_text(stock_cases(tree, cells))
     command = [tree / "build/bin/test-backend-ops", "perf", "-b", device, "--test-file", scratch / "cases"]
     started = time.monotonic()
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    output = subprocess.run([*command, *filters], capture_output=True, text=True, check=True).stdout
     times = [float(each) for each in re.findall(r"([\d.]+) us/run", output)]
-    if len(times) != len(cells):
+    if len(times) != len(cells) and not filters:
         sys.exit(f"test-backend-ops timed {len(times)} of {len(cells)} cells:\n{output[-2000:]}")
     return time.monotonic() - started, times
 
@@ -76,6 +78,8 @@ def timed_verdict(base: Path, head: Path, options: list[str], out: Path) -> tupl
     launches = statistics.mean(cell["launches"] for cell in cells)
     print(f"kerneldelta: {seconds:.1f} s, {seconds - sampled:.1f} s of it outside samples")
     print(f"  {report['verdict']}; {len(cells)} cells, {launches:.1f} launches a cell", flush=True)
+    for problem in report["problems"]:
+        print(f"  {problem['message']}")
     return seconds, cells
 
 
@@ -89,7 +93,8 @@ def main(base: Path, head: Path, device: str, options: list[str]) -> None:
         (base_seconds, times), (head_seconds, _) = (
             run_stock(tree, device, sample, scratch) for tree in (base, head)
         )
-    stock = (base_seconds + head_seconds) * len(cells) / len(sample)
+        starts = sum(run_stock(tree, device, sample, scratch, "-o", "NONE")[0] for tree in (base, head))
+    stock = starts + (base_seconds + head_seconds - starts) * len(cells) / len(sample)
     print(f"test-backend-ops perf: {stock:.1f} s from {len(sample)} cells, {stock / ours:.1f} times as long")
     gaps = sorted((cell["base"] / time_us - 1) * 100 for cell, time_us in zip(sample, times, strict=True))
     print(

@@ -76,7 +76,8 @@ class Schedule:
             sweep.points = [self._new_record(cell) for cell in cells]
             self._points |= {point.cell: point for point in sweep.points}
         candidates = [cell for cell, record in (self._cells or self._points).items() if not record.muted]
-        for cell in random.Random(0).sample(candidates, min(self.adapter.self_checks, len(candidates))):
+        chosen = random.Random(0).sample(candidates, min(self.adapter.self_checks, len(candidates)))
+        for cell in sorted(chosen, key=candidates.index):
             self._self_checks[cell] = self._new_record(cell)
         self.record.self_checks = list(self._self_checks.values())
 

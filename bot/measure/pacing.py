@@ -40,12 +40,17 @@ def find_speed(time: Callable[[int], float], batch: int) -> Speed:
         readings.append((count, time(count)))
     count, ns = readings[-1]
     if ns < _SWITCH_MATTERS_BELOW_NS * 3:
-        readings += [(count * factor, time(count * factor)) for factor in (2, 3)]
+        readings.append((count, time(count)))
+        if _common_tick(readings) * _TICKS_A_SAMPLE > SAMPLE_NS:  # or the readings agree by chance
+            readings += [(count * factor, time(count * factor)) for factor in (2, 3)]
     moved = [ns / count for count, ns in readings if ns]
     # Readings in exact proportion to their counts share a divisor without any rounding.
     proportional = len({ns / count for count, ns in readings}) == 1
-    tick = 1 if proportional else math.gcd(*(round(ns) for _, ns in readings))
-    return Speed(min(moved[-3:], default=0), tick)
+    return Speed(min(moved[-3:], default=0), 1 if proportional else _common_tick(readings))
+
+
+def _common_tick(readings: Sequence[tuple[int, float]]) -> int:
+    return math.gcd(*(round(ns) for _, ns in readings))
 
 
 def choose_pace(speeds: Sequence[Speed], batch: int) -> Pace:

@@ -59,6 +59,7 @@ class ProbeAdapter:
         self._processes = Pair(Process(), Process())
         self._running: dict[Seat, _Running] = {}
         self._paces: dict[Cell, Pace | None] = {}
+        self._beyond_head: set[Cell] = set()  # it crashed, hung or declined
         self._order = random.Random()
         self._hangs = 0
         self._only_head_ended_badly: list[bool] = []  # by launch
@@ -76,13 +77,15 @@ class ProbeAdapter:
         return Survey(cells, self._processes, models=self._models)
 
     def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
+        """Where a GPU puts a cell's memory follows from the cells before it, and shows in the time. So
+        the twin's cells come first, and head runs them too: processes that are compared share their past."""
         wanted, twinned = set(cells), set(self_checks)
         self._start(["base", "head", "twin"] if twinned else ["base", "head"])
-        for cell in dict.fromkeys([*cells, *self_checks]):
+        for cell in dict.fromkeys([*self_checks, *cells]):
             seats: list[Seat] = ["base"]
-            seats += ["head"] if cell in wanted else []
+            seats += ["head"] if cell in wanted or cell not in self._beyond_head else []
             seats += ["twin"] if cell in twinned else []
-            yield from self._measure(cell, seats)
+            yield from (seen for seen in self._measure(cell, seats) if seen.self_check or cell in wanted)
         self._verify_libraries(list(self._running))  # again, for those loaded on first use
         self._end_probes()
 
@@ -119,6 +122,8 @@ class ProbeAdapter:
         players = [self._running[seat].player() for seat in seats]
         self._paces[cell] = play(cell, players, self._paces.get(cell), self._order)
         base = players[0]
+        if "head" in seats and players[1].out:
+            self._beyond_head.add(cell)
         for seat, other in zip(seats[1:], players[1:], strict=True):
             bind_to_base_limit(base.side, other.side)
             details = (

@@ -47,24 +47,30 @@ def _each(players: Sequence[Player], action: Callable[[Player], object]) -> None
 
 def play(cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random) -> Pace | None:
     """Fills in each player's side; base comes first. Gives the pace, to be used again next launch."""
-    # Base goes alone the first time: it makes the inputs that the others read.
-    for group in [players] if pace else [players[:1], players[1:]]:
+    # Who allocates first gets other memory. Base goes alone the first time: it makes the others' inputs.
+    for group in [order.sample(players, len(players))] if pace else [players[:1], players[1:]]:
         _each(group, lambda player: player.probe.send(f"prepare {cell}"))
         _each(group, _await_prepared)
     batch = max((player.prepared.batch for player in players if player.prepared), default=1)
-    if pace is None:
-        pace = _calibrate(players, batch)
-    else:
-        for _ in range(_WARM_UPS if pace.throwaway else 1):
+    may_overlap = all(player.greeting.parallel_checks for player in players)
+    warm_ups = 1 if pace and not pace.throwaway else _WARM_UPS
+    if may_overlap and _feed_a_gpu(players):  # capturing a graph is host work, too
+        _each(players, lambda player: player.probe.send(f"time {warm_ups * batch}"))
+        _each(players, lambda player: player.probe.receive(Timed))
+    elif pace:
+        for _ in range(warm_ups):
             _each(players, lambda player: player.time(batch))
-    if pace:
+    if pace := pace or _calibrate(players, batch):
         with _sharing_a_core(players):
             _take_turns(players, pace, order)
-    check_together = all(player.greeting.parallel_checks for player in players)
-    for group in [players] if check_together else [[player] for player in players]:
+    for group in [players] if may_overlap else [[player] for player in players]:
         _each(group, lambda player: player.probe.send("check"))
         _each(group, _await_check)
     return pace
+
+
+def _feed_a_gpu(players: Sequence[Player]) -> bool:
+    return all("core" in player.greeting.requests for player in players)
 
 
 def _await_prepared(player: Player) -> None:
@@ -87,8 +93,7 @@ def _calibrate(players: Sequence[Player], batch: int) -> Pace | None:
 @contextlib.contextmanager
 def _sharing_a_core(players: Sequence[Player]) -> Iterator[None]:
     """Only for the turns: threads that a runtime starts while warming up would inherit the core."""
-    willing = all("core" in player.greeting.requests for player in players)
-    if not willing or (core := shared_core.current_core()) is None:
+    if not _feed_a_gpu(players) or (core := shared_core.current_core()) is None:
         yield
         return
     with shared_core.kept_to(core, [0, *(player.probe.reply_thread for player in players)]):

@@ -36,7 +36,7 @@ def test_an_interrupted_run_is_kept_and_is_no_pass(kd, measuring, tmp_path, buil
     _, errors = measuring.communicate(timeout=60)
     assert (measuring.returncode, "Traceback" in errors, working_under(builds)) == (3, False, [])
     stored = kd("report", tmp_path / "out", *JSON)
-    assert (stored.code, stored.json["cells"][0]["launches"]) == (3, 1)
+    assert (stored.code, max(cell["launches"] for cell in stored.json["cells"])) == (3, 1)
     assert "interrupted" in stored.problems
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import defaultdict
 
 import pytest
 
@@ -120,6 +121,18 @@ def test_arms_take_turns_in_fresh_processes(judge_head, tmp_path, monkeypatch):
     timed = [line.split()[:2] for line in log.read_text().splitlines() if " time " in line]
     assert len({pid for arm, pid in timed if arm == "head"}) >= 4
     assert sum(this[0] != following[0] for this, following in zip(timed, timed[1:], strict=False)) > 20  # noqa: RUF007
+
+
+def test_processes_that_are_compared_have_prepared_the_same_cells_before(judge_head, tmp_path, monkeypatch):
+    monkeypatch.setenv("REQUEST_LOG", str(log := tmp_path / "requests"))
+    judge_head({"n=5": 1.5}, "--set", "type=q4_0", "--set", "n=1..8")
+    prepared = defaultdict(tuple)
+    for arm, pid, request, *cell in map(str.split, log.read_text().splitlines()):
+        prepared[arm, pid] += (" ".join(cell),) if request == "prepare" else ()
+    of_head = {cells for (arm, _), cells in prepared.items() if arm == "head"}
+    of_twins = {cells for (arm, _), cells in prepared.items() if arm == "base"} - of_head
+    assert of_twins
+    assert all(any(cells[: len(twin)] == twin for cells in of_head) for twin in of_twins)
 
 
 def test_a_stored_run_renders_again_in_every_format(kd, judge_head, tmp_path):
