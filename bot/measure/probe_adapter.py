@@ -77,8 +77,8 @@ class ProbeAdapter:
         return Survey(cells, self._processes, models=self._models)
 
     def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
-        """Where a GPU puts a cell's memory follows from the cells before it, and shows in the time. So
-        the twin's cells come first, and head runs them too: processes that are compared share their past."""
+        """Where a GPU puts a cell's memory follows from the cells before it, and can show in the time.
+        So the twin's cells come first, and head runs them too: compared processes share their past."""
         wanted, twinned = set(cells), set(self_checks)
         self._start(["base", "head", "twin"] if twinned else ["base", "head"])
         for cell in dict.fromkeys([*self_checks, *cells]):

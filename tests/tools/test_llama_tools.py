@@ -44,7 +44,7 @@ def run_builds(kd, tmp_path, kept_probes):
 def test_llama_bench_and_the_estimate_from_the_model_s_own_shapes(run_builds):
     result = run_builds("--suite", "bench,shapes", "--out", "out")
     assert (result.code, result.json["problems"]) == (0, [])
-    assert result.err.index("bench: expect") < result.err.index("bench: launch 1")
+    assert result.err.index(" minutes for 4 launches") < result.err.index("bench: launch 1")
     tests = [each for each in result.json["cells"] if each["unit"] == "t/s"]
     assert [each["op"] for each in tests] == ["pp16", "tg4", "pp16 @ d32", "tg4 @ d32"]
     assert all(each["launches"] == 4 and each["interval_pct"] and each["base"] > 1 for each in tests)

@@ -51,10 +51,11 @@ class LlamaBenchAdapter(OneShotAdapter):
 
     def survey(self) -> Survey:
         seconds = 2 * sum(map(self._seconds_a_launch, self._models))
-        looks = self.method.looks
+        counts = sorted({self.method.looks[0], self.method.looks[-1]})
+        minutes = " to ".join(f"{seconds * count / 60:.1f}" for count in counts)
         self._bench.builder.progress.say(
-            f"{self._suite.name}: expect {seconds * looks[0] / 60:.1f} to {seconds * looks[-1] / 60:.1f} "
-            f"minutes for {looks[0]} to {looks[-1]} launches (an estimate from a short trial)"
+            f"{self._suite.name}: expect {minutes} minutes for {' to '.join(map(str, counts))} launches "
+            "(an estimate from a short trial)"
         )
         return Survey(list(self._tests), self.tool.processes)
 
