@@ -47,20 +47,21 @@ def _each(players: Sequence[Player], action: Callable[[Player], object]) -> None
 
 def play(cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random) -> Pace | None:
     """Fills in each player's side; base comes first. Gives the pace, to be used again next launch."""
-    # Who allocates first gets other memory. Base goes alone the first time: it makes the others' inputs.
-    for group in [order.sample(players, len(players))] if pace else [players[:1], players[1:]]:
+    # Who allocates first gets other memory, which can move a kernel by 5%. A first execution allocates too.
+    shuffled = order.sample(players, len(players))
+    for group in [shuffled] if pace else [players[:1], players[1:]]:  # base makes the others' inputs
         _each(group, lambda player: player.probe.send(f"prepare {cell}"))
         _each(group, _await_prepared)
     batch = max((player.prepared.batch for player in players if player.prepared), default=1)
     may_overlap = all(player.greeting.parallel_checks for player in players)
     warm_ups = 1 if pace and not pace.throwaway else _WARM_UPS
     if may_overlap and _feed_a_gpu(players):  # capturing a graph is host work, too
-        _each(players, lambda player: player.probe.send(f"time {warm_ups * batch}"))
-        _each(players, lambda player: player.probe.receive(Timed))
+        _each(shuffled, lambda player: player.probe.send(f"time {warm_ups * batch}"))
+        _each(shuffled, lambda player: player.probe.receive(Timed))
     elif pace:
         for _ in range(warm_ups):
-            _each(players, lambda player: player.time(batch))
-    if pace := pace or _calibrate(players, batch):
+            _each(shuffled, lambda player: player.time(batch))
+    if pace := pace or _calibrate(shuffled, batch):
         with _sharing_a_core(players):
             _take_turns(players, pace, order)
     for group in [players] if may_overlap else [[player] for player in players]:

@@ -46,7 +46,9 @@ def environment(runner: RunnerResult) -> Iterator[tuple[str, str]]:
     yield "measuring took", f"{seconds:.0f} s" if seconds else ""
     yield (
         "self-check",
-        f"{runner.self_checks} shapes also ran base against base" if runner.self_checks else "",
+        f"{figures.counted(runner.self_checks, 'shape')} also ran base against base"
+        if runner.self_checks
+        else "",
     )
 
 

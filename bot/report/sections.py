@@ -84,7 +84,8 @@ def _summary(suite: SuiteResult) -> Iterator[str]:
         yield f"geometric mean {figures.signed(mean.faster_pct)}%{spread}{flag}"
     noise = [each.change.noise_pct for each in suite.cells if each.change.noise_pct is not None]
     if noise:
-        yield f"noise floor {min(noise):.1f}–{max(noise):.1f}%"
+        ends = dict.fromkeys(f"{end:.1f}" for end in (min(noise), max(noise)))
+        yield f"noise floor {'–'.join(ends)}%"
 
 
 def _check_counts(suite: SuiteResult) -> Iterator[str]:

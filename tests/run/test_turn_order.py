@@ -1,0 +1,45 @@
+"""Neither arm may always be the first to allocate: on a GPU, the first gets other memory."""
+
+import random
+
+import pytest
+
+from kerneldelta.cells import Cell
+from kerneldelta.measure.protocol import Greeting
+from kerneldelta.measure.turns import Player, play
+
+REPLY = {"ok": True, "ns": 1e6, "error": 0, "limit": 1}
+
+
+class ListeningProbe:
+    alive, reply_thread = True, 0
+
+    def __init__(self, arm, heard):
+        self.arm, self.heard = arm, heard
+
+    def send(self, request):
+        self.heard.setdefault(request.split()[0], self.arm)
+
+    def receive(self, expected):
+        return expected.model_validate(REPLY)
+
+    def ask(self, request, expected):
+        self.send(request)
+        return self.receive(expected)
+
+
+def first_to_hear(greeting, pace, order):
+    heard = {}
+    players = [Player(ListeningProbe(arm, heard), greeting) for arm in ("base", "head")]
+    return heard, play(Cell("OP", {}), players, pace, order)
+
+
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_either_arm_may_be_first_except_to_make_a_cell_s_inputs(on_gpu):
+    greeting = Greeting(protocol=1, requests=["core"] if on_gpu else [], parallel_checks=on_gpu)
+    order = random.Random(0)
+    firsts = [first_to_hear(greeting, None, order) for _ in range(20)]
+    assert {heard["prepare"] for heard, _ in firsts} == {"base"}
+    assert {heard["time"] for heard, _ in firsts} == {"base", "head"}
+    later = [first_to_hear(greeting, pace, order)[0] for _, pace in firsts]
+    assert {heard["prepare"] for heard in later} == {heard["time"] for heard in later} == {"base", "head"}
