@@ -22,8 +22,8 @@ from kerneldelta.history import environment, suspects
 from kerneldelta.history.history import Timeline
 from kerneldelta.history.night import Affected, Night, Regression, Series
 from kerneldelta.history.readings import Reading, Subject
-from kerneldelta.judge.statistics import estimate, trimmed_mean
-from kerneldelta.judge.timing import judge_change
+from kerneldelta.judge.statistics import trimmed_mean
+from kerneldelta.judge.timing import Effects, judge_change
 from kerneldelta.plan import ERROR_BUDGET
 from kerneldelta.record import Method
 
@@ -70,8 +70,9 @@ class Year:
         readings = {}
         for column, effects, time in zip(columns, launches.tolist(), times.tolist(), strict=True):
             for look in METHOD.looks:
-                effect = estimate(effects[:look], METHOD.trim)
-                change = judge_change(effect, look, THRESHOLD, ERROR_BUDGET / len(columns), METHOD)
+                seen = Effects((effects[:look],))
+                effect = seen.estimate(METHOD.trim)
+                change = judge_change(effect, seen, THRESHOLD, ERROR_BUDGET / len(columns), METHOD)
                 if change.verdict != "inconclusive":
                     break
             figures = (change.faster_pct, change.interval_pct, time, time / math.exp(effect.centre))

@@ -9,7 +9,7 @@ import random
 import statistics
 import sys
 
-from replay import DISTURBANCES, GRID, SLOW_PROCESSES, cells_of, replay
+from replay import DISTURBANCES, GRID, PLACEMENT, SLOW_PROCESSES, cells_of, replay
 
 from kerneldelta.judge.results import MOVED
 
@@ -75,7 +75,7 @@ def main(runs: int, noises: list[str]) -> None:
         show(noise, f"one cell {pct}% slower", one_slower(noise, runs, pct))
         show(noise, f"one cell {pct}% slower, bursts", one_slower(noise, runs, pct, "bursts"))
         show(noise, "a band in a sweep", band(noise, runs))
-        for condition in (SLOW_PROCESSES, *DISTURBANCES):
+        for condition in (SLOW_PROCESSES, PLACEMENT, *DISTURBANCES):
             show(noise, f"identical, {condition}", identical(noise, runs, condition))
 
 

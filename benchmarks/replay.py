@@ -91,6 +91,7 @@ DISTURBANCES: dict[str, Disturbance] = {
     "coarse timer": coarse_timer,
 }
 SLOW_PROCESSES = "slow processes"  # one in 20 is 5% slower on all of its cells
+PLACEMENT = "placement"  # six cells are those of an H100 run whose time depends on where their memory lies
 
 
 def draw(launches: Sequence[Samples], rng: random.Random, condition: str = "") -> Samples:
@@ -110,6 +111,8 @@ class Replay:
         one_line = len(cells[0].params) == 1
         recorded = levelled(noise) if one_line else recording(noise)
         self._noise = {cell: recorded[(index + seed) % len(recorded)] for index, cell in enumerate(cells)}
+        if condition == PLACEMENT:
+            self._noise |= zip(cells, recording("h100_placement"), strict=False)
         self._slower, self._condition, self._rng = slower, condition, random.Random(seed)
 
     def survey(self) -> Survey:

@@ -31,6 +31,11 @@ class Effects:
     def estimate(self, trim: float) -> Estimate:
         return add([estimate(group, trim) for group in self.groups])
 
+    def contradict(self, centre: float, by_pct: float) -> bool:
+        """Whether a paired launch lies that far on the other side of zero."""
+        others = (each for each in self.groups[0] if each * centre < 0)
+        return len(self.groups) == 1 and any(abs(as_pct(each)) > by_pct for each in others)
+
 
 def effects_of(launches: Sequence[Launch], suite: SuiteRecord) -> Effects:
     sign = 1 if suite.unit == "us" else -1
@@ -63,8 +68,10 @@ def as_pct(log_ratio: float) -> float:
     return math.expm1(max(min(log_ratio, _LARGEST_LOG), -_LARGEST_LOG / 2)) * 100
 
 
-def judge_change(effect: Estimate, launches: int, threshold: float, budget: float, method: Method) -> Change:
-    pct = as_pct(effect.centre)
+def judge_change(
+    effect: Estimate, effects: Effects, threshold: float, budget: float, method: Method
+) -> Change:
+    pct, launches = as_pct(effect.centre), effects.launches
     way: CellVerdict = "faster" if pct > 0 else "slower"
     if method.design == "single":
         return Change(
@@ -76,7 +83,9 @@ def judge_change(effect: Estimate, launches: int, threshold: float, budget: floa
     looks = max(sum(look >= method.flag_from for look in method.looks), 1)
     strict_low, strict_high = map(as_pct, effect.interval(budget / looks))
     significant = strict_low > threshold / 2 or strict_high < -threshold / 2
-    if abs(pct) > threshold and significant and launches >= method.flag_from:
+    # Where memory placement tosses a coin, trimming can hide the few launches that fell the other way.
+    needed = method.usual_most if effects.contradict(effect.centre, threshold / 2) else method.flag_from
+    if abs(pct) > threshold and significant and launches >= needed:
         return Change(way, pct, (low, high), launches)
     if -threshold < low and high < threshold and launches >= method.looks[0]:
         return Change("same", pct, (low, high), launches, f"within ±{threshold:g}%")
@@ -84,6 +93,8 @@ def judge_change(effect: Estimate, launches: int, threshold: float, budget: floa
     reason = f"a slowdown of about {visible:.2g}% would have shown" if visible < 99 else "far too noisy"
     if launches < method.flag_from:
         reason = f"stopped after {launches} launches; a change needs {method.flag_from}"
+    elif significant and launches < needed:
+        reason = f"stopped after {launches} launches, which disagree; a change then needs {needed}"
     return Change("inconclusive", pct, (low, high), launches, reason, low < -_WORRY_THRESHOLDS * threshold)
 
 
@@ -91,9 +102,7 @@ def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: 
     """All that scheduling needs; `add_figures` gives a report the rest."""
     if effects.launches and check.head in WORKING:
         effect = effects.estimate(suite.method.trim)
-        change = judge_change(
-            effect, effects.launches, record.threshold_pct, record.error_budget, suite.method
-        )
+        change = judge_change(effect, effects, record.threshold_pct, record.error_budget, suite.method)
     else:
         change = replace(_untimed(check), launches=len(record.launches))
     return CellResult(
@@ -167,5 +176,5 @@ def judge_mean(cells: Sequence[tuple[CellResult, Effects]], suite: SuiteRecord) 
     effect = replace(by_launch.estimate(suite.method.trim), centre=centre)
     # The mean of one cell is that cell, and a looser threshold for some cells loosens the mean too.
     threshold = sum(result.threshold_pct for result, _ in counted) / len(counted) / min(len(counted), 2)
-    change = judge_change(effect, by_launch.launches, round(threshold, 2), suite.error_budget, suite.method)
+    change = judge_change(effect, by_launch, round(threshold, 2), suite.error_budget, suite.method)
     return replace(change, worrying=False)

@@ -38,6 +38,16 @@ def test_one_disturbed_launch_moves_nothing():
     assert change_of(record).verdict == "same"
 
 
+@pytest.mark.parametrize(("launches", "verdict"), [(9, "inconclusive"), (20, "inconclusive"), (30, "slower")])
+def test_a_launch_that_fell_the_other_way_delays_a_flag(launches, verdict):
+    record = cell_record(1.05, launches=launches)
+    odd = record.launches[3]
+    odd.base, odd.head = odd.head, odd.base
+    judgement = judge(run(part([record])))
+    assert (change_of(record).verdict, judgement.runners[0].suites[0].mean.verdict) == (verdict, verdict)
+    assert ("disagree" in change_of(record).reason) == (verdict == "inconclusive")
+
+
 @given(st.lists(st.floats(-1, 1), min_size=4, max_size=30, unique=True))
 def test_the_estimate_is_scipy_s_trimmed_mean(values):
     assert estimate(values, 0.15).centre == pytest.approx(stats.trim_mean(values, 0.15), abs=1e-9)
