@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Programs from conda-forge that some tests run. Without micromamba, those tests skip.
 TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip vulkan))
+TOOLS += $(if $(shell command -v apt-get),.tools/debian/ready)
 
 .PHONY: demo test lint
 
@@ -51,3 +52,6 @@ CREATE = micromamba create --quiet --yes --override-channels --channel conda-for
 .tools/vulkan/ready:
 	$(CREATE) mesa-lavapipe=26.2.3
 	touch $@
+
+.tools/debian/ready: .ci/fetch-debian-ggml
+	.ci/fetch-debian-ggml $(@D)

@@ -1,9 +1,11 @@
 """How the machine code of two builds differs. Lists are cut to these limits; counts are always whole."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-MAX_KERNELS = 10_000
+MAX_KERNELS = 100_000
+MAX_FAMILIES = 10_000
 MAX_ARCHITECTURES = 100
 MAX_BINARIES = 500
 MAX_FUNCTIONS = 30  # of one binary
@@ -57,6 +59,32 @@ class KernelChange:
 
 
 @dataclass(slots=True)
+class FamilyChange:
+    """Counts the instances of one kernel template that differ on one architecture."""
+
+    name: str
+    arch: str
+    changed: int = 0
+    added: int = 0
+    removed: int = 0
+    spill_more: int = 0
+    fewer_waves: int = 0
+
+
+def count_families(kernels: Iterable[KernelChange]) -> list[FamilyChange]:
+    """One count for each family and architecture, in the order in which they first come."""
+    families: dict[tuple[str, str], FamilyChange] = {}
+    for kernel in kernels:
+        family = families.setdefault((kernel.family, kernel.arch), FamilyChange(kernel.family, kernel.arch))
+        family.changed += kernel.change == "changed"
+        family.added += kernel.change == "added"
+        family.removed += kernel.change == "removed"
+        family.spill_more += kernel.growth("vgpr_spills") > 0
+        family.fewer_waves += kernel.growth("occupancy") < 0
+    return list(families.values())
+
+
+@dataclass(slots=True)
 class Architecture:
     name: str
     changed: int = 0
@@ -103,3 +131,7 @@ class CodeChanges:
     binaries: list[HostBinary] = field(default_factory=list)  # those that differ first
     unread: list[Unread] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    families: list[FamilyChange] = field(default_factory=list)  # worst first, of all kernels that differ
+
+    def __post_init__(self) -> None:
+        self.families = self.families or count_families(self.kernels)  # the first release stored none

@@ -12,15 +12,18 @@ from pathlib import Path
 
 from . import __version__, storage
 from .binaries.compare import compare_builds
+from .binaries.targets import built_targets
+from .build import toolchain
 from .build.arms import Builder, BuiltArm
 from .build.cache import Cache
 from .build.models import Model, find_model
-from .build.recipe import make_recipe, runner_variables, split_command
+from .build.recipe import Recipe, make_recipe, runner_variables, split_command
 from .build.sources import Sources, Target, find_sources
 from .code_changes import CodeChanges
-from .config.settings import Settings
+from .config.settings import Runner, Settings
 from .errors import CannotMeasure
-from .hardware import device_lock, host
+from .gpu_targets import amd_targets_in, runs_on
+from .hardware import cards, device_lock, host
 from .hardware.canary import require_healthy
 from .hardware.monitor import Monitor
 from .hardware.sensors import find_sensor
@@ -77,13 +80,15 @@ def compare(job: Job, progress: Progress) -> Run:
         storage.save(run, job.out)  # at once, so that an earlier run's pass cannot stand for this one
         try:
             with _problems_noted(part):
-                confinement = None if sources.trusted else _confinement(job.settings)
+                confinement = None if sources.trusted else _confinement(job.settings, recipe, part)
                 part.machine.sandboxed = confinement is not None
                 builder = Builder(Pair(recipe, head_recipe), cache, confinement, sources.trusted, progress)
                 part.builds = builder.build_both(sources.arms)
                 built = all(build.ok for build in part.builds.values())
                 if built and job.settings.inspect and job.shard == 1:
                     part.code = _inspect(part, builder)
+                if built:
+                    _require_right_targets(job.assignment.runner, part)
                 if built and job.assignment.suites:
                     _measure_part(job, part, builder, inputs, lambda: storage.save(run, job.out))
             part.finished = True
@@ -137,6 +142,29 @@ def measure_until_decided(
         part.problems.append(Problem("warning", message))
 
 
+def _require_right_targets(runner: Runner, part: Part) -> None:
+    """A build system can ignore the target that it is given, and compile for its own default."""
+    wanted = amd_targets_in(runner.target or runner.arch)
+    for arm in ARMS if wanted else ():
+        built = built_targets(Path(part.builds[arm].folder))
+        if runner.target:
+            missing = [name for name in wanted if name not in built]
+        else:
+            missing = [name for name in wanted if not any(_serves(target, name) for target in built)]
+        # Of several architectures, a runner that measures needs only its own card's.
+        needs_all = runner.build_only or runner.target
+        if built and missing and (needs_all or missing == wanted):
+            raise CannotMeasure(
+                f"{arm} was compiled for {', '.join(sorted(built))}, not for {', '.join(missing)}: "
+                "the build steps must pass ${KERNELDELTA_TARGET} to the compiler"
+            )
+
+
+def _serves(target: str, arch: str) -> bool:
+    """Whether code for the target runs on a card of the architecture, which may itself be generic."""
+    return runs_on(target, arch) or runs_on(arch, target)
+
+
 def _inspect(part: Part, builder: Builder) -> CodeChanges | None:
     base, head = (Path(part.builds[arm].folder) for arm in ARMS)
     if base == head:
@@ -149,7 +177,7 @@ def _measure_part(
     job: Job, part: Part, builder: Builder, inputs: _Inputs, checkpoint: Callable[[], None]
 ) -> None:
     runner, budget = job.assignment.runner, Budget(job.budget_seconds)
-    card = device_lock.physical_device(runner.device, {**os.environ, **runner.env})
+    card = cards.physical_device(runner.device, {**os.environ, **runner.env})
     arch = host.CPU_ARCH if runner.device.lower() == host.CPU_ARCH else runner.arch
     monitor = Monitor(find_sensor(card, arch), job.settings.energy)
     with tempfile.TemporaryDirectory(
@@ -164,6 +192,10 @@ def _measure_part(
                 adapter = make_adapter(plan.suite, replace(bench, env=inputs.variables[plan.suite.name]))
                 schedules.append(Schedule(plan, adapter, job.shard, job.assignment.shards))
                 part.suites[-1] = schedules[-1].record
+                effect: Effect = "unmeasured" if plan.suite.required else "warning"
+                part.problems += [
+                    replace(each, effect=effect, suite=plan.suite.name) for each in adapter.problems
+                ]
         with (
             device_lock.hold(runner.device, runner.env, builder.progress),
             monitor.watching() as part.conditions,
@@ -172,6 +204,9 @@ def _measure_part(
                 warning := require_healthy(runner.arch, runner.device, runner.env)
             ):
                 part.problems.append(Problem("warning", warning))
+            if runner.arch.startswith("gfx") and host.is_wsl():
+                message = "ROCm under WSL is not supported: the card's clocks and other users go unseen"
+                part.problems.append(Problem("warning", message))
             started = time.monotonic()
             try:
                 measure_until_decided(schedules, part, builder.progress, budget, checkpoint)
@@ -225,11 +260,16 @@ def _gather_inputs(job: Job) -> _Inputs:
     return _Inputs(variables, {name: find_model(name) for name in names})
 
 
-def _confinement(settings: Settings) -> sandbox.Sandbox | None:
+def _confinement(settings: Settings, recipe: Recipe, part: Part) -> sandbox.Sandbox | None:
     if not settings.sandbox.enabled:
         return None
     sandbox.require_working()
-    return sandbox.Sandbox(tuple(Path(folder).expanduser() for folder in settings.sandbox.readable))
+    confined = sandbox.configured(settings.sandbox.readable, recipe.env)
+    part.machine.toolchain = toolchain.versions(recipe.env, confined)
+    if differing := toolchain.differences(recipe.versions, part.machine.toolchain):
+        message = f"the sandbox has another toolchain: {differing}. To use the outer one, {sandbox.ADVICE}"
+        part.problems.append(Problem("warning", message))
+    return confined
 
 
 def _built_arms(job: Job, part: Part, builder: Builder) -> Pair[BuiltArm]:

@@ -8,6 +8,7 @@ from .cells import MAX_CELLS, WILDCARD, Cell, axis_values, grid_size
 from .config.settings import Runner, Settings
 from .config.suites import AnySuite
 from .errors import InputError, suggestion
+from .gpu_targets import amd_targets_in, is_amd_target, runs_on
 from .record import Plan, PlannedRunner
 
 ERROR_BUDGET = 0.01  # the chance that a whole report flags a change that is not there
@@ -67,12 +68,22 @@ def runner_for_this_machine(settings: Settings, architectures: Sequence[str]) ->
     if len(candidates) == 1 and not candidates[0].template:
         return candidates[0].name
     for arch in architectures:
-        if len(matching := [each for each in candidates if each.arch == arch and not each.build_only]) == 1:
-            return matching[0].name
+        matching = [each for each in candidates if _is_for_card(each, arch)]
+        exact = [each for each in matching if each.arch == arch]
+        if len(exact or matching) == 1:
+            return (exact or matching)[0].name
+        if not matching and is_amd_target(arch) and settings.any_amd_card:
+            return arch
     raise InputError(
         f"cannot tell which runner this machine ({', '.join(architectures)}) is; "
         f"give --runner: {', '.join(runner.name for runner in candidates)}"
     )
+
+
+def _is_for_card(runner: Runner, card: str) -> bool:
+    if runner.build_only:
+        return False
+    return runner.arch == card or any(runs_on(target, card) for target in amd_targets_in(runner.arch))
 
 
 def make_work(settings: Settings, selection: Selection) -> Work:
@@ -126,11 +137,16 @@ def _named(names: Iterable[str], known: Mapping[str, T], what: str) -> list[T]:
 
 
 def _chosen_runners(settings: Settings, names: Sequence[str]) -> list[Runner]:
-    if not settings.runner:
+    if not settings.runner and not settings.any_amd_card:
         # The name is then only a label, so that runs from several machines can be merged.
         return [Runner.model_construct(name=name) for name in names] or [LOCAL_RUNNER]
-    known = {runner.name: runner for runner in settings.runner}
-    return _named(names, known, "runner") or [runner for runner in settings.runner if not runner.template]
+    named = []
+    for name in dict.fromkeys(names):
+        runner = settings.find_runner(name)
+        if runner is None:
+            raise InputError(f"no runner '{name}'; {settings.advice_on_runner(name)}")
+        named.append(runner)
+    return named or [runner for runner in settings.runner if not runner.template]
 
 
 def _chosen_suites(settings: Settings, selection: Selection) -> list[AnySuite]:

@@ -200,6 +200,7 @@ class Conditions:
     throttled: dict[str, float] = field(default_factory=dict)  # the share of the time, by reason
     other_processes: int = 0
     no_energy: str = ""  # why a window gave none
+    whole_socket: bool = False  # the power is the processor's too, as on an APU
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """Turns what a user typed into a job for this machine."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from .cells import Cell
 from .config.arguments import parse_duration, parse_grid, parse_shard, parse_threshold
 from .config.load import load
 from .errors import InputError
-from .hardware import host
+from .hardware.cards import architectures_in_use
 from .judge.results import MOVED
 from .judge.verdict import judge
 from .pipeline import Job
@@ -36,7 +37,7 @@ class Request:
     def job(self, target: Target, make_folder: Callable[[], Path]) -> Job:
         """The output folder is made last, once everything else is known to be valid."""
         settings = load(self.config)
-        runner = self.runner or runner_for_this_machine(settings, host.architectures())
+        runner = self.runner or runner_for_this_machine(settings, architectures_in_use("", os.environ))
         shard, shards = parse_shard(self.shard)
         suites = [name for names in self.suites for name in names.split(",") if name]
         selection = Selection(

@@ -109,3 +109,15 @@ def machine(tmp_path, monkeypatch):
             path.write_bytes(text.encode() if isinstance(text, str) else text)
 
     return write
+
+
+@pytest.fixture
+def own_rocm(tmp_path, monkeypatch):
+    """A toolchain outside /opt/rocm, first on the PATH."""
+    hipcc = tmp_path / "the rock/bin/hipcc"
+    hipcc.parent.mkdir(parents=True)
+    hipcc.write_text("#!/bin/sh\necho 'HIP version: 9.9'\n")
+    hipcc.chmod(0o755)
+    monkeypatch.setenv("PATH", str(hipcc.parent), prepend=":")
+    monkeypatch.delenv("ROCM_PATH", raising=False)
+    return hipcc.parents[1]

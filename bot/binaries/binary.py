@@ -42,23 +42,38 @@ class Binary:
             raise Damaged("not an ELF file, a code object or an offload bundle")
 
     def code_objects(self) -> Iterator[bytes]:
-        if self.host:
-            spans = [
-                (section.offset, section.offset + section.size)
-                for section in self.host.sections
-                if section.name == GPU_SECTION and section.kind != "SHT_NOBITS"
-            ]
-        elif self._bundled:
-            spans = [(0, len(self.content))]
-        else:
+        if not self.host and not self._bundled:
             yield self.content[:]
             return
         total = 0
-        for start, end in spans:
-            for entry in bundles.device_entries(self.content, start, end):
-                if (total := total + len(entry)) > _MAX_CODE_BYTES:
+        for content, entries in self._bundles():
+            for entry in entries:
+                total += entry.end - entry.start
+                if total > _MAX_CODE_BYTES:
                     raise Unsupported(f"more than {_MAX_CODE_BYTES >> 30} GiB of GPU code")
-                yield entry
+                code_object = content[entry.start : entry.end]
+                self._release_pages()
+                yield code_object
+
+    def bundle_targets(self) -> list[str]:
+        """What a host binary's first source file was compiled for. The others are compiled alike."""
+        if self.host:
+            for _, entries in self._bundles():
+                return [entry.target for entry in entries]
+        return []
+
+    def _bundles(self) -> Iterator[tuple[Content, list[bundles.Entry]]]:
+        if self.host is None:
+            yield from bundles.bundles_in(self.content, 0, len(self.content))
+            return
+        for section in self.host.sections:
+            if section.name == GPU_SECTION and section.kind != "SHT_NOBITS":
+                yield from bundles.bundles_in(self.content, section.offset, section.offset + section.size)
+
+    def _release_pages(self) -> None:
+        """Gives back the pages read so far. They count as our memory, and a library can hold gigabytes."""
+        if isinstance(self.content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            self.content.madvise(mmap.MADV_DONTNEED)
 
     def other_gpu_code(self) -> Iterator[str]:
         """The forms of device code in it that are not read."""

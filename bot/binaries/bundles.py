@@ -4,6 +4,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import zstandard
 
@@ -13,6 +14,7 @@ PLAIN = b"__CLANG_OFFLOAD_BUNDLE__"
 COMPRESSED = b"CCOB"
 MAX_UNPACKED_BYTES = 2**30  # of one bundle, which holds one source file
 _MAX_ENTRIES = 256
+_LONGEST_TARGET = 200
 _NOT_PADDING = re.compile(rb"[^\0]")
 # After the magic, the version and the method: the whole size and the unpacked size, then a hash.
 _COMPRESSED_HEADERS = {2: struct.Struct("<8xII8x"), 3: struct.Struct("<8xQQ8x")}
@@ -20,20 +22,26 @@ _FIRST_COMPRESSED_HEADER = struct.Struct("<8xI8x")
 _ZLIB, _ZSTD = 0, 1
 
 
-def device_entries(content: Content, start: int, end: int) -> Iterator[bytes]:
-    """The device code in each bundle between two offsets."""
+class Entry(NamedTuple):
+    target: str  # such as hipv4-amdgcn-amd-amdhsa--gfx1151
+    start: int
+    end: int
+
+
+def bundles_in(content: Content, start: int, end: int) -> Iterator[tuple[Content, list[Entry]]]:
+    """Each bundle between two offsets: the bytes that its entries point into, and its device entries."""
     while found := _NOT_PADDING.search(content, start, end):
         start = found.start()
         if content[start : start + len(COMPRESSED)] == COMPRESSED:
             unpacked, start = _unpack(content, start, end)
-            yield from (unpacked[first:last] for first, last in _entries(unpacked, 0, len(unpacked))[0])
+            yield unpacked, _entries(unpacked, 0, len(unpacked))[0]
         else:
             entries, start = _entries(content, start, end)
-            yield from (content[first:last] for first, last in entries)
+            yield content, entries
 
 
-def _entries(content: Content, start: int, end: int) -> tuple[list[tuple[int, int]], int]:
-    """Where each device entry starts and ends, and where the bundle ends."""
+def _entries(content: Content, start: int, end: int) -> tuple[list[Entry], int]:
+    """A plain bundle's device entries, and where the bundle ends."""
     if content[start : start + len(PLAIN)] != PLAIN:
         raise Unsupported(f"an unknown kind of GPU bundle, which starts with {content[start : start + 8]!r}")
     (count,) = struct.unpack_from("<Q", content, start + len(PLAIN))
@@ -43,8 +51,9 @@ def _entries(content: Content, start: int, end: int) -> tuple[list[tuple[int, in
     for _ in range(count):
         offset, size, id_length = struct.unpack_from("<QQQ", content, position)
         position += 24
-        if size and content[position : position + 5] != b"host-":
-            entries.append((start + offset, start + offset + size))
+        target = content[position : position + min(id_length, _LONGEST_TARGET)].decode(errors="replace")
+        if size and not target.startswith("host-"):
+            entries.append(Entry(target, start + offset, start + offset + size))
         position += id_length
         last = max(last, start + offset + size if size else start)
         if max(last, position) > end:

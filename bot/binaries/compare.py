@@ -20,7 +20,7 @@ from ..record import ARMS, Pair
 from . import kernels
 from .binary import Binary, opened
 from .code_objects import Kernel, read_kernels
-from .elf import Damaged, Unsupported
+from .elf import Damaged, Elf, Unsupported
 from .host import compare_host
 from .programs import Programs
 from .trees import TooManyFiles, pair_files, stray_links
@@ -33,30 +33,31 @@ def compare_builds(base: Path, head: Path, sandbox: Sandbox | None = None) -> Co
         strays = stray_links(base, head)
     except (TooManyFiles, OSError) as error:
         return CodeChanges(unread=[Unread(_printable(head.name), _printable(str(error)))])
-    comparison = _Comparison()
+    programs = Programs(sandbox)
+    comparison = _Comparison(programs)
     comparison.unread += [Unread(_printable(name), "a link that leads out of the folder") for name in strays]
     for name, paths in files.items():
         comparison.add(name, paths)
-    programs = Programs(sandbox)
-    changes, notes = kernels.describe(comparison.differences, files, programs)
+    changes = kernels.describe(comparison.differences, files, programs)
     binaries = sorted(
         comparison.binaries, key=lambda each: (each.change == "unchanged", -each.differing_functions)
     )
     if len(binaries) > MAX_BINARIES:
-        notes.append(f"{MAX_BINARIES} of {len(binaries):,} host binaries are listed")
+        changes.notes.append(f"{MAX_BINARIES} of {len(binaries):,} host binaries are listed")
     functions = [function for binary in binaries[:MAX_BINARIES] for function in binary.functions]
     names = programs.demangle({function.name for function in functions})
     for function in functions:
         function.name = names[function.name][:MAX_NAME]
     architectures = sorted(comparison.counts.values(), key=lambda each: (len(each.name), each.name))
-    unread = list(dict.fromkeys(comparison.unread))
-    return CodeChanges(
-        architectures[:MAX_ARCHITECTURES], changes, binaries[:MAX_BINARIES], unread[:MAX_BINARIES], notes
-    )
+    changes.architectures = architectures[:MAX_ARCHITECTURES]
+    changes.binaries = binaries[:MAX_BINARIES]
+    changes.unread = list(dict.fromkeys(comparison.unread))[:MAX_BINARIES]
+    return changes
 
 
 class _Comparison:
-    def __init__(self) -> None:
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
         self.counts: dict[str, Architecture] = {}
         self.differences: list[kernels.Difference] = []
         self.binaries: list[HostBinary] = []
@@ -74,7 +75,7 @@ class _Comparison:
                 return
             found = Pair(*(self._kernels(name, arm, sides[arm]) if arm in sides else [] for arm in ARMS))
             whole = len(self.unread) == faults_before
-            self.differences += kernels.differences(name, found, whole, self.counts)
+            self.differences += kernels.differences(name, found, whole, self.counts, self._programs)
             with self._faults_noted(name):
                 self._add_host(name, sides)
 
@@ -90,6 +91,8 @@ class _Comparison:
     def _add_host(self, name: str, sides: dict[str, Binary]) -> None:
         base, head = (sides[arm].host if arm in sides else None for arm in ARMS)
         if base and head:
+            if respelled := self._programs.respellings(base.symbol_names, head.symbol_names):
+                head = Elf(head.content, respelled)
             self.binaries.append(compare_host(name, base, head))
             del self.binaries[-1].functions[MAX_FUNCTIONS:]
         elif base:

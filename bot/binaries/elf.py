@@ -4,7 +4,7 @@ import bisect
 import io
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -63,10 +63,12 @@ class Relocation(NamedTuple):
 class Elf:
     """An object file has no addresses yet, so its file offsets stand in for them."""
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: Content, respelled: Mapping[str, str] | None = None) -> None:
+        """`respelled` gives some symbols the names that they have in another build."""
         if content[4:6] != b"\x02\x01":
             raise Unsupported("a 32-bit or big-endian ELF file")
         self.content = content
+        self._respelled = respelled or {}
         file = ELFFile(io.BytesIO(content) if isinstance(content, bytes) else content)
         self.machine: str = file["e_machine"]
         self.linked = file["e_type"] != "ET_REL"
@@ -126,6 +128,10 @@ class Elf:
             raise Damaged("its functions are larger than the file")
         return found
 
+    @property
+    def symbol_names(self) -> set[str]:
+        return {symbol.name for symbol in self.symbols}
+
     @cached_property
     def symbol_starts(self) -> list[int]:
         return [symbol.address for symbol in self.symbols]
@@ -166,7 +172,8 @@ class Elf:
             name = names[start : names.index(0, start, start + _LONGEST_NAME)].decode(errors="replace")
             defined = 0 < index < len(self.sections)
             address = value + (0 if self.linked else self.sections[index].address) if defined else None
-            yield stable_name(name), info & 15, address, size
+            name = stable_name(name)
+            yield self._respelled.get(name, name), info & 15, address, size
 
 
 def stable_name(symbol: str) -> str:

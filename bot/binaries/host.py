@@ -19,6 +19,7 @@ _LARGEST_LINE = 100_000
 _BYTES_AROUND_A_LINE = 48
 _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9](?=(....))", re.DOTALL)
 _COMPILER_NUMBERING = re.compile(r"\.\d+")
+_COMMIT_HASH = re.compile(rb"(?<![\w .:=-])[0-9a-f]{7,40}(?:-dirty)?\0")
 # nvcc puts a hash of the source's path, or its own process number, into local names.
 _NVCC_TAG = re.compile(r"(_GLOBAL__N__|_INTERNAL_|tmpxft_|_cu_)[0-9a-f]{8}")
 
@@ -44,17 +45,20 @@ def _text_digest(elf: Elf) -> list[bytes]:
 
 
 def _data_digest(elf: Elf) -> bytes:
-    """Without source paths, and the padding that their lengths move."""
+    """Digests the constants, without source paths, the commit's hash, and the padding that those move."""
     digest = hashlib.sha256()
+    knows_its_commit = any("commit" in name.lower() for name in elf.symbol_names)  # such as ggml_commit
     for section in elf.sections:
         if section.name.startswith((".rodata", ".data")) and not section.name.startswith(".data.rel"):
-            data, position = elf.data(section), 0
+            data, position, hashes = elf.data(section), 0, 0
+            if knows_its_commit:
+                data, hashes = _COMMIT_HASH.subn(b"", data)
             for suffix in SOURCE_SUFFIX.finditer(data):
                 start = max(data.rfind(0, position, suffix.start()), position)
                 digest.update(data[position:start].replace(b"\0", b""))
                 position = suffix.end()
             rest = data[position:]
-            digest.update(rest.replace(b"\0", b"") if position else rest)
+            digest.update(rest.replace(b"\0", b"") if position or hashes else rest)
     return digest.digest()
 
 

@@ -6,7 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..code_changes import MAX_KERNELS, MAX_NAME, Architecture, KernelChange
+from ..code_changes import (
+    MAX_FAMILIES,
+    MAX_KERNELS,
+    MAX_NAME,
+    Architecture,
+    CodeChanges,
+    KernelChange,
+    count_families,
+)
 from ..record import ARMS, Arm, Pair
 from . import instructions
 from .binary import opened
@@ -26,10 +34,12 @@ class Difference:
 
 
 def differences(
-    binary: str, sides: Pair[list[Kernel]], whole: bool, counts: dict[str, Architecture]
+    binary: str, sides: Pair[list[Kernel]], whole: bool, counts: dict[str, Architecture], programs: Programs
 ) -> Iterator[Difference]:
     """Unless both sides were read whole, a missing kernel proves nothing."""
-    base, head = _by_name(sides.base), _by_name(sides.head)
+    base_symbols, head_symbols = ({kernel.symbol for kernel in sides[arm]} for arm in ARMS)
+    base = _by_name(sides.base, {})
+    head = _by_name(sides.head, programs.respellings(base_symbols, head_symbols))
     for key in base | head:
         before, after = base.get(key, {}), head.get(key, {})
         if not whole and not (before and after):
@@ -46,11 +56,14 @@ def differences(
             yield Difference(binary, Pair(old, new), either)
 
 
-def _by_name(kernels: Iterable[Kernel]) -> dict[tuple[str, str], dict[bytes, Kernel]]:
+def _by_name(
+    kernels: Iterable[Kernel], respelled: Mapping[str, str]
+) -> dict[tuple[str, str], dict[bytes, Kernel]]:
     """Each source file that uses a static kernel has its own copy, and the copies can differ."""
     found: dict[tuple[str, str], dict[bytes, Kernel]] = defaultdict(dict)
     for kernel in kernels:
-        found[kernel.arch, kernel.symbol].setdefault(kernel.fingerprint, kernel)
+        symbol = respelled.get(kernel.symbol, kernel.symbol)
+        found[kernel.arch, symbol].setdefault(kernel.fingerprint, kernel)
     return found
 
 
@@ -60,18 +73,19 @@ def _distinctive(copies: dict[bytes, Kernel], others: dict[bytes, Kernel]) -> Ke
 
 def describe(
     found: Sequence[Difference], files: Mapping[str, Pair[Path | None]], programs: Programs
-) -> tuple[list[KernelChange], list[str]]:
-    """The changes, worst first, and notes on what they lack."""
+) -> CodeChanges:
+    """Lists and counts the kernels that differ, worst first, with notes on what the list lacks."""
     names = programs.demangle({each.either.symbol for each in found})
+    names = {symbol: name[:MAX_NAME] for symbol, name in names.items()}
+    families = {name: family_of(name) for name in names.values()}
     described = []
     for each in found:
         name = names[each.either.symbol]
         base, head = (
             kernel.resources if kernel else None for kernel in (each.kernels.base, each.kernels.head)
         )
-        family = family_of(name[:MAX_NAME])
         described.append(
-            (KernelChange(name[:MAX_NAME], family, each.either.arch, each.binary, base, head), each)
+            (KernelChange(name, families[name], each.either.arch, each.binary, base, head), each)
         )
     described.sort(key=lambda pair: pair[0].name)
     described.sort(key=lambda pair: pair[0].concern, reverse=True)
@@ -81,7 +95,9 @@ def describe(
     notes = _add_instructions([pair for pair in kept if pair[0].change == "changed"], files, programs)
     if len(found) > MAX_KERNELS:
         notes.append(f"{MAX_KERNELS:,} of the {len(found):,} kernels that differ are listed")
-    return sorted((change for change, _ in kept), key=lambda change: change.concern, reverse=True), notes
+    listed = sorted((change for change, _ in kept), key=lambda change: change.concern, reverse=True)
+    counted = count_families(change for change, _ in described)[:MAX_FAMILIES]
+    return CodeChanges(kernels=listed, families=counted, notes=notes)
 
 
 def _add_instructions(

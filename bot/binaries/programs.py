@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
 from ..process import child
@@ -37,6 +37,18 @@ class Programs:
                 if len(lines := self._run([program, *batch]).splitlines()) == len(batch):
                     names.update(zip(batch, lines, strict=True))
         return names
+
+    def respellings(self, base: Set[str], head: Set[str]) -> dict[str, str]:
+        """Base's symbol for each of head's that is the same C++ name, mangled in another way.
+
+        Clang 18, for one, began to spell out the types of some template arguments.
+        """
+        if not (base - head and head - base):
+            return {}
+        names = self.demangle(base ^ head)
+        in_base = {names[symbol]: symbol for symbol in sorted(base - head)}
+        in_head = {names[symbol]: symbol for symbol in sorted(head - base)}
+        return {symbol: in_base[name] for name, symbol in in_head.items() if name in in_base}
 
     def disassemble(self, code_object: bytes, functions: Iterable[str]) -> str:
         """Empty without a disassembler that knows the architecture."""

@@ -45,6 +45,14 @@ def pair_files(base: Path, head: Path) -> dict[str, Pair[Path | None]]:
     return {name: Pair(sides[0].get(name), sides[1].get(name)) for name in sorted(sides[0] | sides[1])}
 
 
+def linked_files(root: Path) -> list[Path]:
+    """The libraries, programs and code objects under a folder; none if it cannot be walked."""
+    try:
+        return list(_find(root)[0].values())
+    except (TooManyFiles, OSError):
+        return []
+
+
 def stray_links(base: Path, head: Path) -> list[str]:
     """Links to a folder or a library outside, which lead the two sides to different places."""
     targets: list[dict[str, Path]] = [{}, {}]

@@ -65,7 +65,8 @@ class Builder:
         # Make, unlike CMake, keeps what it built by rules that have since been edited.
         stable = source.revision.modified and source.repository
         files = [stable.local, _makefiles(stable, source.commit)] if stable else source.revision.tree
-        return key_of(files, self.recipes[arm].key, self.trust_of(arm))
+        visible = self.sandbox and self.sandbox.readable  # decides which toolchain a confined build finds
+        return key_of(files, self.recipes[arm].key, self.trust_of(arm), visible)
 
     def _build(self, arm: Arm, source: Source, entry: Entry) -> Build:
         assert source.repository and source.revision.tree

@@ -1,5 +1,6 @@
 """Finds the first errors in a build's log."""
 
+import posixpath
 import re
 from collections import deque
 from dataclasses import dataclass
@@ -58,5 +59,5 @@ def _diagnostic(line: str) -> Diagnostic | None:
     if match is None:
         return None
     # ccache makes paths relative to the build folder, which lies inside the checkout.
-    path = re.sub(r"^(\.\.?/)+", "", match["path"].replace("\\", "/"))
+    path = re.sub(r"^(\.\./)+", "", posixpath.normpath(match["path"].replace("\\", "/")))
     return Diagnostic(path, int(match["line"] or match["bracketed"]), redact(match["message"]))

@@ -2,15 +2,18 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ..errors import InputError
 from ..process import environment
 
-_HUB_NAME = re.compile(r"(?P<repository>[\w.-]+/[\w.-]+)(?:/(?P<file>.+\.gguf)|:(?P<quantisation>\w+))?")
-_PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
-_USUAL_QUANTISATION = "Q4_K_M"  # as llama.cpp's own -hf
+_HUB_NAME = re.compile(r"(?P<repository>[\w.-]+/[\w.-]+)(?:/(?P<file>.+\.gguf)|:(?P<tag>[\w.-]+))?")
+_PART = re.compile(r"-(?P<number>\d{5})-of-(?P<count>\d{5})\.gguf$")
+# The rest of these are the rules of llama.cpp's own -hf, in common/download.cpp.
+_USUAL_TAGS = ("Q4_K_M", "Q8_0")
+_NOT_A_MODEL = ("mmproj", "imatrix", "mtp-", "eagle3-", "dflash-", "dspark-")  # projectors and draft heads
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,13 @@ class Model:
 
 
 def find_model(written: str) -> Model:
-    """A path, OWNER/REPO, OWNER/REPO:QUANTISATION or OWNER/REPO/FILE.gguf."""
+    """A path, OWNER/REPO, OWNER/REPO:TAG or OWNER/REPO/FILE.gguf."""
     name = environment.expand(written, os.environ)
     hub = _HUB_NAME.fullmatch(name)
     if (path := Path(name).expanduser()).is_file():
         files = [path.absolute().with_name(part) for part in _parts(path.name)]
     elif hub and not hub["repository"].endswith(".gguf") and not Path(name.split("/")[0]).is_dir():
-        files = _download(hub["repository"], hub["file"], hub["quantisation"])
+        files = _download(hub["repository"], hub["file"], hub["tag"])
     else:
         raise InputError(f"model '{name}': no such file, and no Hugging Face name such as OWNER/REPO:Q4_K_M")
     return Model("_".join(_PART.sub("", files[0].name).removesuffix(".gguf").split()), files)
@@ -36,27 +39,70 @@ def _parts(first: str) -> list[str]:
     split = _PART.search(first)
     if split is None:
         return [first]
-    return [f"{first[: split.start()]}-{index + 1:05}-of-{split[1]}.gguf" for index in range(int(split[1]))]
+    stem, count = first[: split.start()], split["count"]
+    return [f"{stem}-{index + 1:05}-of-{count}.gguf" for index in range(int(count))]
 
 
-def _download(repository: str, file: str | None, quantisation: str | None) -> list[Path]:
+def choose_file(files: Sequence[str], tag: str | None) -> str | None:
+    """The file of a repository that llama.cpp would load for a tag such as Q4_K_M, or for none."""
+    models = sorted(filter(_starts_a_model, files))
+    for wanted in [tag] if tag else _USUAL_TAGS:
+        ending = rf"{re.escape(wanted)}[.-]"
+        # llama.cpp lets F16 match BF16. A file in which the tag stands whole is what was meant.
+        for pattern in (rf"(?<![a-z0-9]){ending}", ending):
+            for name in models:
+                if re.search(pattern, name, re.IGNORECASE):
+                    return name
+    return models[0] if models and not tag else None
+
+
+def _starts_a_model(path: str) -> bool:
+    name, split = PurePosixPath(path).name, _PART.search(path)
+    if not name.endswith(".gguf") or any(word in name for word in _NOT_A_MODEL):
+        return False
+    return split is None or int(split["number"]) == 1
+
+
+def _download(repository: str, file: str | None, tag: str | None) -> list[Path]:
+    """Where Hugging Face cannot be reached, the files that its client has cached stand in for its list."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
-        first = file or _choose(repository, list_repo_files(repository), quantisation)
+        first = file or _require_file(repository, list_repo_files(repository), tag)
         return [Path(hf_hub_download(repository, part)) for part in _parts(first)]
     except InputError:
         raise
     except Exception as error:  # its HTTP library, and so the type of a network error, varies by version
+        if cached := _from_cache(repository, file, tag):
+            return cached
         cause = environment.redact(" ".join(str(error).split())[:300])
         raise InputError(
             f"model '{repository}': no such file, and Hugging Face did not give it: {cause}"
         ) from error
 
 
-def _choose(repository: str, files: list[str], quantisation: str | None) -> str:
-    names = sorted(each for each in files if each.endswith(".gguf") and "mmproj" not in each)
-    wanted = re.compile(rf"\b{quantisation or _USUAL_QUANTISATION}\b", re.IGNORECASE)
-    if choices := list(filter(wanted.search, names)) or ([] if quantisation else names):
-        return choices[0]
-    raise InputError(f"model '{repository}' has no such GGUF file; it has: {', '.join(names[:20]) or 'none'}")
+def _require_file(repository: str, files: Sequence[str], tag: str | None) -> str:
+    if chosen := choose_file(files, tag):
+        return chosen
+    models = sorted(filter(_starts_a_model, files))
+    raise InputError(
+        f"model '{repository}' has no such GGUF file; it has: {', '.join(models[:20]) or 'none'}"
+    )
+
+
+def _from_cache(repository: str, file: str | None, tag: str | None) -> list[Path]:
+    """The model's files from the newest revision in the cache that has them all; otherwise none."""
+    from huggingface_hub import CacheNotFound, scan_cache_dir
+
+    try:
+        cached = [repo for repo in scan_cache_dir().repos if repo.repo_id == repository]
+    except CacheNotFound:
+        return []
+    revisions = [revision for repo in cached for revision in repo.revisions]
+    for revision in sorted(revisions, key=lambda revision: -revision.last_modified):
+        folder = revision.snapshot_path
+        names = [each.file_path.relative_to(folder).as_posix() for each in revision.files]
+        first = file or choose_file(names, tag)
+        if first and set(_parts(first)) <= set(names):
+            return [folder / part for part in _parts(first)]
+    return []

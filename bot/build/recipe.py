@@ -31,6 +31,7 @@ def runner_variables(runner: Runner, *layers: Mapping[str, str]) -> dict[str, st
     variables = {
         "KERNELDELTA_INCLUDE": str(kernels_folder()),
         "KERNELDELTA_ARCH": runner.arch,
+        "KERNELDELTA_TARGET": runner.target or runner.arch,
         "KERNELDELTA_BACKEND": host.backend_for(runner.arch),
         "KERNELDELTA_DEVICE": runner.device,
     }

@@ -8,8 +8,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ..errors import InputError, suggestion
+from ..gpu_targets import is_amd_target
 from ..resources import DEFAULT_CONFIG, presets_folder
-from .settings import Settings
+from .settings import Settings, entry_for_amd_card
 from .suites import DEFAULT_KIND
 
 MAX_CONFIG_BYTES = 2**20
@@ -47,6 +48,9 @@ def parse(content: bytes, name: str) -> Settings:
     document = _with_preset(_read_toml(content, name), name)
     for suite in _entries(document.get("suite")):
         suite.setdefault("kind", DEFAULT_KIND)
+    for runner in _entries(document.get("runner")):
+        if document.get("any_amd_card") and is_amd_target(str(runner.get("name"))):
+            runner.update(entry_for_amd_card(runner["name"]) | runner)
     try:
         return Settings.model_validate(document)
     except ValidationError as error:

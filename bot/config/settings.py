@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from ..errors import suggestion
+from ..gpu_targets import is_amd_target
 from .github import GitHubSettings
 from .nightly import NightlySettings
 from .suites import AnySuite
@@ -28,6 +29,8 @@ class Runner(Section):
     """The labels of its GitHub Actions runner."""
     arch: str = ""
     """Such as `gfx1151`, `cuda` or `cpu`. Steps see it as `${KERNELDELTA_ARCH}`."""
+    target: str = ""
+    """What to compile for, if not `arch`: say `gfx11-generic`. Steps see it as `${KERNELDELTA_TARGET}`."""
     threshold: Threshold | None = None
     """In percent, in place of the top-level one. A suite's own comes first."""
     device: Text = ""
@@ -44,6 +47,10 @@ class Runner(Section):
     """How many like machines share its cells."""
     template: bool = False
     """Left out until `--runner`, or a config that extends this one, names it."""
+
+
+def entry_for_amd_card(name: str) -> dict[str, object]:
+    return {"name": name, "arch": name, "labels": ["self-hosted", name]}
 
 
 class CacheSettings(Section):
@@ -71,6 +78,8 @@ class Settings(Section):
     """Whether to measure the energy of the cells that moved, which adds up to a minute."""
     inspect: bool = True
     """Whether to compare the two builds' GPU kernels and host binaries."""
+    any_amd_card: bool = False
+    """Whether a name such as `gfx1101` is a runner with that `arch` and label, even without an entry."""
     build: BuildSettings = BuildSettings()
     suite: tuple[AnySuite, ...] = ()
     runner: tuple[Runner, ...] = ()
@@ -78,6 +87,20 @@ class Settings(Section):
     sandbox: SandboxSettings = SandboxSettings()
     github: GitHubSettings = GitHubSettings()
     nightly: NightlySettings = NightlySettings()
+
+    def find_runner(self, name: str) -> Runner | None:
+        """The entry of that name, or the one that `any_amd_card` stands for."""
+        for runner in self.runner:
+            if runner.name == name:
+                return runner
+        if self.any_amd_card and is_amd_target(name):
+            return Runner.model_validate(entry_for_amd_card(name))
+        return None
+
+    def advice_on_runner(self, wrong: str) -> str:
+        """The end of a message about a runner that does not exist."""
+        advice = suggestion(wrong, [runner.name for runner in self.runner])
+        return f"{advice} (or any AMD card, such as gfx1151)" if self.any_amd_card else advice
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -88,6 +111,8 @@ class Settings(Section):
                     raise ValueError(f"{count} [[{section}]] entries are named '{name}'")
         for suite in self.suite:
             for name in suite.runners:
-                if name not in runners:
-                    raise ValueError(f"suite '{suite.name}': no runner '{name}'; {suggestion(name, runners)}")
+                if self.find_runner(name) is None:
+                    raise ValueError(
+                        f"suite '{suite.name}': no runner '{name}'; {self.advice_on_runner(name)}"
+                    )
         return self

@@ -144,7 +144,7 @@ class LlamaBenchSuite(ToolSuite):
 
     kind: Literal["llama-bench"]
     repetitions: int = Field(default=3, ge=1, le=100)
-    """Of each test within one launch."""
+    """Of each test within one launch, after a first one that is discarded."""
 
     @property
     def needs_model(self) -> bool:

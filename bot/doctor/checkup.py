@@ -1,7 +1,6 @@
 """Runs the checks that apply to one runner."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,10 +9,11 @@ from pathlib import Path
 from ..build.recipe import runner_variables
 from ..config.load import load
 from ..config.settings import Runner, Settings
-from ..errors import InputError, suggestion
+from ..errors import InputError
 from ..hardware import canary, device_lock, host
+from ..hardware.cards import architectures_in_use, physical_device
 from ..hardware.sensors import find_sensor
-from ..plan import runner_for_this_machine
+from ..plan import LOCAL_RUNNER, runner_for_this_machine
 from ..progress import Progress
 from ..resources import DEFAULT_CONFIG
 from . import gpu, machine
@@ -32,13 +32,13 @@ class Checkup:
         """Without a config, it is of this machine's first GPU."""
         known = config or Path(DEFAULT_CONFIG).exists()
         settings = load(config or DEFAULT_CONFIG) if known else Settings()
-        runners = {runner.name: runner for runner in settings.runner} or {"local": Runner(name="local")}
-        if runner_name is None:
-            found = host.architectures()
-            runner_name = runner_for_this_machine(settings, found) if settings.runner else "local"
-        if runner_name not in runners:
-            raise InputError(f"--runner: no runner '{runner_name}'; {suggestion(runner_name, runners)}")
-        return cls(settings, runners[runner_name], progress)
+        if not settings.runner:
+            settings = settings.model_copy(update={"runner": (LOCAL_RUNNER,)})
+        name = runner_name or runner_for_this_machine(settings, architectures_in_use("", os.environ))
+        runner = settings.find_runner(name)
+        if runner is None:
+            raise InputError(f"--runner: no runner '{name}'; {settings.advice_on_runner(name)}")
+        return cls(settings, runner, progress)
 
     @property
     def _env(self) -> dict[str, str]:
@@ -46,29 +46,34 @@ class Checkup:
         return {name: expanded[name] for name in self.runner.env}
 
     @property
+    def _build_env(self) -> dict[str, str]:
+        return runner_variables(self.runner, self.settings.build.env, self.runner.env)
+
+    @property
     def _card(self) -> str:
-        return device_lock.physical_device(self.runner.device, {**os.environ, **self._env})
+        return physical_device(self.runner.device, {**os.environ, **self._env})
 
     @property
     def arch(self) -> str:
         """The configured one, or else that of the runner's card."""
         if self.runner.device.lower() == host.CPU_ARCH:
             return host.CPU_ARCH
-        override = {**os.environ, **self._env}.get("HSA_OVERRIDE_GFX_VERSION", "")
-        found = host.architectures()
-        if found[0].startswith("gfx") and (version := re.fullmatch(r"(\d+)\.(\d+)\.(\d+)", override)):
-            found = [f"gfx{version[1]}{int(version[2]):x}{int(version[3]):x}"]
-        index = int(self._card) if self._card.isdecimal() and int(self._card) < len(found) else 0
-        return self.runner.arch or found[index]
+        return self.runner.arch or architectures_in_use(self.runner.device, {**os.environ, **self._env})[0]
 
     def examine(self) -> Iterator[Finding]:
         yield machine.system()
-        yield from machine.programs(self._env, amd=self.arch.startswith("gfx"))
-        yield machine.confinement(self.settings)
+        yield from machine.programs(self._build_env, amd=self.arch.startswith("gfx"))
+        confinement = machine.confinement(self.settings)
+        yield confinement
+        if confinement.status == "ok":
+            yield machine.toolchain_in_sandbox(self.settings, self._build_env)
+        yield from machine.shell_variables(self._build_env)
         yield machine.disk(self.settings)
         yield from machine.variables(self._env)
         if self.runner.build_only:
             yield Finding("devices", "skipped", "this runner only builds")
+        elif host.is_wsl() and (not self.runner.arch or self.arch.startswith("gfx")):
+            yield gpu.under_wsl(needed=bool(self.runner.arch))
         elif self.arch == host.CPU_ARCH and not self.runner.arch:
             fix = "For an AMD card, load the amdgpu driver; give a container /dev/kfd and /dev/dri."
             yield Finding("devices", "warning", "no driver shows a GPU, so only the CPU can be measured", fix)
@@ -103,7 +108,7 @@ class Checkup:
         compiler = {"hip": "hipcc", "cuda": "nvcc"}.get(backend)
         if compiler and shutil.which(compiler, path=self._env.get("PATH")):
             env = {**self.runner.env, "BACKEND": backend} | (
-                {"GPU_ARCH": self.arch.replace(";", ",")} if backend == "hip" else {}
+                {"GPU_ARCH": (self.runner.target or self.arch).replace(";", ",")} if backend == "hip" else {}
             )
             own = {"arch": self.arch, "env": env}
         else:

@@ -32,6 +32,12 @@ def access(root: Path) -> Finding:
     return Finding("access", "ok", "/dev/kfd and a render node can be opened")
 
 
+def under_wsl(needed: bool) -> Finding:
+    detail = "ROCm under WSL is not supported: /dev/dxg does not show the card, its clocks or its users"
+    fix = "Measure on Linux itself, with the amdgpu driver. Under WSL a runner can be `build_only`."
+    return Finding("access", "problem" if needed else "warning", detail, fix)
+
+
 def _usable(node: Path) -> bool:
     return os.access(node, os.R_OK | os.W_OK)
 

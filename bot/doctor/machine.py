@@ -4,17 +4,19 @@ import os
 import platform
 import shutil
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from ..binaries.programs import find_llvm
 from ..build import toolchain
 from ..config.settings import Settings
 from ..errors import CannotMeasure
 from ..hardware import host
-from ..process import sandbox
+from ..process import environment, sandbox
 from ..resources import cache_folder
 from .findings import Finding, Status
 
 _LEAST_FREE_GB = 2
+_SERVICE_PATH = (Path("/usr/local/bin"), Path("/usr/bin"), Path("/bin"))
 _FALSIFYING: dict[str, tuple[Status, str]] = {
     "HIP_LAUNCH_BLOCKING": ("problem", "every launch waits for the one before"),
     "CUDA_LAUNCH_BLOCKING": ("problem", "every launch waits for the one before"),
@@ -90,6 +92,28 @@ def confinement(settings: Settings) -> Finding:
         detail = f"pull requests from forks will be unmeasured: {error.excerpt or 'bwrap is missing'}"
         return Finding("sandbox", "warning", detail, "Install bubblewrap, and let it make user namespaces.")
     return Finding("sandbox", "ok", "bubblewrap works")
+
+
+def toolchain_in_sandbox(settings: Settings, env: Mapping[str, str]) -> Finding:
+    """Compares the tools that a fork's build finds with those that any other build finds."""
+    inside = toolchain.versions(env, sandbox.configured(settings.sandbox.readable, env))
+    if differing := toolchain.differences(toolchain.versions(env), inside):
+        return Finding("sandbox toolchain", "warning", differing, f"For each, {sandbox.ADVICE}.")
+    return Finding("sandbox toolchain", "ok", "the same inside and outside")
+
+
+def shell_variables(env: Mapping[str, str]) -> Iterator[Finding]:
+    """Names the settings that come from this shell alone. The runner's service does not inherit them."""
+    if os.environ.get("GITHUB_ACTIONS"):
+        return
+    names = sorted(environment.affecting_results(environment.inherited()).keys() - env.keys())
+    hipcc = shutil.which("hipcc")
+    if hipcc and "PATH" not in env and Path(hipcc).parent not in _SERVICE_PATH:
+        names.append(f"PATH (for {hipcc})")
+    if names:
+        detail = f"the Actions service does not inherit this shell's {', '.join(names)}"
+        fix = "Set them in the runner's `env` in the config, or in the Actions runner's .env and .path files."
+        yield Finding("service", "warning", detail, fix)
 
 
 def disk(settings: Settings) -> Finding:

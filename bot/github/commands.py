@@ -35,6 +35,10 @@ def runner_names(settings: Settings) -> list[str]:
     return [runner.name for runner in settings.runner] or [LOCAL_RUNNER.name]
 
 
+def _is_runner(name: str, settings: Settings) -> bool:
+    return name in runner_names(settings) or settings.find_runner(name) is not None
+
+
 def split_words(text: str) -> list[str]:
     """`n = 48, 64` is one word. Code marks, quotes, brackets and a closing full stop are no part of any."""
     bare = re.sub(r"""[`"'\[\]]""", "", " ".join(text.split())).removesuffix(".")
@@ -65,10 +69,12 @@ def parse(body: str, settings: Settings) -> Command:
     words = split_words(line[len("/bench") :])
     if words and words[0].lower().lstrip("-") == "help":
         return Command(asks_for_help=True)
-    command, names = Command(), {*(suite.name for suite in settings.suite), *runner_names(settings)}
+    command, suites = Command(), {suite.name for suite in settings.suite}
     for word in words:
         parts = word.split(",")
-        values = [part for part in parts if "=" in word and part not in names]
+        values = [
+            part for part in parts if "=" in word and part not in suites and not _is_runner(part, settings)
+        ]
         for part in filter(None, [",".join(values), *(part for part in parts if part not in values)]):
             _add(command, part, settings)
     return command
@@ -82,8 +88,8 @@ def _add(command: Command, word: str, settings: Settings) -> None:
         choice.grid.append(word)
     elif word in suites:
         choice.suites.append(word)
-    elif (runner := word.removeprefix("runner:")) in runners:
-        choice.runners.append(runner)
+    elif _is_runner(word.removeprefix("runner:"), settings):
+        choice.runners.append(word.removeprefix("runner:"))
     elif _SHA.fullmatch(word):
         command.sha = word.lower()
     else:

@@ -1,6 +1,7 @@
 """The files that `kerneldelta init` writes."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from importlib import metadata
@@ -10,8 +11,9 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .. import __version__
+from ..config.load import load
 from ..errors import InputError
-from ..hardware import host
+from ..hardware.cards import architectures_in_use
 from ..resources import DEFAULT_CONFIG
 from ..storage import write_atomically
 
@@ -42,7 +44,7 @@ def contents(root: Path, action: str, architectures: Sequence[str]) -> dict[Path
     )
     config = templates.get_template("kerneldelta.toml.j2").render(
         ggml=any((root / sign).is_file() for sign in _GGML_SIGNS),
-        architectures=list(dict.fromkeys(architectures)) or host.architectures()[:1],
+        architectures=list(dict.fromkeys(architectures)) or architectures_in_use("", os.environ)[:1],
     )
     workflows = (files(__package__) / "templates/workflows").iterdir()
     return {Path(DEFAULT_CONFIG): config} | {
@@ -51,6 +53,21 @@ def contents(root: Path, action: str, architectures: Sequence[str]) -> dict[Path
         .replace("__CONFIG__", DEFAULT_CONFIG)
         for each in sorted(workflows, key=lambda each: each.name)
     }
+
+
+def advice_on_kept_config(path: Path, architectures: Sequence[str]) -> list[str]:
+    """Says which of the architectures this config has no runner for, and how to add each."""
+    try:
+        runners = [runner for runner in load(str(path)).runner if not runner.template]
+    except InputError as error:
+        return [f"The config that was kept cannot be used: {error}"]
+    present = {runner.arch or runner.name for runner in runners}
+    return [
+        f"{path.name} has no runner for {arch}. To measure on one, add:\n"
+        f'[[runner]]\nname = "{arch}"\narch = "{arch}"\nlabels = ["self-hosted", "{arch}"]'
+        for arch in dict.fromkeys(architectures)
+        if arch not in present
+    ]
 
 
 def write(path: Path, text: str, overwrite: bool) -> bool:

@@ -11,8 +11,13 @@ from .reading import HARDWARE_SLOWDOWN, POWER_LIMIT, TEMPERATURE, Reading
 
 _KFD = "sys/class/kfd/kfd"
 _AT_POWER_LIMIT = 0.98
-# An APU such as gfx1151 shows no limits in hwmon. Its gpu_metrics 3.0 counts the time spent at each.
+# An APU such as gfx1151 shows no limits in hwmon. Its gpu_metrics 3.0 counts the time spent at each,
+# and ends with the time constant, in microseconds, of the filter that its firmware puts on every figure.
 _METRICS_3_0 = struct.Struct("<2x2B224x7I")
+_FILTER_3_0 = struct.Struct("<2x2B252xI")
+_USUAL_FILTER_SECONDS, _LONGEST_FILTER_SECONDS = 1.0, 10.0
+_FILTERED_APU = re.compile(r"gfx115\d")
+_APU = re.compile(r"gfx(90[29c]|1013|103[3567]|1103|115\d)")
 _RESIDENCIES = (HARDWARE_SLOWDOWN, POWER_LIMIT, POWER_LIMIT, POWER_LIMIT, "", TEMPERATURE, TEMPERATURE)
 
 
@@ -53,7 +58,9 @@ class AmdSensor:
 
     def __init__(self, card: Card, hwmon: Path) -> None:
         self.index = card.index
+        self.whole_socket = bool(_APU.fullmatch(card.arch))
         self._card, self._hwmon = card, hwmon
+        self._filter_seconds = _filter_seconds(card)
         self._residencies: list[int] = []
 
     @classmethod
@@ -75,6 +82,7 @@ class AmdSensor:
             megahertz=self._figure("freq1_input", 1e6),
             busy_pct=_integer(self._card.folder / "gpu_busy_percent"),
             throttling=tuple(sorted(reasons | set(self._limits_met_since_last_reading()))),
+            filter_seconds=self._filter_seconds,
         )
 
     def users(self) -> set[int]:
@@ -102,6 +110,14 @@ class AmdSensor:
             changes = zip(_RESIDENCIES, self._residencies or counters, counters, strict=True)
             self._residencies = counters
             yield from (reason for reason, before, now in changes if reason and now != before)
+
+
+def _filter_seconds(card: Card) -> float:
+    with contextlib.suppress(OSError, struct.error):
+        form, revision, microseconds = _FILTER_3_0.unpack_from((card.folder / "gpu_metrics").read_bytes())
+        if (form, revision) == (3, 0) and 0 < microseconds / 1e6 <= _LONGEST_FILTER_SECONDS:
+            return float(microseconds / 1e6)
+    return _USUAL_FILTER_SECONDS if _FILTERED_APU.fullmatch(card.arch) else 0
 
 
 def _text(path: Path) -> str:

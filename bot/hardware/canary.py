@@ -13,6 +13,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from ..errors import CannotMeasure
+from ..gpu_targets import amd_targets_in, runs_on
 from ..process import child
 from . import host
 
@@ -52,8 +53,8 @@ class Health:
         """How the card differs from the configured one, if it does."""
         if self.devices and self.index >= len(self.devices):
             return f"device {self.index} is configured, but HIP finds {len(self.devices)}"
-        wanted = [] if "generic" in arch else re.findall(r"gfx\w+", arch)
-        if self.devices and wanted and (device := self.devices[self.index]).arch not in wanted:
+        if self.devices and not _suits(arch, self.devices[self.index].arch):
+            device = self.devices[self.index]
             return f"the runner is configured as {arch}, but its GPU is {device.arch} ({device.name})"
         return ""
 
@@ -85,6 +86,11 @@ class Health:
             "launch": "too little GPU memory is free",
             "done": "",
         }[self.stage]
+
+
+def _suits(configured: str, card: str) -> bool:
+    targets = amd_targets_in(configured)
+    return not targets or any(runs_on(target, card) for target in targets)
 
 
 def hip_index(device: str) -> int | None:
@@ -124,6 +130,6 @@ def require_healthy(arch: str, device: str, env: Mapping[str, str]) -> str:
     if not health.gap:
         return ""
     shown = [each for each in host.architectures() if each.startswith("gfx")]
-    if health.stage == "find" and shown and not set(shown) & set(re.findall(r"gfx\w+", arch)):
+    if health.stage == "find" and shown and not any(_suits(arch, card) for card in shown):
         raise CannotMeasure(f"the runner is configured as {arch}, but the driver shows {shown[0]}. {advice}")
     return f"the GPU's health was not checked: {health.gap}. {advice}"

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .canary_kernels import GROUP_SIZE, KERNELS, CanaryKernel, source
+from .hip_libraries import import_pyhip
 
 _TIMED_LAUNCHES = 5
 _NAN_BYTE = 0xFF
@@ -40,6 +41,7 @@ def compile_canaries(arch: str) -> bytes:
 
 def _check(index: int) -> None:
     _tell(stage="load")
+    import_pyhip()
     from pyhip import hip
 
     _tell(stage="find", runtime=hip.hipRuntimeGetVersion())

@@ -34,6 +34,11 @@ def architectures() -> list[str]:
     return found or [CPU_ARCH]
 
 
+def is_wsl() -> bool:
+    """Whether Windows lends its GPU here. The compute driver's files, which name a card, are then missing."""
+    return (ROOT / "dev/dxg").exists() and not (ROOT / "dev/kfd").exists()
+
+
 def backend_for(arch: str) -> str:
     """The programming model that an architecture implies, such as HIP for gfx1151."""
     if arch.startswith("gfx"):

@@ -6,7 +6,7 @@ import statistics
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import psutil
 
@@ -30,6 +30,7 @@ class Monitor:
         self._readings: deque[tuple[float, Reading]] = deque(maxlen=_KEPT_READINGS)
         self._conditions = Conditions(sensor.name if sensor else "")
         self._conditions.no_energy = "" if energy else "turned off"
+        self._conditions.whole_socket = sensor is not None and sensor.whole_socket
         self._throttled: Counter[str] = Counter()
         self._count = 0
         self._timing = True
@@ -69,17 +70,19 @@ class Monitor:
         """Of a steady load between two moments of the monotonic clock, unless the sensor cannot tell."""
         if not self.measures_energy:
             return None
-        settled = [each for when, each in self._readings.copy() if start + _SENSOR_MEMORY <= when <= end]
-        watts = [each.watts for each in settled if each.watts]
-        busy = [each.busy_pct for each in settled if each.busy_pct is not None]
+        settled = [
+            (when, each) for when, each in self._readings.copy() if start + _SENSOR_MEMORY <= when <= end
+        ]
+        powered = [(when, each) for when, each in settled if each.watts]
+        busy = [each.busy_pct for _, each in settled if each.busy_pct is not None]
         if end - start < SHORTEST_WINDOW:
             self._conditions.no_energy = f"the sensor needs {SHORTEST_WINDOW} s of steady work"
-        elif len(watts) < 2:
+        elif len(powered) < 2:
             self._conditions.no_energy = "the sensor did not answer in time"
         elif busy and max(busy) < _BUSY_FROM_PCT:
             self._conditions.no_energy = "the watched card was idle, so the work may run on another"
         else:
-            return statistics.fmean(watts) * (end - start)
+            return mean_watts(powered) * (end - start)
         return None
 
     def _watch(self, sensor: Sensor, done: threading.Event) -> None:
@@ -115,6 +118,21 @@ class Monitor:
         suspects = self._earlier_users | set(filter(_is_stranger, users))
         confirmed, self._suspects = suspects & self._suspects, suspects
         self._conditions.other_processes = max(self._conditions.other_processes, len(confirmed))
+
+
+def mean_watts(readings: Sequence[tuple[float, Reading]]) -> float:
+    """The true mean power over two or more timed readings.
+
+    A filtered reading lags the power by its time constant times its own slope, which is added back.
+    Without that, a time constant of a second would hide a fifth of a step up from idle.
+    """
+    times = [when for when, _ in readings]
+    watts = [reading.watts or 0 for _, reading in readings]
+    mean, filter_seconds = statistics.fmean(watts), readings[0][1].filter_seconds
+    if not filter_seconds:
+        return mean
+    slope = statistics.linear_regression(times, watts).slope
+    return max(mean + filter_seconds * slope, 0)
 
 
 def _is_stranger(pid: int) -> bool:

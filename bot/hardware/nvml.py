@@ -19,6 +19,7 @@ _THROTTLING = {
 
 class NvidiaSensor:
     name = "NVML"
+    whole_socket = False
 
     def __init__(self, index: int, handle: object) -> None:
         self.index, self._handle = index, handle

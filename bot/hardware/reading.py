@@ -15,6 +15,7 @@ class Reading:
     megahertz: float | None = None
     busy_pct: float | None = None
     throttling: tuple[str, ...] = ()
+    filter_seconds: float = 0  # the time constant, where `watts` creeps towards the true power
 
     @property
     def by_unit(self) -> dict[str, float | None]:
@@ -24,6 +25,7 @@ class Reading:
 class Sensor(Protocol):
     name: str
     index: int  # of the card among its maker's, whatever the variables hide
+    whole_socket: bool  # its power is the processor's too, as on an APU
 
     def read(self) -> Reading: ...
 

@@ -13,7 +13,7 @@ from ..cells import Cell
 from ..config.suites import Suite
 from ..hardware.monitor import Monitor
 from ..process.child import Command
-from ..record import Arm, Launch, Method, ModelWork, Pair, Process
+from ..record import Arm, Launch, Method, ModelWork, Pair, Problem, Process
 
 
 class Budget:
@@ -101,6 +101,7 @@ class Adapter(Protocol):
     unit: Literal["us", "t/s"]
     method: Method
     self_checks: int  # how many cells it will also run base against base
+    problems: Sequence[Problem]  # that cost a part of the suite
 
     def survey(self) -> Survey:
         """Called once, before any launch."""

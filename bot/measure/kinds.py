@@ -3,13 +3,13 @@
 import os
 from dataclasses import replace
 
-from ..build.ggml_probe import GgmlProbe, compile_probes
+from ..build.ggml_probe import GgmlProbe, compile_probes, problems_with
 from ..build.recipe import split_command
 from ..config import suites
 from ..process.child import Command
 from ..record import ARMS, Arm, Pair
 from .adapter import Adapter, Bench
-from .model_shapes import work_of
+from .model_shapes import grids_of, work_of
 from .probe_adapter import ProbeAdapter
 from .tools.backend_ops import BackendOpsAdapter
 from .tools.google_benchmark import GoogleBenchmarkAdapter
@@ -27,7 +27,9 @@ def make_adapter(suite: suites.AnySuite, bench: Bench) -> Adapter:
             probes = compile_probes(bench.arms, bench.builder, suite.libraries)
             commands = Pair(*(_ggml_command(probes[arm], arm, bench) for arm in ARMS))
             models = [work_of(model) for model in bench.models_of(suite)]
-            return ProbeAdapter(suite, bench, commands, own_libraries="libggml", models=models)
+            grids = grids_of(models, suite.grids) if models else suite.grids
+            ops = dict.fromkeys(op for grid in grids for op in grid["op"])
+            return ProbeAdapter(suite, bench, commands, "libggml", models, problems_with(probes, ops))
         case suites.BackendOpsSuite():
             return BackendOpsAdapter(suite, bench)
         case suites.LlamaBenchSuite():

@@ -11,7 +11,7 @@ from ..cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
 from ..config.suites import Suite
 from ..errors import CannotMeasure
 from ..process.child import Command, describe_exit
-from ..record import ARMS, Arm, Launch, Method, ModelWork, Pair, Process
+from ..record import ARMS, Arm, Launch, Method, ModelWork, Pair, Problem, Process
 from .adapter import Bench, HeadBroken, Observation, Survey
 from .energy import joules_of
 from .libraries import LibraryGuard, mapped_files
@@ -50,8 +50,10 @@ class ProbeAdapter:
         commands: Pair[Command],
         own_libraries: str = "",
         models: Sequence[ModelWork] = (),
+        problems: Sequence[Problem] = (),
     ) -> None:
         self._models = list(models)
+        self.problems = problems
         self.method = Method()
         self._suite, self._bench, self._commands = suite, bench, commands
         base, head = bench.arms.base, bench.arms.head

@@ -1,6 +1,7 @@
 """Starts a child without a shell, and ends it with everything that it started."""
 
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -40,6 +41,9 @@ def start(command: Command, *, stdin: _Stream, stdout: _Stream, stderr: _Stream)
     env = {**inherited, **command.env, watchdog.marker(): "1"}
     argv = [locate(command.argv[0], command.cwd, env), *command.argv[1:]]
     if command.sandbox:
+        program = Path(argv[0])
+        if program.is_absolute() and program.exists() and not command.sandbox.can_see(program):
+            raise OSError(errno.EACCES, f"the sandbox cannot see {program.resolve()}; {sandbox.ADVICE}")
         argv, env = command.sandbox.confine(argv, command.cwd, env)
     return subprocess.Popen(
         argv, cwd=command.cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True

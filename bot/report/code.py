@@ -7,7 +7,7 @@ from typing import Any
 
 from ..binaries.names import without_signature
 from ..cells import Cell
-from ..code_changes import CodeChanges, HostBinary, KernelChange
+from ..code_changes import CodeChanges, FamilyChange, HostBinary, KernelChange
 from . import coverage
 from .figures import counted
 from .tables import NOTED, QUIET, Row, Table
@@ -75,11 +75,15 @@ def _gpu_summary(changes: CodeChanges) -> Iterator[str]:
     if changes.kernels and (advice := _advice(changes.kernels[0])):
         worst = changes.kernels[0]
         yield f"{_short(worst.name)} {advice}{f' on {worst.arch}' if differing[1:] else ''}"
-        if others := sum(kernel.growth("vgpr_spills") > 0 for kernel in changes.kernels[1:]):
+        if others := _spilling_more(changes) - (worst.growth("vgpr_spills") > 0):
             yield f"spills grew in {counted(others, 'other kernel')}"
     if same := [arch.name for arch in changes.architectures if not arch.differing]:
         claim = "the GPU code that could be read is the same" if changes.unread else "no GPU code changed"
         yield f"{claim} on {_some(same, 8)}"
+
+
+def _spilling_more(changes: CodeChanges) -> int:
+    return sum(family.spill_more for family in changes.families)
 
 
 def _advice(kernel: KernelChange) -> str:
@@ -115,9 +119,9 @@ def tables(changes: CodeChanges) -> list[Table]:
         families[kernel.family, kernel.arch].append(kernel)
     remarks = [[f"not compared: {each.binary}: {each.reason}"] for each in changes.unread[:_HOST_ROWS]]
     remarks += [[note] for note in changes.notes]
-    if len(families) > _FAMILIES:
+    if len(changes.families) > _FAMILIES:
         remarks.append(
-            [f"the worst {_FAMILIES} of {len(families):,} kernel families are shown; JSON has all"]
+            [f"the worst {_FAMILIES} of {len(changes.families):,} kernel families are shown; JSON has all"]
         )
     groups = list(families.values())[:_FAMILIES]
     grouped = any(len(group) > 1 for group in groups)
@@ -125,7 +129,7 @@ def tables(changes: CodeChanges) -> list[Table]:
         _table(
             ["kernel family", "arch", "changed", "added", "removed", "spill more", "fewer waves"],
             2,
-            [_family_row(group) for group in groups if grouped],
+            [_family_row(family) for family in changes.families[:_FAMILIES] if grouped],
         ),
         _table(
             ["kernel, worst first" if grouped else "kernel", "arch", "change", *_FIGURES.values()],
@@ -145,12 +149,9 @@ def _table(header: Sequence[str], text_columns: int, rows: Sequence[Sequence[obj
     return Table(header, ranked, text_columns)
 
 
-def _family_row(group: Sequence[KernelChange]) -> list[object]:
-    changes = Counter[str](kernel.change for kernel in group)
-    counts = [changes[change] for change in ("changed", "added", "removed")]
-    counts.append(sum(kernel.growth("vgpr_spills") > 0 for kernel in group))
-    counts.append(sum(kernel.growth("occupancy") < 0 for kernel in group))
-    return [_cut(group[0].family), group[0].arch, *(f"{count:,}" if count else "" for count in counts)]
+def _family_row(family: FamilyChange) -> list[object]:
+    counts = (family.changed, family.added, family.removed, family.spill_more, family.fewer_waves)
+    return [_cut(family.name), family.arch, *(f"{count:,}" if count else "" for count in counts)]
 
 
 def _kernel_row(kernel: KernelChange) -> list[object]:

@@ -49,6 +49,9 @@ def document(judgement: Judgement) -> Fields:
         "kernels": [
             {"runner": name} | each for name, changes in inspected for each in code.kernel_fields(changes)
         ],
+        "kernel_families": [
+            {"runner": name} | asdict(each) for name, changes in inspected for each in changes.families
+        ],
         "binaries": [
             {"runner": name} | each for name, changes in inspected for each in code.binary_fields(changes)
         ],

@@ -123,7 +123,10 @@ def _energy(runner: RunnerResult) -> str:
     cell, most = max(measured, key=lambda each: figures.factor(each[1].more_pct))
     spread = " to ".join(map(figures.signed, most.interval_pct))
     amounts = f"{figures.joules(most.base)} → {figures.joules(most.head)}"
-    return f"{figures.signed(most.more_pct)}% ({spread}) on {cell}, {amounts}"
+    line = f"{figures.signed(most.more_pct)}% ({spread}) on {cell}, {amounts}"
+    if any(part.conditions and part.conditions.whole_socket for part in runner.parts):
+        line += " for the whole socket, CPU included"
+    return line
 
 
 def _why_no_energy(conditions: Conditions | None) -> str:

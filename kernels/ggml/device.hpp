@@ -8,6 +8,7 @@
 
 #include "ggml-backend.h"
 #include "ggml.h"
+#include "imports.hpp"
 #include "probe.hpp"
 
 inline std::string variable(const char * name) {
@@ -51,8 +52,7 @@ class Device {
             std::string & list = details["backend features"];
             list += (list.empty() ? "" : " ") + feature + (value == "1" ? "" : "=" + value);
         }
-        const bool captured = has_feature("USE_GRAPHS") && !std::getenv("GGML_CUDA_DISABLE_GRAPHS");
-        if (is_gpu()) details["graph capture"] = captured ? "on" : "off";
+        if (is_gpu()) details["graph capture"] = captures_graphs() ? "on" : "off";
         if (!is_gpu() && ggml_backend_dev_by_name("BLAS")) details["wide products in llama.cpp"] = "BLAS";
         return details;
     }
@@ -93,6 +93,12 @@ class Device {
 
     template <typename Function> Function entry_point(const char * symbol) const {
         return (Function) ggml_backend_reg_get_proc_address(registry(), symbol);
+    }
+
+    // A HIP build does not list graphs among its features, so its library is asked whether it launches any.
+    bool captures_graphs() const {
+        if (std::getenv("GGML_CUDA_DISABLE_GRAPHS")) return false;
+        return has_feature("USE_GRAPHS") || library_imports(entry_point<void *>("ggml_backend_get_features"), "hipGraphLaunch");
     }
 
     // By exclusion, since only newer revisions have a type for integrated GPUs.

@@ -15,6 +15,14 @@ struct Workload {
     kd::Details details = {};
 };
 
+// Each file of operations/ adds itself here, so that the probe can be compiled without any of them.
+struct Operation {
+    using Maker = Workload (*)(const Device &, const kd::Cell &);
+    static inline std::map<std::string, Maker> compiled;
+
+    Operation(const std::string & name, Maker make) { compiled[name] = make; }
+};
+
 inline void require_support(const Device & device, const ggml_tensor * node) {
     if (!ggml_backend_dev_supports_op(device.handle, node)) {
         throw kd::Unsupported(device.name() + " does not support this " + ggml_op_desc(node));
@@ -106,15 +114,3 @@ inline kd::Kernel make_kernel(const Device & device, Workload workload) {
     kernel.synchronize = [&device] { ggml_backend_synchronize(device.backend); };
     return kernel;
 }
-
-// Revisions before June 2025 have no fused GLU operator.
-template <typename Context>
-auto swiglu(Context * context, ggml_tensor * gate, ggml_tensor * up) -> decltype(ggml_swiglu_split(context, gate, up)) {
-    return ggml_swiglu_split(context, gate, up);
-}
-
-inline ggml_tensor * swiglu(const void *, ggml_tensor *, ggml_tensor *) {
-    throw kd::Unsupported("this revision has no GLU");
-}
-
-inline double swiglu_of(double gate, double up) { return gate / (1 + std::exp(-gate)) * up; }

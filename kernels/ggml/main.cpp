@@ -1,35 +1,30 @@
 // The probe for suites of kind `ggml`. It is compiled against each arm's own headers and uses only
 // ggml's public interface. Its arguments are the folders that hold the arm's libraries.
-#include "attention.hpp"
-#include "products.hpp"
-#include "routing.hpp"
-#include "rowwise.hpp"
+//
+// The compiler is given each file of operations/ with -include. One that does not compile against a
+// revision is left out, so a function that ggml changes costs only the operations that call it.
+#include <set>
+
+#include "chain.hpp"
 
 namespace {
 
-const std::map<std::string, Workload (*)(const Device &, const kd::Cell &)> operations = {
-    {"MUL_MAT", mul_mat},
-    {"MUL_MAT_ID", mul_mat_id},
-    {"MUL_MAT+GLU", gate_up_glu},
-    {"FLASH_ATTN_EXT", flash_attention},
-    {"TOPK_MOE", top_k_moe},
-};
+const std::set<std::string> whole_operations = {"MUL_MAT", "MUL_MAT_ID", "MUL_MAT+GLU", "FLASH_ATTN_EXT", "TOPK_MOE"};
+const std::set<std::string> chains = {"RMS_NORM", "RMS_NORM+MUL", "RMS_NORM+MUL+ROPE", "SOFT_MAX", "ROPE", "GLU", "ADD", "CPY"};
 
-const std::map<std::string, std::vector<StepMaker>> chains = {
-    {"RMS_NORM", {rms_norm}},
-    {"RMS_NORM+MUL", {rms_norm, mul}},
-    {"RMS_NORM+MUL+ROPE", {rms_norm, mul, rope}},
-    {"SOFT_MAX", {soft_max}},
-    {"ROPE", {rope}},
-    {"GLU", {glu}},
-    {"ADD", {add}},
-    {"CPY", {copy}},
-};
+// A failure, not a lack of support: the revision has the operation, and is not to blame.
+template <typename Maker> Maker compiled(const std::map<std::string, Maker> & makers, const std::string & name) {
+    if (!makers.count(name)) throw kd::Failed("the probe's " + name + " does not compile against this ggml");
+    return makers.at(name);
+}
 
 Workload workload_of(const Device & device, const kd::Cell & cell) {
-    if (operations.count(cell.op)) return operations.at(cell.op)(device, cell);
-    if (chains.count(cell.op)) return chain(device, cell, chains.at(cell.op));
-    throw kd::Unsupported("kerneldelta's ggml probe has no operation " + cell.op);
+    if (whole_operations.count(cell.op)) return compiled(Operation::compiled, cell.op)(device, cell);
+    if (!chains.count(cell.op)) throw kd::Unsupported("kerneldelta's ggml probe has no operation " + cell.op);
+    std::vector<ChainStep::Maker> steps;
+    std::istringstream names(cell.op);
+    for (std::string name; std::getline(names, name, '+');) steps.push_back(compiled(ChainStep::compiled, name));
+    return chain(device, cell, steps);
 }
 
 kd::Kernel prepare(const Device & device, const kd::Cell & cell) {
@@ -56,7 +51,7 @@ int main(int count, char ** arguments) {
         const auto prepare_cell = [&](const kd::Cell & cell) { return prepare(device, cell); };
         kd::serve({device.description(), prepare_cell, device.details(), values,
                    /*parallel_checks=*/true, /*feeds_gpu=*/device.is_gpu()});
-        Weights::drop_unused();  // while their backend is still there
+        Tensors::release_kept();  // while their backend is still there
         return 0;
     } catch (const kd::Failed & why) {
         return kd::refuse(why.what());

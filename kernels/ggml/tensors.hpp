@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "ggml-alloc.h"
-#include "pool.hpp"
+#include "types.hpp"
 
 // A positive parameter of the cell, small enough that products of a few cannot overflow unnoticed.
 inline int64_t size(const kd::Cell & cell, const std::string & key, std::optional<int64_t> otherwise = {}) {
@@ -29,6 +29,9 @@ inline void require_room(double bytes) {
 
 class Tensors {
   public:
+    // Frees what is kept from one cell to the next. Whoever keeps something sets it.
+    static inline void (*release_kept)() = [] {};
+
     explicit Tensors(size_t count, size_t extra_bytes = 0)
         : context_(ggml_init({count * ggml_tensor_overhead() + extra_bytes, nullptr, /*no_alloc=*/true}), ggml_free) {}
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "pool.hpp"
 #include "tensors.hpp"
 
 struct WeightSpec {
@@ -35,6 +36,7 @@ class Weights {
             if (weights->spec_.key() == spec.key()) return weights;
         }
         drop_unused();
+        Tensors::release_kept = drop_unused;
         return kept().emplace_back(std::make_shared<Weights>(spec));
     }
 

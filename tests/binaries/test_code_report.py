@@ -1,11 +1,15 @@
 import pytest
-from support.hip_builds import tile
+from support import records
+from support.hip_builds import build, tile
 
 from kerneldelta.binaries import kernels
+from kerneldelta.binaries.compare import compare_builds
 from kerneldelta.binaries.names import family_of
 from kerneldelta.cells import Cell
 from kerneldelta.code_changes import Architecture, CodeChanges, KernelChange, Resources
-from kerneldelta.report import code
+from kerneldelta.judge.verdict import judge
+from kerneldelta.record import Build, PlannedRunner
+from kerneldelta.report import code, terminal
 
 PLAIN = Resources(24, 16, 0, 0, 0, 0, 400, 16)
 
@@ -71,6 +75,41 @@ def test_changed_kernels_that_no_cell_runs_are_named(cells, untested):
     changes = changes_of(*products, "void rms_norm_f32<256>(float*)")
     measured = [Cell(op, {"type": kind, "n": str(width)}) for op, kind, width in cells]
     assert code.summary(changes, measured).partition("no measured shape is known to run ")[2] == untested
+
+
+def test_counts_are_of_all_kernels_and_not_of_those_that_are_listed(compare_sources, monkeypatch):
+    monkeypatch.setattr(kernels, "MAX_KERNELS", 2)
+    base, head = ("".join(tile(width, f"tile{index}") for index in range(4)) for width in (8, 300))
+    changes = compare_sources(base + instances(9, 1), head + instances(9, 2), "some.co")
+    assert "spills grew in 3 other kernels" in code.summary(changes, None)
+    assert [family.changed for family in changes.families if family.name == "fill"] == [9]
+
+
+def test_another_compiler_s_mangling_of_the_same_name_is_no_change(tmp_path):
+    source = """
+        __attribute__((host, device)) inline float twice(float x) { return 2 * x; }
+        template <typename T, T (*op)(T)> __global__ void apply(T * x) { *x = op(*x); }
+        template <typename T, T (*op)(T)> __attribute__((noinline)) T on_host(T x) { return op(x); }
+        template __global__ void apply<float, twice>(float *);
+        float caller(float x) { return on_host<float, twice>(x) + 1; }
+    """
+    base = build(tmp_path / "base/lib.so", source, options=["-fclang-abi-compat=17"])
+    head = build(tmp_path / "head/lib.so", source)
+    assert b"IfTn" not in base.read_bytes()
+    assert b"IfTn" in head.read_bytes()
+    changes = compare_builds(base, head)
+    assert changes.architectures == [Architecture("gfx1151", unchanged=1)]
+    assert changes.binaries[0].functions == []
+
+
+def test_a_narrow_terminal_cuts_no_name(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    name = "flash_attn_tile_with_a_long_name<128, 64, false>"
+    part = records.part([], code=changes_of(f"void {name}(float*)"))
+    part.builds = {"base": Build("prebuilt"), "head": Build("prebuilt")}
+    drawn = terminal.render(judge(records.run(part, runners=[PlannedRunner("local", [], build_only=True)])))
+    assert name in drawn
+    assert "…" not in drawn
 
 
 def test_nothing_is_said_of_a_build_without_binaries():

@@ -70,6 +70,14 @@ def test_an_edit_names_its_function(compare_host, old, new, changed, form):
     assert compare_host(SOURCE.replace(old, new), [form]) == ("changed", changed)
 
 
+@pytest.mark.parametrize(
+    ("commit", "expected"), [("9f8e7d6c", "unchanged"), ("9f8e7d6c-dirty", "unchanged"), ("release", "data")]
+)
+def test_the_commit_s_hash_is_no_change(compare_host, commit, expected):
+    source = 'const char * library_commit() { return "HASH"; }' + SOURCE
+    assert compare_host(source.replace("HASH", commit), base=source.replace("HASH", "1a2b3c4"))[0] == expected
+
+
 def test_a_changed_constant_is_not_called_unchanged(compare_host):
     assert compare_host(SOURCE.replace("1.5f", "2.5f")) == ("data", set())
 

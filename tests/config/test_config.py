@@ -66,8 +66,19 @@ def test_extending_merges_entries_by_name():
 
 def test_the_llama_cpp_preset():
     settings = load("llama.cpp")
-    amd = {"gfx906", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1151", "gfx1201"}
-    assert {runner.arch for runner in settings.runner} >= amd | {"cuda", "vulkan", "cpu"}
+    for name in (
+        "gfx906",
+        "gfx90a",
+        "gfx942",
+        "gfx1030",
+        "gfx1100",
+        "gfx1151",
+        "gfx1201",
+        "cuda",
+        "vulkan",
+        "cpu",
+    ):
+        assert settings.find_runner(name).arch == name
     assert expected_cells(settings.suite[0]) == 120
 
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -55,6 +56,7 @@ def test_a_healthy_gpu_passes_in_silence(stand_in, arch, device):
         ("idle", "gfx1151", "", "wrong results in the canary copy_memory, multiply_add, sum_by"),
         ("crashes", "gfx1151", "", "failed to run the canaries .*signal 6"),
         ("", "gfx1201", "", "configured as gfx1201, but its GPU is gfx1151"),
+        ("", "gfx12-generic", "", "configured as gfx12-generic, but its GPU is gfx1151"),
         ("", "gfx1151", "ROCm1", "device 1 is configured, but HIP finds 1"),
     ],
 )
@@ -94,6 +96,14 @@ def test_without_a_runtime_there_is_a_warning(tmp_path):
     (tmp_path / "libamdhip64.so").write_text("not a library")
     warning = canary.require_healthy("gfx1151", "", {"LD_LIBRARY_PATH": str(tmp_path)})
     assert "the HIP runtime could not be loaded" in warning
+
+
+def test_a_runtime_that_has_only_versioned_names_is_loaded(stand_in_libraries, tmp_path):
+    (libraries := tmp_path / "rocm/lib").mkdir(parents=True)
+    for name in ("libamdhip64", "libhiprtc"):
+        shutil.copy(stand_in_libraries / name / f"{name}.so", libraries / f"{name}.so.7")
+    variables = {"ROCM_PATH": str(libraries.parent), "STAND_IN_GPU": "", "STAND_IN_ARCH": "gfx1151"}
+    assert canary.examine(0, variables).stage == "done"
 
 
 def test_without_pyhip_there_is_a_warning(tmp_path):

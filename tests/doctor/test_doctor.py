@@ -74,6 +74,26 @@ def test_an_amd_runner_without_its_driver_is_unfit_and_nothing_is_measured(kd, m
     assert "fix the problems above first" in result.out
 
 
+def test_rocm_under_wsl_is_said_to_be_unsupported(kd, machine):
+    machine({"dev/dxg": ""})
+    configure({})
+    status, detail = findings(kd("doctor", "--quick", "--format", "json"))["access"]
+    assert status == "problem"
+    assert "ROCm under WSL is not supported" in detail
+
+
+def test_a_toolchain_that_the_sandbox_or_the_service_would_miss_is_named(kd, machine, own_rocm, monkeypatch):
+    require_namespaces()
+    configure({}, "cpu")
+    found = findings(kd("doctor", "--quick", "--format", "json"))
+    assert "hipcc is HIP version: 9.9 outside" in found["sandbox toolchain"][1]
+    assert "PATH (for " in found["service"][1]
+    monkeypatch.setenv("ROCM_PATH", str(own_rocm))
+    found = findings(kd("doctor", "--quick", "--format", "json"))
+    assert "hipcc" not in found["sandbox toolchain"][1]
+    assert "ROCM_PATH" in found["service"][1]
+
+
 def test_a_missing_sandbox_and_a_small_disk_are_warnings(kd, machine, monkeypatch, tmp_path):
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'no namespaces | here' >&2; exit 1")
     (tmp_path / "bwrap").chmod(0o755)

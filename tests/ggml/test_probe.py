@@ -1,11 +1,11 @@
-"""The ggml probe against two real builds of ggml."""
+"""The ggml probe against real builds of ggml."""
 
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from support.programs import llama_build, require, software_vulkan
+from support.programs import ROOT, debian_ggml, llama_build, require, software_vulkan
 
 CONFIG = """
 inspect = false
@@ -107,6 +107,19 @@ def run_builds(kd, tmp_path, kept_probes):
     return run
 
 
+@pytest.fixture
+def ggml_alone(tmp_path, monkeypatch):
+    """A copy of one build's ggml, without the rest of llama.cpp."""
+    build, tree = llama_build(9222), tmp_path / "ggml"
+    for pattern in ("lib/libggml*", "include/gg*.h"):
+        for path in build.glob(pattern):
+            copy = tree / path.relative_to(build)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy, follow_symlinks=False)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(build / "lib"))
+    return tree
+
+
 def test_every_op_and_type_is_timed_and_right_on_both_builds(run_builds):
     report = run_builds().json
     assert (report["verdict"], report["problems"]) in (("same", []), ("faster", []))
@@ -117,6 +130,34 @@ def test_every_op_and_type_is_timed_and_right_on_both_builds(run_builds):
     }
     assert len(verdicts) > 24
     assert [name for name, verdict in verdicts.items() if verdict == "added"] == ["q1_0"]
+
+
+def test_every_op_and_type_is_right_on_debians_newest_ggml(run_builds, monkeypatch):
+    tree, compiler = debian_ggml()
+    monkeypatch.setenv("CXX", compiler)
+    report = run_builds("--base-dir", tree, "--head-dir", tree).json
+    assert report["problems"] == []
+    assert len({each["op"] for each in report["cells"]}) == 13
+    assert {each["head"] for each in report["checks"]} == {"pass"}
+
+
+def test_a_function_that_ggml_changes_costs_only_the_operations_that_use_it(run_builds, ggml_alone, tmp_path):
+    shutil.copytree(ggml_alone, head := tmp_path / "head", symlinks=True)
+    header = (head / "include/ggml.h").read_text()
+    header = header.replace("ggml_rope_ext(", "ggml_rope_renamed(")
+    header = header.replace("ggml_swiglu_split(", "ggml_swiglu_split(int new_argument,")
+    header = header.replace(
+        "ggml_mul_mat_id(", 'ggml_mul_mat_id(ggml_context *, ...) asm("gone"); void old_id('
+    )
+    (head / "include/ggml.h").write_text(header)
+    result = run_builds("--base-dir", ggml_alone, "--head-dir", head, "--set", "type=q8_0")
+    lost = {"ROPE", "RMS_NORM+MUL+ROPE", "GLU", "MUL_MAT+GLU", "MUL_MAT_ID"}
+    assert result.json["verdict"] == "unmeasured"
+    assert {each["message"].partition(" was not measured")[0] for each in result.json["problems"]} == lost
+    assert "ggml_rope_ext" in result.problems
+    timed = {each["op"] for each in result.json["cells"] if each["faster_pct"] is not None}
+    assert len(timed) == 13 - len(lost)
+    assert timed.isdisjoint(lost)
 
 
 def test_a_row_in_the_wrong_place_is_caught_in_every_op(run_builds, preloading):
@@ -137,14 +178,8 @@ def test_a_cell_is_never_taken_for_one_whose_graph_was_captured_before(run_build
     assert [each["head"] for each in result.json["checks"]] == ["pass", "pass"]
 
 
-def test_a_gpu_backend_runs_many_executions_in_one_graph(run_builds, preloading, tmp_path, monkeypatch):
-    # ggml alone: the whole build bundles libraries of which the driver loads its own.
-    build, tree = llama_build(9222), tmp_path / "ggml"
-    for pattern in ("lib/libggml*", "include/gg*.h"):
-        for path in build.glob(pattern):
-            (copy := tree / path.relative_to(build)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, copy, follow_symlinks=False)
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(build / "lib"))
+def test_a_gpu_backend_runs_many_executions_in_one_graph(run_builds, preloading, ggml_alone, monkeypatch):
+    tree = ggml_alone  # the whole build bundles libraries of which the driver loads its own
     monkeypatch.setenv("VK_DRIVER_FILES", str(software_vulkan()))
     vulkan = """
         [[runner]]
@@ -186,3 +221,18 @@ def test_a_probe_that_does_not_compile_is_unmeasured(kd, tmp_path):
     (tmp_path / "kerneldelta.toml").write_text(CONFIG)
     result = kd("run", "--base-dir", tree.parent, "--head-dir", tree.parent, "--format", "json")
     assert (result.code, "does not compile" in result.problems) == (3, True)
+
+
+@pytest.mark.parametrize(("call", "expected"), [("hipGraphLaunch", 0), ("hipGraphLaunchNot", 1)])
+def test_graph_capture_on_hip_is_read_from_the_backend_s_imports(tmp_path, call, expected):
+    (tmp_path / "backend.c").write_text(f"void {call}(void); void features(void) {{ {call}(); }}")
+    (tmp_path / "main.cpp").write_text("""
+        #include "imports.hpp"
+        int main() {
+            void * features = dlsym(dlopen("./backend.so", RTLD_LAZY), "features");
+            return library_imports(features, "hipGraphLaunch") ? 0 : 1;
+        }
+    """)
+    subprocess.run([require("cc"), "-shared", "-fPIC", "backend.c", "-o", "backend.so"], check=True)
+    subprocess.run([require("c++"), "-std=c++17", f"-I{ROOT}/kernels/ggml", "main.cpp", "-ldl"], check=True)
+    assert subprocess.run(["./a.out"], check=False).returncode == expected

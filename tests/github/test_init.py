@@ -36,6 +36,13 @@ def test_nothing_is_overwritten_unasked(kd):
     assert Path("kerneldelta.toml").read_text() == "mine"
 
 
+def test_an_architecture_that_the_kept_config_lacks_is_named(kd):
+    kd("init", "--arch", "gfx906")
+    printed = kd("init", "--arch", "gfx906", "--arch", "gfx1101").out
+    assert "has no runner for gfx1101" in printed
+    assert "has no runner for gfx906" not in printed
+
+
 def test_the_workflows_are_pinned_to_the_commit_that_was_installed(kd, monkeypatch):
     origin = {"url": "https://github.com/example/kerneldelta.git", "vcs_info": {"commit_id": "a" * 40}}
     monkeypatch.setattr(

@@ -12,6 +12,7 @@ from support.programs import require_namespaces
 from support.project import PYTHON
 
 from kerneldelta.demo import BRANCH, make_repository
+from kerneldelta.process.sandbox import Sandbox
 
 SYSTEM_PYTHON = (PYTHON, "/usr/bin/python3")
 # Prints the name of each thing that works.
@@ -88,6 +89,29 @@ def test_a_crash_is_seen_and_nothing_outlives_the_run(confined, judge_head, tmp_
     )
     assert {check["head"] for check in result.json["checks"]} == {"pass", "crash"}
     wait_until(lambda: not working_under(tmp_path / "the cache"), 10)
+
+
+def test_the_toolchain_that_rocm_path_names_is_the_one_inside(confined, judge_head, own_rocm, monkeypatch):
+    files = {"build.sh": "hipcc --version | grep 9.9"}
+    unseen = judge_head({}, "--sandbox", files=files)
+    assert "the sandbox has another toolchain: hipcc is HIP version: 9.9 outside" in unseen.problems
+    monkeypatch.setenv("ROCM_PATH", str(own_rocm))
+    assert judge_head({}, "--sandbox", files=files).json["verdict"] == "same"
+
+
+def test_rocm_path_does_not_open_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert Sandbox().with_toolkits({"ROCM_PATH": str(tmp_path)}).readable == ()
+
+
+def test_a_program_that_the_sandbox_cannot_see_points_to_readable(confined, judge_head, project, own_rocm):
+    config = (project.root / "kerneldelta.toml").read_text().replace("sh build.sh", "hipcc")
+    result = judge_head({}, "--sandbox", files={"kerneldelta.toml": config})
+    assert result.json["verdict"] == "unmeasured"
+    assert "cannot run 'hipcc': the sandbox cannot see" in result.problems
+    assert "`readable`" in result.problems
+    config += f'[sandbox]\nreadable = ["{own_rocm}"]'
+    assert judge_head({}, "--sandbox", files={"kerneldelta.toml": config}).json["verdict"] == "same"
 
 
 def test_bubblewrap_loads_no_library_of_heads(confined, judge_head, project):

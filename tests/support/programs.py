@@ -1,6 +1,7 @@
 """Programs that tests need. A missing one skips the test on a user's machine, and fails it in CI."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -27,6 +28,15 @@ def llama_build(number):
     if not (folder / "bin/llama-bench").exists():
         missing(f"needs conda-forge's llama.cpp {number}, which `make test` installs with micromamba")
     return folder.resolve()
+
+
+def debian_ggml():
+    """The folder of Debian's newest ggml, and a compiler whose programs use the C runtime that it needs."""
+    if not (TOOLS / "debian/ready").exists():
+        missing("needs Debian's newest libggml, which `make test` fetches where apt has a Debian mirror")
+    loader = next((TOOLS / "debian/runtime/usr/lib").resolve().glob("*-linux-gnu/ld-linux*"))
+    options = [f"-Wl,--dynamic-linker={loader}", f"-Wl,--disable-new-dtags,-rpath,{loader.parent}"]
+    return (TOOLS / "debian/ggml/usr").resolve(), shlex.join([require("c++"), *options])
 
 
 def software_vulkan():

@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from kerneldelta.build.models import choose_file
+
 FILES = ["README.md", "mmproj-Q4_K_M.gguf", "tiny-Q4_K_M.gguf"]
 FILES += [f"tiny-Q8_0-0000{part}-of-00002.gguf" for part in (1, 2)]
 # The client reads its address when it is imported.
@@ -79,3 +81,37 @@ def test_no_network_is_no_traceback(hub):
     hub.shutdown()
     hub.server_close()
     assert "did not give it" in find(hub, "example/tiny")[0]
+
+
+def test_a_cached_model_needs_no_network(hub):
+    names = ("example/tiny", "example/tiny:Q8_0", "example/tiny/tiny-Q4_K_M.gguf")
+    online = find(hub, *names)
+    hub.shutdown()
+    hub.server_close()
+    assert find(hub, *names) == online
+    assert "did not give it" in find(hub, "example/tiny:Q2_K")[0]
+
+
+def test_a_tag_may_hold_a_dash(hub):
+    assert find(hub, "example/tiny:tiny-Q4_K_M") == ["tiny-Q4_K_M tiny-Q4_K_M.gguf"]
+
+
+@pytest.mark.parametrize(
+    ("files", "tag", "expected"),
+    [
+        (["eagle3-oss-Q8_0.gguf", "oss-mxfp4.gguf"], None, "oss-mxfp4.gguf"),
+        (["a-BF16.gguf", "a-Q8_0.gguf"], None, "a-Q8_0.gguf"),
+        (["a-Q8_0.gguf", "a.q4_k_m.gguf"], None, "a.q4_k_m.gguf"),
+        (["a-Q4_K_M.gguf", "a-UD-Q4_K_XL.gguf"], "UD-Q4_K_XL", "a-UD-Q4_K_XL.gguf"),
+        (["a-BF16.gguf", "a-F16.gguf"], "F16", "a-F16.gguf"),
+        (["a-Q4_K_M.gguf"], "Q4_K", None),
+        (["a-imatrix.gguf", "a-mtp-Q8_0.gguf", "dflash-a.gguf", "mmproj-a.gguf"], None, None),
+        (
+            ["Q8_0/a-Q8_0-00002-of-00002.gguf", "Q8_0/a-Q8_0-00001-of-00002.gguf"],
+            "Q8_0",
+            "Q8_0/a-Q8_0-00001-of-00002.gguf",
+        ),
+    ],
+)
+def test_the_file_is_the_one_that_llama_cpp_would_load(files, tag, expected):
+    assert choose_file(files, tag) == expected

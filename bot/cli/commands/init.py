@@ -42,6 +42,9 @@ def init(
             if written
             else f"Kept {path}, which exists{'; --force replaces it' * is_workflow}"
         )
+        if arch and not written and not is_workflow:
+            for advice in scaffold.advice_on_kept_config(folder / path, arch):
+                print(advice)
     if pinned and action == scaffold.UNKNOWN_ACTION:
         print(f"The workflows name {action}. Run this again with --force --action OWNER/kerneldelta@COMMIT")
     if not (folder / ".git").exists():

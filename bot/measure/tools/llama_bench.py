@@ -18,11 +18,14 @@ from ...hardware.monitor import AMPLE_WINDOW
 from ...record import ARMS, Arm, Pair, Side
 from ..adapter import Bench, Survey
 from .one_shot import OneShotAdapter, Sides
-from .options import as_options, device_options
+from .options import as_options, device_options, without_dev
 from .tool import Output, Tool
 
 _TRIAL = ("-p", "64", "-n", "8", "-r", "1")
 _MOST_REPETITIONS = 10_000
+_NO_DEV = "invalid parameter for argument: -dev"
+# The tool warms up once, but a GPU's graph is captured on the second call: in the first timed repetition.
+_DISCARDED_REPETITIONS = 1
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class LlamaBenchAdapter(OneShotAdapter):
         super().__init__(suite, Tool(suite, bench, files))
         self.unit = "t/s"
         self._suite, self._bench = suite, bench
+        self._lacks_dev = False
         self._tests: dict[Cell, _Test] = {}
         self._seconds: dict[Cell, float] = {}  # of the quickest repetition seen
         for model, grid in itertools.product(self._models, suite.grids):
@@ -74,7 +78,8 @@ class LlamaBenchAdapter(OneShotAdapter):
             options = ["-p", ",".join(str(test.prompt) for test in tests if test.prompt) or "0"]
             options += ["-n", ",".join(str(test.generate) for test in tests if test.generate) or "0"]
             options += ["-d", str(tests[0].depth)] if tests[0].depth else []
-            output = self._run(arm, pending[0].params, [*options, "-r", str(self._suite.repetitions)])
+            options += ["-r", str(self._suite.repetitions + _DISCARDED_REPETITIONS)]
+            output = self._run(arm, pending[0].params, options)
             found = list(self._sides(output))[: len(pending)]
             found += [output.failure()] if len(found) < len(pending) else []
             sides |= dict(zip(pending, found, strict=False))
@@ -90,6 +95,7 @@ class LlamaBenchAdapter(OneShotAdapter):
         if test.depth or cell not in self._seconds:
             return None
         repetitions = min(math.ceil(AMPLE_WINDOW * 1.25 / self._seconds[cell]), _MOST_REPETITIONS)
+        repetitions += _DISCARDED_REPETITIONS
         options = ["-p", str(test.prompt), "-n", str(test.generate), "-r", str(repetitions)]
         for arm in self._order.sample(ARMS, 2):
             found[arm] = next(
@@ -101,9 +107,13 @@ class LlamaBenchAdapter(OneShotAdapter):
     def _run(self, arm: Arm, params: dict[str, str], options: Sequence[str]) -> Output:
         model = ["-m", str(self._models[params["model"]].files[0])]
         settings = as_options({key: value for key, value in params.items() if key != "model"})
-        output = self.tool.run(
-            arm, [*model, *device_options(self._bench), *settings, *options, "-o", "jsonl"]
-        )
+        device = device_options(self._bench, [*settings, *(self._suite.command or "").split()])
+        arguments = [*model, *settings, *options, "-o", "jsonl"]
+        output = self.tool.run(arm, [*(without_dev(device) if self._lacks_dev else device), *arguments])
+        predates_dev = _NO_DEV in output.stderr and "--device" not in output.stdout  # its usage text
+        if predates_dev and not self._lacks_dev:
+            self._lacks_dev = True  # for both arms, which must be placed alike
+            output = self.tool.run(arm, [*without_dev(device), *arguments])
         if "asserts enabled" in output.stderr or "debug build" in output.stderr:
             raise CannotMeasure(f"llama-bench of {arm} is a debug build; use -DCMAKE_BUILD_TYPE=Release")
         for row in itertools.islice(records.from_json(output.stdout), 1):
@@ -122,6 +132,7 @@ class LlamaBenchAdapter(OneShotAdapter):
                 tokens = measurement(row.get("n_prompt")) or measurement(row.get("n_gen")) or 1
                 samples = row.get("samples_ns")
                 times = list(filter(None, map(measurement, samples if isinstance(samples, list) else [])))
+                times = times[_DISCARDED_REPETITIONS:] or times
                 side = Side(
                     "unchecked" if times else "refused", [max(tokens * 1e9 / ns, 1e-9) for ns in times]
                 )
@@ -142,7 +153,9 @@ class LlamaBenchAdapter(OneShotAdapter):
             raise CannotMeasure(f"llama-bench of base cannot run {model}", output.last_words, log)
         tests = [self._tests[cell] for cell in cells]
         work = sum((test.prompt + test.depth) / rates[0][0] + test.generate / rates[1][0] for test in tests)
-        return start_up * len(list(self.batches(cells))) + work * (self._suite.repetitions + 1)
+        return start_up * len(list(self.batches(cells))) + work * (
+            self._suite.repetitions + _DISCARDED_REPETITIONS + 1
+        )
 
 
 def _count(point: Cell, key: str) -> int:

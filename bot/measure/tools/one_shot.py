@@ -7,7 +7,7 @@ from typing import Literal
 
 from ...cells import Cell
 from ...config.suites import ToolSuite
-from ...record import ARMS, Arm, Launch, Method, Pair, Side
+from ...record import ARMS, Arm, Launch, Method, Pair, Problem, Side
 from ..adapter import Observation, Survey
 from .tool import Tool
 
@@ -18,6 +18,7 @@ Sides = dict[Cell, Side]
 class OneShotAdapter(ABC):
     unit: Literal["us", "t/s"] = "us"
     self_checks = 1
+    problems: Sequence[Problem] = ()
 
     def __init__(self, suite: ToolSuite, tool: Tool) -> None:
         looks = (*(look for look in _LOOKS if look < suite.launches), suite.launches)

@@ -1,11 +1,13 @@
 """Command-line options of llama.cpp's programs."""
 
-from collections.abc import Mapping
+import string
+from collections.abc import Collection, Mapping, Sequence
 
 from ...hardware import host
 from ..adapter import Bench
 
 _LONGEST_SHORT_OPTION = 5  # -ncmoe
+_PLACING_OPTIONS = {"-dev", "--device", "-sm", "--split-mode", "-ts", "--tensor-split", "-mg", "--main-gpu"}
 
 
 def as_options(params: Mapping[str, str]) -> list[str]:
@@ -18,9 +20,21 @@ def as_options(params: Mapping[str, str]) -> list[str]:
     return [word for key, value in params.items() for word in (flag(key), value)]
 
 
-def device_options(bench: Bench) -> list[str]:
-    """None unless the runner names its device: older builds lack the option."""
-    if not (named := bench.env["KERNELDELTA_DEVICE"]):
+def device_options(bench: Bench, given: Collection[str]) -> list[str]:
+    """Keeps a tool to the card that is locked and watched; left alone, it spreads over all of them.
+
+    `given` are the user's own options. One that places the model is left to do so.
+    """
+    device = host.ggml_device(bench.env["KERNELDELTA_ARCH"], bench.env["KERNELDELTA_DEVICE"])
+    if not device or not _PLACING_OPTIONS.isdisjoint(given):
         return []
-    device = host.ggml_device(bench.env["KERNELDELTA_ARCH"], named)
-    return ["-dev", "none" if device == "CPU" else device] if device else []
+    return ["-dev", "none" if device == "CPU" else device]
+
+
+def without_dev(options: Sequence[str]) -> list[str]:
+    """What `device_options` gave, for a llama-bench from before September 2025, which has no -dev."""
+    if not options:
+        return []
+    if options[1] == "none":
+        return ["-ngl", "0"]
+    return ["-sm", "none", "-mg", options[1].lstrip(string.ascii_letters) or "0"]

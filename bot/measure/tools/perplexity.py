@@ -37,14 +37,9 @@ class PerplexityAdapter(OneShotAdapter):
         (cell,) = cells
         settings = {"c": "512", "chunks": str(self._suite.chunks)} | cell.params
         model = self._models[settings.pop("model")].files[0]
-        options = [
-            "-m",
-            str(model),
-            "-f",
-            str(self._text),
-            *device_options(self._bench),
-            *as_options(settings),
-        ]
+        options = as_options(settings)
+        options += device_options(self._bench, [*options, *(self._suite.command or "").split()])
+        options += ["-m", str(model), "-f", str(self._text)]
         output = self.tool.run(arm, options)
         values = running_values(output.stdout)
         if output.code != 0:

@@ -1,8 +1,18 @@
 // FLASH_ATTN_EXT over a cache that is laid out as llama.cpp's is.
 #pragma once
 
-#include "graph.hpp"
-#include "weights.hpp"
+#include "../graph.hpp"
+#include "../weights.hpp"
+
+// As llama.cpp asks for. Newer revisions have one function for every operation, in place of attention's own.
+template <typename Tensor>
+auto sum_in_f32(Tensor * attention, int) -> decltype(ggml_prec_set_acc(attention, GGML_PREC_F32), void()) {
+    if (!ggml_prec_set_acc(attention, GGML_PREC_F32)) throw kd::Failed("ggml refuses to sum attention in f32");
+}
+
+template <typename Tensor> void sum_in_f32(Tensor * attention, long) {
+    ggml_flash_attn_ext_set_prec(attention, GGML_PREC_F32);
+}
 
 struct Attention {
     int64_t head_size, heads, gqa, kv, n;
@@ -35,7 +45,7 @@ struct Attention {
         ggml_tensor * out =
             ggml_flash_attn_ext(context, by_head(queries->tensor), by_head(keys->copy_for(execution)),
                                 by_head(values->copy_for(execution)), mask ? mask->tensor : nullptr, scale(), 0, 0);
-        ggml_flash_attn_ext_set_prec(out, GGML_PREC_F32);
+        sum_in_f32(out, /*newer_first=*/0);
         return out;
     }
 
@@ -105,3 +115,5 @@ inline Workload flash_attention(const Device & device, const kd::Cell & cell) {
     };
     return workload;
 }
+
+static const Operation flash_attention_operation("FLASH_ATTN_EXT", flash_attention);

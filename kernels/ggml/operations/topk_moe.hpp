@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "graph.hpp"
+#include "../graph.hpp"
 
 inline Workload top_k_moe(const Device & device, const kd::Cell & cell) {
     const int64_t experts = size(cell, "experts"), used = size(cell, "used"), n = size(cell, "n");
@@ -49,3 +49,5 @@ inline Workload top_k_moe(const Device & device, const kd::Cell & cell) {
     };
     return workload;
 }
+
+static const Operation top_k_moe_operation("TOPK_MOE", top_k_moe);

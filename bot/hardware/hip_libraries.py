@@ -1,0 +1,23 @@
+"""Imports pyhip where ROCm's libraries have only their versioned names, as without its development files."""
+
+import ctypes
+import importlib
+import os
+from ctypes.util import find_library
+from pathlib import Path
+from unittest import mock
+
+
+def import_pyhip() -> None:
+    """pyhip asks for libamdhip64.so by that very name as it is imported, and has no setting for it."""
+    with mock.patch.object(ctypes.cdll, "LoadLibrary", _load):
+        importlib.import_module("pyhip")
+
+
+def _load(name: str) -> ctypes.CDLL:
+    """Loads the library, or a version of it, from the first folder of the search path that has one."""
+    for folder in filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)):
+        found = sorted(Path(folder).glob(f"{name}*"))  # the plain name comes first
+        if found:
+            return ctypes.CDLL(str(found[0]))
+    return ctypes.CDLL(find_library(name.removeprefix("lib").removesuffix(".so")) or name)
