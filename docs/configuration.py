@@ -32,8 +32,8 @@ table = { rows = "type", columns = "n" }
 ```
 
 - Commands run without a shell. `${VAR}` and `${VAR:-default}` are filled in, and stay one argument.
-- Steps see `KERNELDELTA_ARCH`, `KERNELDELTA_BACKEND` (`HIP`, `CUDA`, `VULKAN` or `CPU`) and
-  `KERNELDELTA_INCLUDE`. Variables named like secrets are withheld from steps and probes.
+- Steps see `KERNELDELTA_ARCH`, `KERNELDELTA_TARGET`, `KERNELDELTA_INCLUDE` and `KERNELDELTA_BACKEND`
+  (`HIP`, `CUDA`, `VULKAN` or `CPU`). Variables named like secrets are withheld from steps and probes.
 - A grid value may be a range, such as `"1..512"`, or `"*"` where the probe can list its values.
 - `paths` are patterns as in `.gitignore`.
 - With no `[[runner]]`, the runner is this machine.

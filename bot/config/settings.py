@@ -62,7 +62,7 @@ class SandboxSettings(Section):
     enabled: bool = True
     """Set to false to run untrusted pull requests unconfined."""
     readable: tuple[str, ...] = ()
-    """Folders outside /usr and /opt/rocm that builds and probes need, such as a toolchain's."""
+    """Folders outside /usr, /opt/rocm and `ROCM_PATH` that builds and probes need, such as a compiler's."""
 
 
 class Settings(Section):
