@@ -17,15 +17,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kerneldelta.cells import Cell
-from kerneldelta.history import environment, suspects
-from kerneldelta.history.history import Timeline
+from kerneldelta.engine.plan import ERROR_BUDGET
 from kerneldelta.history.night import Affected, Night, Regression, Series
 from kerneldelta.history.readings import Reading, Subject
+from kerneldelta.history.timeline import Timeline
 from kerneldelta.judge.statistics import trimmed_mean
 from kerneldelta.judge.timing import Effects, judge_change
-from kerneldelta.plan import ERROR_BUDGET
+from kerneldelta.nightly import environment, suspects
 from kerneldelta.record import Method
+from kerneldelta.record.cells import Cell
 
 THRESHOLD, BIAS, DISTURBED, STEP = 2, 0.005, 0.03, math.log(1.03)
 METHOD = Method()

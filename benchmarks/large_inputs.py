@@ -14,8 +14,6 @@ from pathlib import Path
 from replay import draw, recording
 from support import logs
 
-from kerneldelta import storage
-from kerneldelta.cells import Cell
 from kerneldelta.record import (
     CellRecord,
     Launch,
@@ -26,7 +24,9 @@ from kerneldelta.record import (
     Run,
     Side,
     SuiteRecord,
+    storage,
 )
+from kerneldelta.record.cells import Cell
 
 KERNELDELTA = [sys.executable, "-m", "kerneldelta"]
 REPEATS = 5

@@ -12,9 +12,8 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from kerneldelta import storage
 from kerneldelta.cli.main import main as kerneldelta
-from kerneldelta.record import Run
+from kerneldelta.record import Run, storage
 
 LAUNCHES, ROUNDS = 30, 8
 

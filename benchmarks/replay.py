@@ -9,17 +9,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from kerneldelta.cells import Cell, expand
 from kerneldelta.config.settings import Settings
+from kerneldelta.engine.comparison import measure_until_decided
+from kerneldelta.engine.plan import Selection, make_work
+from kerneldelta.engine.schedule import Schedule
 from kerneldelta.judge.results import Judgement
 from kerneldelta.judge.verdict import judge
 from kerneldelta.measure.adapter import Budget, Observation, Survey
 from kerneldelta.measure.pacing import is_precise
-from kerneldelta.pipeline import measure_until_decided
-from kerneldelta.plan import Selection, make_work
 from kerneldelta.progress import Progress
 from kerneldelta.record import Launch, Method, Part, Revision, Run, Side
-from kerneldelta.schedule import Schedule
+from kerneldelta.record.cells import Cell, expand
 
 NOISE = Path(__file__).with_name("noise")
 Samples = tuple[list[float], list[float]]  # of the two arms in one launch

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from .build.cache import key_of, remove
 from .build.git import FIXED_AUTHOR, git
-from .build.sources import Target, Wanted
+from .build.sources import ArmSpec, SourceSpec
+from .engine.comparison import compare
+from .engine.request import Request
 from .errors import EXIT_BY_VERDICT
 from .hardware import host
 from .judge.verdict import judge
-from .pipeline import compare
 from .process import locks
 from .progress import Progress
 from .record import Run
-from .request import Request
 from .resources import cache_folder, kernels_folder
 
 BRANCH = "wider-tiles"
@@ -44,7 +44,7 @@ def run_demo(out: Path, threshold: str | None, progress: Progress) -> Run:
         str(repository / "kerneldelta.toml"), _runner(), controls=_CONTROLS, threshold=threshold
     )
     return compare(
-        request.job(Target(str(repository), Wanted("main"), Wanted(BRANCH)), lambda: out), progress
+        request.job(SourceSpec(str(repository), ArmSpec("main"), ArmSpec(BRANCH)), lambda: out), progress
     )
 
 

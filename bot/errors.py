@@ -12,13 +12,31 @@ class InputError(Exception):
     """Bad usage, configuration or input file. The message names the cause."""
 
 
-class CannotMeasure(Exception):
-    """A suite or a machine can give no result, through no fault of head."""
+class MeasuringError(Exception):
+    """Ends a suite or a run, and becomes a problem in its report.
 
-    def __init__(self, message: str, excerpt: str = "", log: str = "") -> None:
-        super().__init__(message)
+    `summary` is short enough for the report's first line. `excerpt` is from the file that `log` names.
+    """
+
+    def __init__(
+        self, summary: str, excerpt: str = "", log: str = "", *, detail: str = "", advice: str = ""
+    ) -> None:
+        super().__init__(as_message(summary, detail, advice))
+        self.summary = summary
+        self.detail = detail
+        self.advice = advice
         self.excerpt = excerpt
         self.log = log
+
+
+class CannotMeasure(MeasuringError):
+    """A suite or a machine can give no result, through no fault of head."""
+
+
+def as_message(summary: str, detail: str = "", advice: str = "") -> str:
+    """Joins the parts of a problem as "summary: detail. Advice"."""
+    message = f"{summary}: {detail}" if detail else summary
+    return f"{message}. {advice}" if advice else message
 
 
 def suggestion(wrong: str, valid: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgpack
 
-from ..code_changes import Resources
+from ..record.code_changes import Resources
 from .elf import MAGIC, Damaged, Elf, Unsupported, stable_name
 from .fingerprints import Fingerprints
 from .occupancy import occupancy

@@ -5,7 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..code_changes import (
+from ..process.sandbox import Sandbox
+from ..record import ARMS, Pair
+from ..record.code_changes import (
     MAX_ARCHITECTURES,
     MAX_BINARIES,
     MAX_FUNCTIONS,
@@ -15,8 +17,6 @@ from ..code_changes import (
     HostBinary,
     Unread,
 )
-from ..process.sandbox import Sandbox
-from ..record import ARMS, Pair
 from . import kernels
 from .binary import Binary, opened
 from .code_objects import Kernel, read_kernels

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..code_changes import FunctionChange, HostBinary
+from ..record.code_changes import FunctionChange, HostBinary
 from .elf import SOURCE_SUFFIX, Elf, Symbol
 
 _X86 = "EM_X86_64"

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..code_changes import (
+from ..record import ARMS, Arm, Pair
+from ..record.code_changes import (
     MAX_FAMILIES,
     MAX_KERNELS,
     MAX_NAME,
@@ -15,7 +16,6 @@ from ..code_changes import (
     KernelChange,
     count_families,
 )
-from ..record import ARMS, Arm, Pair
 from . import instructions
 from .binary import opened
 from .code_objects import Kernel

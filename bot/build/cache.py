@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 
 from ..process import locks
 from ..progress import Progress
+from ..record.storage import write_atomically
 from ..resources import cache_folder
-from ..storage import write_atomically
 
 _EVICTABLE = ("builds", "probes", "runs", "repositories")
 _ABANDONED_AFTER = 7 * 86400  # seconds; a killed run cannot remove its scratch folder

@@ -27,13 +27,13 @@ _MACHINE_FAULT = re.compile(
 
 
 @dataclass(frozen=True)
-class Findings:
+class LogSummary:
     excerpt: str
     diagnostics: list[Diagnostic]
     machine_fault: str  # the words that show it, if the machine failed rather than the code
 
 
-def read_log(log: Path, checkout: Path) -> Findings:
+def read_log(log: Path, checkout: Path) -> LogSummary:
     from_first_error: list[str] = []
     tail: deque[str] = deque(maxlen=_EXCERPT_LINES)
     diagnostics: list[Diagnostic] = []
@@ -51,7 +51,7 @@ def read_log(log: Path, checkout: Path) -> Findings:
             found = _diagnostic(line) if is_error and len(diagnostics) < _MAX_ERRORS else None
             if found and found not in diagnostics:
                 diagnostics.append(found)
-    return Findings(redact("\n".join(from_first_error or tail)), diagnostics, fault)
+    return LogSummary(redact("\n".join(from_first_error or tail)), diagnostics, fault)
 
 
 def _diagnostic(line: str) -> Diagnostic | None:

@@ -17,7 +17,7 @@ from .snapshot import working_tree
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ArmSpec:
     """What the user named for one arm."""
 
     revision: str | None = None
@@ -27,10 +27,10 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Target:
+class SourceSpec:
     repository: str = "."
-    base: Wanted = Wanted()
-    head: Wanted = Wanted()
+    base: ArmSpec = ArmSpec()
+    head: ArmSpec = ArmSpec()
     pull_request: int | None = None
     untrusted: bool = False
 
@@ -49,7 +49,7 @@ class Sources:
             else None
         )
 
-    def options(self, target: Target) -> list[str]:
+    def options(self, target: SourceSpec) -> list[str]:
         """The options of `kerneldelta run` that name these same sources, pinned to their commits."""
         words = ["--repo", self.repository] if self.repository else []
         for arm in ARMS:
@@ -68,7 +68,7 @@ class Sources:
 
 
 @contextmanager
-def find_sources(target: Target, cache: Cache, progress: Progress) -> Iterator[Sources]:
+def find_sources(target: SourceSpec, cache: Cache, progress: Progress) -> Iterator[Sources]:
     _refuse_contradictions(target)
     with ExitStack() as stack:
         repository = None
@@ -87,7 +87,7 @@ def find_sources(target: Target, cache: Cache, progress: Progress) -> Iterator[S
         yield Sources(Pair(base, head), repository.name if repository else "", trusted)
 
 
-def _refuse_contradictions(target: Target) -> None:
+def _refuse_contradictions(target: SourceSpec) -> None:
     for arm, wanted in (("base", target.base), ("head", target.head)):
         if wanted.revision and wanted.folder:
             raise InputError(f"give --{arm} or --{arm}-dir, not both")
@@ -97,7 +97,7 @@ def _refuse_contradictions(target: Target) -> None:
         raise InputError("--pr names head itself: leave out --head, --head-dir and --base-dir")
 
 
-def _named(arm: Arm, wanted: Wanted, repository: Repository | None) -> Source:
+def _named(arm: Arm, wanted: ArmSpec, repository: Repository | None) -> Source:
     if wanted.folder:
         folder = wanted.folder.resolve()
         return Source(Revision(str(folder)), folder=folder)

@@ -7,10 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from .. import storage
 from ..errors import EXIT_BY_VERDICT, InputError
 from ..judge.verdict import judge
-from ..record import Run
+from ..record import Run, storage
 from ..report.output import RENDERERS, REPORT_FILE, save_report
 from ..resources import cache_folder
 

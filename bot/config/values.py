@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ..cells import MAX_CELLS, as_range, grid_size
 from ..errors import suggestion
+from ..record.cells import MAX_CELLS, as_range, grid_size
 
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 

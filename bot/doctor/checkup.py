@@ -9,11 +9,11 @@ from pathlib import Path
 from ..build.recipe import runner_variables
 from ..config.load import load
 from ..config.settings import Runner, Settings
+from ..engine.plan import LOCAL_RUNNER, runner_for_this_machine
 from ..errors import InputError
 from ..hardware import canary, device_lock, host
 from ..hardware.cards import architectures_in_use, physical_device
 from ..hardware.sensors import find_sensor
-from ..plan import LOCAL_RUNNER, runner_for_this_machine
 from ..progress import Progress
 from ..resources import DEFAULT_CONFIG
 from . import gpu, machine

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..binaries.compare import compare_builds
-from ..build.sources import Target, Wanted
+from ..build.sources import ArmSpec, SourceSpec
 from ..config.load import load
 from ..config.settings import Runner, Settings
+from ..engine.comparison import Job, compare
+from ..engine.plan import Selection, make_work
 from ..judge.results import MOVED, Judgement
 from ..judge.verdict import judge
-from ..pipeline import Job, compare
-from ..plan import Selection, make_work
 from ..progress import Progress
 from ..report import code, headline
 from ..report.figures import counted
@@ -77,7 +77,9 @@ class Trials:
     ) -> Judgement:
         own = {"runner": (self.runner,), "sandbox": self.settings.sandbox, "cache": self.settings.cache}
         settings = load(str(self.sample.repository / DEFAULT_CONFIG)).model_copy(update=own)
-        target = Target(str(self.sample.repository), Wanted(_BASE_BRANCH), Wanted(head), untrusted=untrusted)
+        target = SourceSpec(
+            str(self.sample.repository), ArmSpec(_BASE_BRANCH), ArmSpec(head), untrusted=untrusted
+        )
         job = Job(
             settings, make_work(settings, selection), self.runner.name, target, self.out / name, 1, seconds
         )

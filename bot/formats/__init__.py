@@ -1,1 +1,1 @@
-"""Parsers of other tools' output. They read text and touch nothing."""
+"""What the parsers of other tools' output share, and Google Benchmark's."""

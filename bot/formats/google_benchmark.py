@@ -1,11 +1,23 @@
 """The JSON of Google Benchmark."""
 
-from ..cells import Cell
+from ..record.cells import Cell
 from .log import Log, Row, measurement
-from .records import Record
+from .records import Record, from_json
 
 _MICROSECONDS = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _OLD_AGGREGATES = ("_mean", "_median", "_stddev")  # before version 1.5, only the name tells
+
+
+def read_json(text: str) -> Log:
+    """Reads what a benchmark printed with --benchmark_format=json."""
+    log = Log()
+    for record in filter(is_benchmark, from_json(text)):
+        read_record(record, log)
+    return log
+
+
+def is_benchmark(record: Record) -> bool:
+    return "name" in record and ("real_time" in record or "run_type" in record)
 
 
 def read_record(record: Record, log: Log) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..cells import MAX_CELLS, Cell
 from ..errors import InputError
 from ..record import FAULTS, Outcome, Side
+from ..record.cells import MAX_CELLS, Cell
 
 Kind = Literal["perf", "test", "support", "llama-bench", "google-benchmark"]
 _MAX_VALUES = 100  # of one row; further repeats add nothing

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..config.settings import Runner
+from ..engine.plan import Work
 from ..errors import InputError
-from ..plan import Work
 from .client import variable
 
 SUMMARY_BYTES = 1_000_000  # GitHub drops a step's summary beyond 1 MiB

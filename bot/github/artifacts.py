@@ -8,10 +8,9 @@ import httpx
 from github import GithubException
 from github.Artifact import Artifact
 
-from .. import storage
 from ..errors import InputError
-from ..record import Part, Run
-from .client import persist, variable
+from ..record import Part, Run, storage
+from .client import variable, with_retries
 
 MAX_ARTIFACT_BYTES = 256 * 2**20
 
@@ -33,7 +32,7 @@ def download(artifact: Artifact) -> bytes:
                     raise too_large
         return bytes(content)
 
-    return persist(attempt, "download it", "actions: read")
+    return with_retries(attempt, "download it", "actions: read")
 
 
 def part_in(archive: bytes, runner: str, shard: int, expected: Run) -> Part:

@@ -2,37 +2,36 @@
 
 from pathlib import Path
 
-from .. import storage
-from ..build.sources import Target, Wanted
+from ..build.sources import ArmSpec, SourceSpec
+from ..engine.comparison import Job, compare
 from ..errors import CannotMeasure, InputError, suggestion
-from ..pipeline import Job, compare
 from ..process.environment import redact
 from ..progress import Progress
-from ..record import Part, Problem, Run
+from ..record import Part, Problem, Run, storage
 from . import actions
 from .client import connect
-from .ticket import Ticket
+from .plan_output import PlanOutput
 
 _LOG_BYTES = 8 * 2**20  # of each build's, from its end
 
 
 def bench(runner: str, shard: int, out: Path, progress: Progress) -> Run:
-    ticket = Ticket.of_this_job()
-    revisions, settings = ticket.revisions, ticket.config.read(connect())
-    work = ticket.choice.work(settings)
+    plan_output = PlanOutput.of_this_job()
+    revisions, settings = plan_output.revisions, plan_output.config.read(connect())
+    work = plan_output.choice.work(settings)
     if runner not in work.assignments:
         raise InputError(f"the plan has no runner '{runner}'; {suggestion(runner, work.assignments)}")
     if shard > (shards := work.assignments[runner].shards):
         raise InputError(f"the plan has no shard {shard} for '{runner}', only {shards}")
     actions.let_git_use_token(only=revisions.untrusted)
-    target = Target(
-        revisions.url, Wanted(revisions.base), Wanted(revisions.head), untrusted=revisions.untrusted
+    target = SourceSpec(
+        revisions.url, ArmSpec(revisions.base), ArmSpec(revisions.head), untrusted=revisions.untrusted
     )
     try:
         run = compare(Job(settings, work, runner, target, out, shard), progress)
     except (InputError, CannotMeasure) as error:  # belongs in the comment, not only in this job's log
         problem = Problem("unmeasured", redact(str(error)))
-        run = ticket.run(work, [Part(runner, shard, finished=True, problems=[problem])])
+        run = plan_output.run(work, [Part(runner, shard, finished=True, problems=[problem])])
     _gather_logs(run.parts[0], out)
     storage.save(run, out)
     return run

@@ -10,7 +10,7 @@ from github.Repository import Repository
 
 from ..judge.results import Judgement, Verdict
 from . import actions
-from .client import persist
+from .client import with_retries
 
 NAME = "kerneldelta"
 _MAX_ANNOTATIONS = 50  # in one request
@@ -32,7 +32,7 @@ def conclusion_of(verdict: Verdict, blocking: bool) -> str:
 
 def standing(repository: Repository, head: str) -> str | None:
     """The conclusion or status of the newest check, if there is one."""
-    known = persist(lambda: _check_runs(repository, head), "read the check", "checks: read")
+    known = with_retries(lambda: _check_runs(repository, head), "read the check", "checks: read")
     newest = max(known, key=lambda each: each.external_id or "", default=None)
     return (newest.conclusion or newest.status) if newest else None
 
@@ -62,7 +62,7 @@ def write(repository: Repository, head: str, started: str, status: Status) -> bo
             own.edit(output=output, **state)
         return True
 
-    return persist(attempt, "write the check", "checks: write")
+    return with_retries(attempt, "write the check", "checks: write")
 
 
 def annotations(judgement: Judgement) -> list[dict[str, Any]]:

@@ -43,10 +43,10 @@ def connect(name: str | None = None) -> Repository:
         seconds_between_requests=None,
         seconds_between_writes=None,
     )
-    return persist(lambda: client.get_repo(name), f"read the repository {name}", "contents: read")
+    return with_retries(lambda: client.get_repo(name), f"read the repository {name}", "contents: read")
 
 
-def persist(operation: Callable[[], T], doing: str, permission: str) -> T:
+def with_retries(operation: Callable[[], T], doing: str, permission: str) -> T:
     """Repeats the whole operation, so one that writes must first look for what it wrote before."""
     retrying = Retrying(
         retry=retry_if_exception(_may_pass),

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from ..config.settings import Settings
+from ..engine.plan import LOCAL_RUNNER
 from ..errors import InputError, suggestion
-from ..plan import LOCAL_RUNNER
-from .ticket import Choice
+from .plan_output import Choice
 
 _LONGEST_LINE = 1000
 _LONGEST_REASON = 300

@@ -12,12 +12,12 @@ from github.Repository import Repository
 from ..config.github import GitHubSettings
 from ..errors import InputError
 from ..progress import Progress
-from . import actions, checks, commands, revisions, thread, wording
-from .client import GitHubError, connect, persist, unless_missing, variable
+from . import actions, bot_comment, checks, commands, revisions, wording
+from .bot_comment import Acceptance
+from .client import GitHubError, connect, unless_missing, variable, with_retries
+from .plan_output import BadConfig, Choice, now
 from .planner import Planner, WrongHead, check_head
 from .pull_request import Display
-from .thread import Acceptance
-from .ticket import BadConfig, Choice, now
 
 Event = dict[str, Any]
 
@@ -72,7 +72,7 @@ def _on_outside_push(event: Event, config: str) -> str:
     if not run["head_repository"]:
         return "The fork has been deleted"
     branch = f"{run['head_repository']['full_name'].partition('/')[0]}:{run['head_branch']}"
-    pulls = persist(
+    pulls = with_retries(
         lambda: list(repository.get_pulls("open", head=branch)), "list pull requests", "pull-requests: read"
     )
     for listed in pulls:
@@ -94,13 +94,13 @@ def _on_comment(event: Event, config: str) -> str:
         return "Not a command"
     repository = connect()
     pull = revisions.get_pull(repository, event["issue"]["number"])
-    permission = persist(
+    permission = with_retries(
         lambda: unless_missing(lambda: repository.get_collaborator_permission(login)),
         f"read the permission of {login}",
         "contents: read",
     )
     if permission not in ("admin", "write"):
-        thread.reply(pull, f"refused {login}", wording.say("refused", login))
+        bot_comment.reply(pull, f"refused {login}", wording.say("refused", login))
         return f"{login} has no write permission"
     try:
         return _obey(repository, config, pull, comment)
@@ -110,7 +110,7 @@ def _on_comment(event: Event, config: str) -> str:
         message, line = str(error), ""
         if isinstance(error, WrongHead):
             message, line = message.removesuffix(f" {error.head}"), _with_head(comment["body"], error.head)
-        thread.reply(pull, comment["id"], wording.say("mistake", message, line))
+        bot_comment.reply(pull, comment["id"], wording.say("mistake", message, line))
         return f"Nothing was done: {error}"
 
 
@@ -129,17 +129,19 @@ def _obey(repository: Repository, config: str, pull: PullRequest, comment: Event
         planner = Planner.trusting_default_branch(repository, config)
         command = commands.parse(comment["body"], planner.settings)
         if command.asks_for_help:
-            thread.reply(pull, comment["id"], wording.help_text(planner.settings))
+            bot_comment.reply(pull, comment["id"], wording.help_text(planner.settings))
             return "Replied with help"
         planner.start_asked(pull, command.choice, command.sha)
     with contextlib.suppress(GitHubError):  # the comment may be gone, and the run must start all the same
         sign = "+1" if accepting else "rocket"
-        persist(lambda: pull.get_issue_comment(comment["id"]).create_reaction(sign), "react", "issues: write")
+        with_retries(
+            lambda: pull.get_issue_comment(comment["id"]).create_reaction(sign), "react", "issues: write"
+        )
     return f"{'Accepted' if accepting else 'Measuring'} {pull.head.sha}"
 
 
 def _accept(repository: Repository, pull: PullRequest, accepting: commands.Accepting, by: str) -> None:
-    head, shown = pull.head.sha, thread.read(pull).shown
+    head, shown = pull.head.sha, bot_comment.read(pull).shown
     if not accepting.sha and os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1":
         raise WrongHead("this is a re-run, and its command may have meant an earlier push", head)
     if not accepting.sha and not (shown and shown.head == head):

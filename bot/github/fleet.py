@@ -7,22 +7,22 @@ from time import monotonic
 from github.Repository import Repository
 
 from ..config.github import GitHubSettings
+from ..engine.plan import Work
 from ..errors import InputError
 from ..judge.verdict import judge
-from ..plan import Work
 from ..record import Part
 from . import actions, artifacts, client
-from .client import persist, variable
+from .client import variable, with_retries
+from .plan_output import PlanOutput
 from .pull_request import Findings
-from .ticket import Ticket
 
 _LONGEST_PAUSE = 60  # seconds; all of a repository's jobs share 1,000 requests an hour
 _ENDINGS = {"cancelled": "was cancelled", "success": "ended", "timed_out": "ran out of time"}
 
 
 class Fleet:
-    def __init__(self, repository: Repository, ticket: Ticket, work: Work) -> None:
-        self._repository, self._ticket, self._work = repository, ticket, work
+    def __init__(self, repository: Repository, plan_output: PlanOutput, work: Work) -> None:
+        self._repository, self._plan_output, self._work = repository, plan_output, work
         self._pending = {job["name"]: (job["runner"], job["shard"]) for job in actions.matrix(work)}
         self._running: set[str] = set()
         self._parts: list[Part] = []
@@ -32,7 +32,7 @@ class Fleet:
     def watch(self, settings: GitHubSettings) -> Iterator[Findings]:
         """Gives the findings so far whenever a runner is done while others are not."""
         identity = int(variable("GITHUB_RUN_ID"))
-        self._run = persist(
+        self._run = with_retries(
             lambda: self._repository.get_workflow_run(identity), "read the run", "actions: read"
         )
         started, busy_at, awaited = monotonic(), 0.0, self._awaited()
@@ -65,7 +65,7 @@ class Fleet:
         done = replace(plan, runners=[each for each in plan.runners if each.name not in awaited])
         parts = [part for part in self._parts if part.runner not in awaited]
         parts.sort(key=lambda part: (part.runner, part.shard))
-        run = self._ticket.run(replace(self._work, plan=done), parts)
+        run = self._plan_output.run(replace(self._work, plan=done), parts)
         needed = any(each.required for each in plan.runners if each.name in awaited)
         settled = not awaited or not (needed or self._running)
         return Findings(judge(run), list(self._notes), awaited, settled)
@@ -78,7 +78,7 @@ class Fleet:
         return f"{runner}, shard {shard}" if self._work.assignments[runner].shards > 1 else runner
 
     def _poll(self) -> None:
-        listed = persist(lambda: list(self._run.jobs()), "list the jobs", "actions: read")
+        listed = with_retries(lambda: list(self._run.jobs()), "list the jobs", "actions: read")
         # A reusable workflow's jobs have the caller's name in front.
         jobs = {name: job for job in listed if (name := job.name.rpartition(" / ")[2]) in self._pending}
         self._running = {name for name, job in jobs.items() if job.status == "in_progress"}
@@ -86,7 +86,7 @@ class Fleet:
             self._collect(ended)
 
     def _collect(self, ended: dict[str, str]) -> None:
-        listed = persist(lambda: list(self._run.get_artifacts()), "list the artifacts", "actions: read")
+        listed = with_retries(lambda: list(self._run.get_artifacts()), "list the artifacts", "actions: read")
         found = {each.name: each for each in sorted(listed, key=lambda each: each.id)}
         for name, conclusion in ended.items():
             (runner, shard), label = self._pending[name], self._label(name)
@@ -97,7 +97,7 @@ class Fleet:
                 )
             else:
                 try:
-                    expected = self._ticket.run(self._work, self._parts)
+                    expected = self._plan_output.run(self._work, self._parts)
                     self._parts.append(
                         artifacts.part_in(artifacts.download(found[name]), runner, shard, expected)
                     )

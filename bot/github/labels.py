@@ -4,7 +4,7 @@ from github.PullRequest import PullRequest
 
 from ..config.github import VERDICT_FIELD
 from ..judge.results import WORST_FIRST, Verdict
-from .client import persist
+from .client import with_retries
 
 
 def follow(pull: PullRequest, pattern: str, verdict: Verdict | None) -> None:
@@ -23,4 +23,4 @@ def follow(pull: PullRequest, pattern: str, verdict: Verdict | None) -> None:
             )
 
     if pattern:
-        persist(attempt, "set the label", "pull-requests: write")
+        with_retries(attempt, "set the label", "pull-requests: write")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathspec import GitIgnoreSpec
 
 from ..config.settings import Settings
+from ..engine.plan import Selection, make_work
 from ..errors import InputError
-from ..plan import Selection, make_work
 
 
 def called_for(settings: Settings, files: Sequence[str]) -> tuple[list[str], list[str]]:

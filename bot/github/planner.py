@@ -10,8 +10,8 @@ from ..config.settings import Settings
 from ..errors import InputError
 from . import actions, paths, revisions
 from .client import variable
+from .plan_output import BadConfig, Choice, ConfigSource, PlanOutput, Revisions
 from .pull_request import Display
-from .ticket import BadConfig, Choice, ConfigSource, Revisions, Ticket
 
 _LONGEST_COMMAND = 120  # as the comment repeats it
 
@@ -81,15 +81,15 @@ class Planner:
         self.start_pull(pull, self.completed(asked, pull), command if asked.narrows else "")
 
     def start_pull(self, pull: PullRequest, choice: Choice, partial: str = "") -> None:
-        ticket = self.start(revisions.of_pull(self.repository, pull), choice, partial)
-        self.display(pull).announce(ticket, list(choice.work(self.settings).assignments))
+        plan_output = self.start(revisions.of_pull(self.repository, pull), choice, partial)
+        self.display(pull).announce(plan_output, list(choice.work(self.settings).assignments))
 
-    def start(self, pinned: Revisions, choice: Choice, partial: str = "") -> Ticket:
-        ticket = Ticket(config=self.config, revisions=pinned, choice=choice, partial=partial)
+    def start(self, pinned: Revisions, choice: Choice, partial: str = "") -> PlanOutput:
+        plan_output = PlanOutput(config=self.config, revisions=pinned, choice=choice, partial=partial)
         # A new run of a pull request cancels the one before, unless either does only a part.
         shared = pinned.pull and not pinned.upstream and not partial
         group = f"pr-{pinned.pull}" if shared else f"run-{variable('GITHUB_RUN_ID')}"
         jobs = actions.matrix(choice.work(self.settings))
         actions.set_output("matrix", json.dumps([job | {"group": f"{group}-{job['name']}"} for job in jobs]))
-        actions.set_output("plan", ticket.as_output())
-        return ticket
+        actions.set_output("plan", plan_output.as_output())
+        return plan_output

@@ -6,26 +6,26 @@ from pathlib import Path
 
 from github.Repository import Repository
 
-from .. import storage
 from ..config.github import GitHubSettings
 from ..errors import EXIT_BY_VERDICT
 from ..progress import Progress
+from ..record import storage
 from ..report import headline
 from ..report.output import save_report
 from . import actions, upstream, wording
 from .client import GitHubError, connect
 from .fleet import Fleet
+from .plan_output import PlanOutput
 from .pull_request import Display, Findings
 from .revisions import get_pull
-from .ticket import Ticket
 
 
 def publish(out: Path, progress: Progress) -> int:
     """The exit code tells the verdict only where no check and no issue does."""
-    ticket, repository = Ticket.of_this_job(), connect()
-    settings = ticket.config.read(repository)
-    fleet = Fleet(repository, ticket, ticket.choice.work(settings))
-    deliver = _destination(repository, ticket, settings.github)
+    plan_output, repository = PlanOutput.of_this_job(), connect()
+    settings = plan_output.config.read(repository)
+    fleet = Fleet(repository, plan_output, plan_output.choice.work(settings))
+    deliver = _destination(repository, plan_output, settings.github)
     failure = None
     try:
         for findings in fleet.watch(settings.github):
@@ -49,14 +49,14 @@ def publish(out: Path, progress: Progress) -> int:
 
 
 def _destination(
-    repository: Repository, ticket: Ticket, settings: GitHubSettings
+    repository: Repository, plan_output: PlanOutput, settings: GitHubSettings
 ) -> Callable[[Findings], None] | None:
-    if ticket.revisions.upstream:
-        return partial(upstream.deliver, repository, ticket)
-    if (number := ticket.revisions.pull) is None:
+    if plan_output.revisions.upstream:
+        return partial(upstream.deliver, repository, plan_output)
+    if (number := plan_output.revisions.pull) is None:
         return None
     return lambda findings: Display(repository, get_pull(repository, number), settings).deliver(
-        ticket, findings
+        plan_output, findings
     )
 
 

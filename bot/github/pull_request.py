@@ -9,10 +9,10 @@ from github.Repository import Repository
 from ..config.github import GitHubSettings
 from ..judge.results import Judgement
 from ..report import headline
-from . import actions, checks, labels, thread, wording
+from . import actions, bot_comment, checks, labels, wording
+from .bot_comment import Acceptance, Result, State
 from .checks import Status
-from .thread import Acceptance, Result, State
-from .ticket import Ticket, now
+from .plan_output import PlanOutput, now
 
 _BAD = ("broken", "slower")
 _EARLIER_RUNS = 5
@@ -32,12 +32,12 @@ class Display:
     pull: PullRequest
     settings: GitHubSettings
 
-    def announce(self, ticket: Ticket, runners: Sequence[str]) -> None:
-        head = ticket.revisions.head
+    def announce(self, plan_output: PlanOutput, runners: Sequence[str]) -> None:
+        head = plan_output.revisions.head
         banner = wording.say("under_way", head, list(runners), actions.run_url())
-        state = self._set_banner(ticket.started, banner, create=True)
-        if not ticket.partial:
-            self._write_check(state, head, ticket.started, Status(None, "Measuring", banner))
+        state = self._set_banner(plan_output.started, banner, create=True)
+        if not plan_output.partial:
+            self._write_check(state, head, plan_output.started, Status(None, "Measuring", banner))
 
     def pass_unrelated(self) -> None:
         self._not_measured("skipped", "No measured file changed", "unrelated")
@@ -61,22 +61,22 @@ class Display:
         state = self._revise(record)
         self._write_check(state, acceptance.head, now(), Status("success", "", ""))
 
-    def deliver(self, ticket: Ticket, findings: Findings) -> None:
+    def deliver(self, plan_output: PlanOutput, findings: Findings) -> None:
         """The pull request must have been read just now, since its head may have moved."""
-        judgement, head = findings.judgement, ticket.revisions.head
+        judgement, head = findings.judgement, plan_output.revisions.head
         verdict, report = judgement.verdict, wording.report(judgement, findings.notes)
         title = headline.title(judgement)
         result = Result(
-            started=ticket.started,
+            started=plan_output.started,
             head=head,
             verdict=verdict,
             title=title,
             url=actions.run_url(),
-            command=ticket.partial,
+            command=plan_output.partial,
         )
         current = self.pull.head.sha
         state = self._revise(lambda state: _take_in(state, result, report, findings, current))
-        if ticket.partial and verdict not in _BAD:
+        if plan_output.partial and verdict not in _BAD:
             return
         if findings.settled:
             only_optional = not any(each.planned.required for each in judgement.runners)
@@ -86,10 +86,14 @@ class Display:
         else:
             status = Status(None, f"So far: {title}", report)
         # No later check has looked at a partial run's shapes, or at what undid an acceptance.
-        if findings.settled and current == head and (ticket.partial or state.overruled == ticket.started):
+        if (
+            findings.settled
+            and current == head
+            and (plan_output.partial or state.overruled == plan_output.started)
+        ):
             started = now()
         else:
-            started = ticket.started
+            started = plan_output.started
         if self._write_check(state, head, started, status) and findings.settled and current == head:
             labels.follow(self.pull, self.settings.label, verdict)
 
@@ -97,7 +101,7 @@ class Display:
         """A head that was measured keeps its check: a command may have been quicker, or a push gone back."""
         head, started = self.pull.head.sha, now()
         banner, standing = wording.say(message, head, *details), checks.standing(self.repository, head)
-        shown = thread.read(self.pull).shown
+        shown = bot_comment.read(self.pull).shown
         if standing != "in_progress" and not (shown and shown.head == head):
             self._set_banner(started, banner, create=False)
             labels.follow(self.pull, self.settings.label, None)
@@ -122,7 +126,7 @@ class Display:
             change(state)
             return wording.comment(state, self.settings.notify)
 
-        return thread.revise(self.pull, new_text, create)
+        return bot_comment.revise(self.pull, new_text, create)
 
 
 def _take_in(state: State, result: Result, report: str, findings: Findings, current_head: str) -> None:

@@ -4,15 +4,15 @@ from github.PullRequest import PullRequest
 from github.Repository import Repository
 
 from ..errors import InputError
-from .client import persist, unless_missing
-from .ticket import Revisions
+from .client import unless_missing, with_retries
+from .plan_output import Revisions
 
 _DEPENDABOT = "dependabot[bot]"  # its branches hold strangers' code, and its token cannot write
 
 
 def get_pull(repository: Repository, number: int) -> PullRequest:
     doing = f"read pull request {number} of {repository.full_name}"
-    return persist(lambda: repository.get_pull(number), doing, "pull-requests: read")
+    return with_retries(lambda: repository.get_pull(number), doing, "pull-requests: read")
 
 
 def from_outside(pull: PullRequest) -> bool:
@@ -22,14 +22,14 @@ def from_outside(pull: PullRequest) -> bool:
 
 def changed_files(pull: PullRequest) -> list[str] | None:
     """A moved file counts under both names. None where there are more than GitHub lists."""
-    files = persist(lambda: list(pull.get_files()), "list the changed files", "pull-requests: read")
+    files = with_retries(lambda: list(pull.get_files()), "list the changed files", "pull-requests: read")
     if len(files) < pull.changed_files:
         return None
     return [name for file in files for name in (file.filename, file.previous_filename) if name]
 
 
 def commit_of(repository: Repository, name: str) -> str:
-    commit = persist(
+    commit = with_retries(
         lambda: unless_missing(lambda: repository.get_commit(name).sha), f"look up '{name}'", "contents: read"
     )
     if commit is None:
@@ -59,7 +59,7 @@ def of_names(repository: Repository, base_name: str, head_name: str) -> Revision
 
 
 def _merge_base(repository: Repository, first: str, second: str) -> str:
-    return persist(
+    return with_retries(
         lambda: repository.compare(first, second).merge_base_commit.sha,
         f"find the merge-base of {first[:8]} and {second[:8]}",
         "contents: read",
@@ -74,5 +74,5 @@ def _is_own(repository: Repository, name: str, commit: str, tip: str) -> bool:
         return found is not None and repository.get_commit(f"refs/{ref}").sha == commit
 
     refs = (f"heads/{name}", f"tags/{name}") if name else ()
-    named = persist(lambda: any(map(exists, refs)), f"look up '{name}'", "contents: read")
+    named = with_retries(lambda: any(map(exists, refs)), f"look up '{name}'", "contents: read")
     return named or _merge_base(repository, tip, commit) == commit

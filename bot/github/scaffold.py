@@ -14,8 +14,8 @@ from .. import __version__
 from ..config.load import load
 from ..errors import InputError
 from ..hardware.cards import architectures_in_use
+from ..record.storage import write_atomically
 from ..resources import DEFAULT_CONFIG
-from ..storage import write_atomically
 
 UNKNOWN_ACTION = f"YOUR_ACCOUNT/kerneldelta@v{__version__}"  # nobody can register that name
 _WORKFLOWS = Path(".github/workflows")

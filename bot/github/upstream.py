@@ -6,18 +6,18 @@ from github.Repository import Repository
 
 from ..report import headline
 from . import actions, wording
-from .client import BOT_LOGIN, persist
+from .client import BOT_LOGIN, with_retries
+from .plan_output import PlanOutput
 from .pull_request import Findings
-from .ticket import Ticket
 
 
-def deliver(repository: Repository, ticket: Ticket, findings: Findings) -> None:
+def deliver(repository: Repository, plan_output: PlanOutput, findings: Findings) -> None:
     """One issue for each pull request. It has no link to it, which would show up in its timeline."""
-    revisions, url = ticket.revisions, actions.run_url()
+    revisions, url = plan_output.revisions, actions.run_url()
     subject = f"{revisions.upstream} {f'PR {revisions.pull}' if revisions.pull else revisions.head[:8]}"
     marker = f"<!-- kerneldelta {subject} "
     paragraphs = [
-        f"{marker}{ticket.started} -->",
+        f"{marker}{plan_output.started} -->",
         wording.say("upstream", revisions.upstream, revisions.pull, url),
         wording.say("so_far", list(findings.awaited), url) if findings.awaited else "",
         wording.report(findings.judgement, findings.notes),
@@ -28,9 +28,9 @@ def deliver(repository: Repository, ticket: Ticket, findings: Findings) -> None:
     def attempt() -> None:
         for issue in repository.get_issues(state="open", creator=BOT_LOGIN):
             if written := re.match(re.escape(marker) + r"(\S+) -->", issue.body or ""):
-                if written[1] <= ticket.started:
+                if written[1] <= plan_output.started:
                     issue.edit(title=title, body=body)
                 return
         repository.create_issue(title, body)
 
-    persist(attempt, "write the issue", "issues: write")
+    with_retries(attempt, "write the issue", "issues: write")

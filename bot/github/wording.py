@@ -8,8 +8,8 @@ from ..config.settings import Settings
 from ..judge.results import Judgement
 from ..report import markdown
 from ..report.escaping import as_text
+from .bot_comment import REPORT_END, REPORT_START, State
 from .commands import runner_names
-from .thread import REPORT_END, REPORT_START, State
 
 REPORT_BYTES = 45_000  # leaves room under GitHub's 65,535 for the state and the earlier runs
 _MAX_NOTES = 10

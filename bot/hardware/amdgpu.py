@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .reading import HARDWARE_SLOWDOWN, POWER_LIMIT, TEMPERATURE, Reading
+from .reading import HARDWARE_SLOWDOWN, POWER_LIMIT, TEMPERATURE, SensorReading
 
 _KFD = "sys/class/kfd/kfd"
 _AT_POWER_LIMIT = 0.98
@@ -69,14 +69,14 @@ class AmdSensor:
         hwmon = card and next(card.folder.glob("hwmon/hwmon*"), None)
         return cls(card, hwmon) if card and hwmon else None
 
-    def read(self) -> Reading:
+    def read(self) -> SensorReading:
         watts = self._figure("power1_input", 1e6) or self._figure("power1_average", 1e6)
         cap = self._figure("power1_cap", 1e6)
         reasons = {POWER_LIMIT} if watts and cap and watts >= cap * _AT_POWER_LIMIT else set()
         for channel in ("temp1", "temp2", "temp3"):  # edge, junction and memory
             now, critical = self._figure(f"{channel}_input"), self._figure(f"{channel}_crit")
             reasons |= {TEMPERATURE} if now and critical and now >= critical else set()
-        return Reading(
+        return SensorReading(
             watts=watts,
             celsius=self._figure("temp2_input", 1e3) or self._figure("temp1_input", 1e3),
             megahertz=self._figure("freq1_input", 1e6),

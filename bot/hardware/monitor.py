@@ -12,7 +12,7 @@ import psutil
 
 from ..record import Conditions
 from . import sensors
-from .reading import Reading, Sensor
+from .reading import Sensor, SensorReading
 
 _SENSOR_MEMORY = 1.1  # seconds: power is an average over up to a second, renewed ten times in it
 SHORTEST_WINDOW, AMPLE_WINDOW = 1.5, 2.0
@@ -27,7 +27,7 @@ class Monitor:
 
     def __init__(self, sensor: Sensor | None = None, energy: bool = True) -> None:
         self._sensor, self._energy = sensor, energy
-        self._readings: deque[tuple[float, Reading]] = deque(maxlen=_KEPT_READINGS)
+        self._readings: deque[tuple[float, SensorReading]] = deque(maxlen=_KEPT_READINGS)
         self._conditions = Conditions(sensor.name if sensor else "")
         self._conditions.no_energy = "" if energy else "turned off"
         self._conditions.whole_socket = sensor is not None and sensor.whole_socket
@@ -98,7 +98,7 @@ class Monitor:
                 return
             done.wait(_INTERVAL)
 
-    def _note(self, reading: Reading) -> None:
+    def _note(self, reading: SensorReading) -> None:
         """The record's dictionaries are replaced whole, since a checkpoint may be saving them."""
         self._readings.append((time.monotonic(), reading))
         ranges = dict(self._conditions.ranges)
@@ -120,7 +120,7 @@ class Monitor:
         self._conditions.other_processes = max(self._conditions.other_processes, len(confirmed))
 
 
-def mean_watts(readings: Sequence[tuple[float, Reading]]) -> float:
+def mean_watts(readings: Sequence[tuple[float, SensorReading]]) -> float:
     """The true mean power over two or more timed readings.
 
     A filtered reading lags the power by its time constant times its own slope, which is added back.

@@ -7,7 +7,7 @@ from typing import Any
 
 import pynvml
 
-from .reading import HARDWARE_SLOWDOWN, POWER_LIMIT, TEMPERATURE, Reading
+from .reading import HARDWARE_SLOWDOWN, POWER_LIMIT, TEMPERATURE, SensorReading
 
 _SOFTWARE_POWER_CAP, _POWER_BRAKE = 0x04, 0x80
 _THROTTLING = {
@@ -35,7 +35,7 @@ class NvidiaSensor:
                 return cls(index, handle)
         return None
 
-    def read(self) -> Reading:
+    def read(self) -> SensorReading:
         card = self._handle
         reasons = _ask("nvmlDeviceGetCurrentClocksEventReasons", card)
         if reasons is None:  # its name before driver 535
@@ -43,7 +43,7 @@ class NvidiaSensor:
         busy_pct = getattr(_ask("nvmlDeviceGetUtilizationRates", card), "gpu", None)
         if busy_pct == 0:  # some cards give the power cap as the reason for their idle clocks
             reasons &= ~_SOFTWARE_POWER_CAP
-        return Reading(
+        return SensorReading(
             watts=(_ask("nvmlDeviceGetPowerUsage", card) or 0) / 1000 or None,
             celsius=_ask("nvmlDeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
             megahertz=_ask("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),

@@ -7,7 +7,7 @@ POWER_LIMIT, TEMPERATURE, HARDWARE_SLOWDOWN = "power limit", "temperature", "har
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class SensorReading:
     """Any figure may be missing."""
 
     watts: float | None = None
@@ -27,7 +27,7 @@ class Sensor(Protocol):
     index: int  # of the card among its maker's, whatever the variables hide
     whole_socket: bool  # its power is the processor's too, as on an APU
 
-    def read(self) -> Reading: ...
+    def read(self) -> SensorReading: ...
 
     def users(self) -> set[int]:
         """The processes that compute on the card, as the driver numbers them."""

@@ -37,6 +37,6 @@ def from_driver(question: Callable[[], T]) -> T | None:
 
 
 def _find_nvidia(card: str) -> Sensor | None:
-    from .nvml import NvidiaSensor  # slow to import
+    from .nvml import NvidiaSensor
 
     return NvidiaSensor.find(card)

@@ -1,1 +1,1 @@
-"""Nightly runs, their stored history, and the search for a culprit."""
+"""The store of nights, runs and notes: its records, its files and its branch."""

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .history import Timeline, read_history
 from .night import FIGURES
+from .timeline import Timeline, read_history
 
 _OF_NIGHT = ["created", "runner", "arch", "commit", "previous_commit", "anchor_commit"]
 _OF_CELL = ["suite", "op", "params", "unit"]

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field
 
-from ..cells import Cell
 from ..judge.results import Verdict
+from ..record.cells import Cell
 from .readings import UNREAD, Reading, Readings, Subject
 
 HISTORY_FORMAT = 1

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from ..cells import Cell
 from ..judge.results import CellVerdict, Change, RunnerResult, SuiteResult
 from ..record import WORKING
+from ..record.cells import Cell
 
 Loss = Literal["broken", "slower"]
 Finding = Literal[Loss, "faster"]

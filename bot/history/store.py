@@ -11,9 +11,8 @@ import zstandard
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from .. import storage
 from ..errors import InputError
-from ..record import Run
+from ..record import Run, storage
 from .night import HISTORY_FORMAT, Night, Note
 from .thinning import thinned
 

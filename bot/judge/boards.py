@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..cells import Cell
+from ..record.cells import Cell
 from .results import MOVED, Agreement, Change, RunnerResult
 
 _REPRODUCED_WITHIN = 2  # times

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..cells import Cell
-from ..code_changes import CodeChanges
 from ..record import ModelWork, Outcome, Pair, Part, PlannedRunner, Problem, Process, Run, Sweep
+from ..record.cells import Cell
+from ..record.code_changes import CodeChanges
 
 Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "same"]
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "slower", "unmeasured", "inconclusive", "faster", "same")

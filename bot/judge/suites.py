@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..cells import Grid
 from ..record import CellRecord, SuiteRecord
+from ..record.cells import Grid
 from .correctness import judge_checks
 from .energy import judge_energy
 from .results import MOVED, CellResult, Change, SuiteResult

@@ -5,8 +5,8 @@ import math
 import statistics
 from collections.abc import Iterator, Mapping
 
-from ..cells import Cell
 from ..record import FAULTS, Arm, CellRecord, SuiteRecord, Sweep
+from ..record.cells import Cell
 from .correctness import judge_checks
 from .results import MOVED, Band, CellResult, CellVerdict, Cliff, SweepResult
 from .timing import as_pct, effects_of, is_usable

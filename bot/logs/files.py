@@ -8,9 +8,11 @@ from pathlib import Path
 
 from ..build.git import find_commit
 from ..errors import InputError
-from ..formats import recognise, symptoms
+from ..formats import symptoms
 from ..formats.log import Log
 from ..formats.records import Record
+from ..formats.text import MAX_LOG_BYTES, as_text
+from . import recognise
 
 _SQLITE = b"SQLite format 3\0"
 _TABLES = ("llama_bench", "test", "test_backend_ops")
@@ -47,10 +49,10 @@ def _read_file(path: Path) -> Log:
 def _text_of(path: Path) -> str | None:
     """None for a database."""
     with path.open("rb") as file:
-        content = file.read(recognise.MAX_LOG_BYTES + 1)
-    if len(content) > recognise.MAX_LOG_BYTES:
-        raise InputError(f"is larger than the limit of {recognise.MAX_LOG_BYTES >> 20} MiB for a log")
-    return None if content.startswith(_SQLITE) else recognise.as_text(content)
+        content = file.read(MAX_LOG_BYTES + 1)
+    if len(content) > MAX_LOG_BYTES:
+        raise InputError(f"is larger than the limit of {MAX_LOG_BYTES >> 20} MiB for a log")
+    return None if content.startswith(_SQLITE) else as_text(content)
 
 
 def _read_database(path: Path) -> Log:

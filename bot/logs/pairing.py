@@ -4,11 +4,11 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..cells import Cell
-from ..formats import drift
+from ..engine.plan import ERROR_BUDGET
 from ..formats.log import Kind, Row
-from ..plan import ERROR_BUDGET
+from ..ggml.output import drift
 from ..record import ARMS, CellRecord, Launch, Method, Pair, Process, Side, SuiteRecord
+from ..record.cells import Cell
 
 SINGLE_LOG_THRESHOLD = 5.0  # the same binary has come out 2.7% apart on an idle GPU
 REPEATED_THRESHOLD = 2.0

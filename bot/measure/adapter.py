@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from ..build.arms import Builder, BuiltArm
-from ..build.models import Model
-from ..cells import Cell
 from ..config.suites import Suite
+from ..ggml.models import Model
 from ..hardware.monitor import Monitor
 from ..process.child import Command
 from ..record import Arm, Launch, Method, ModelWork, Pair, Problem, Process
+from ..record.cells import Cell
 
 
 class Budget:
@@ -40,7 +40,7 @@ class OutOfTime(Exception):
 
 
 @dataclass(frozen=True)
-class Bench:
+class SuiteContext:
     """What an adapter has to work with."""
 
     arms: Pair[BuiltArm]

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
 from ..config.suites import Suite
 from ..errors import CannotMeasure
+from ..ggml.model_shapes import grids_of
 from ..process.child import Command, describe_exit
 from ..record import ARMS, Arm, Launch, Method, ModelWork, Pair, Problem, Process
-from .adapter import Bench, HeadBroken, Observation, Survey
+from ..record.cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
+from .adapter import HeadBroken, Observation, SuiteContext, Survey
 from .energy import joules_of
 from .libraries import LibraryGuard, mapped_files
-from .model_shapes import grids_of
 from .pacing import Pace
 from .probe_process import ProbeFault, ProbeProcess
 from .protocol import Greeting, Prepared, Values
@@ -46,7 +46,7 @@ class ProbeAdapter:
     def __init__(
         self,
         suite: Suite,
-        bench: Bench,
+        context: SuiteContext,
         commands: Pair[Command],
         own_libraries: str = "",
         models: Sequence[ModelWork] = (),
@@ -55,8 +55,8 @@ class ProbeAdapter:
         self._models = list(models)
         self.problems = problems
         self.method = Method()
-        self._suite, self._bench, self._commands = suite, bench, commands
-        base, head = bench.arms.base, bench.arms.head
+        self._suite, self._context, self._commands = suite, context, commands
+        base, head = context.arms.base, context.arms.head
         self._guards = Pair(LibraryGuard(base, head, own_libraries), LibraryGuard(head, base, own_libraries))
         self._processes = Pair(Process(), Process())
         self._running: dict[Seat, _Running] = {}
@@ -69,7 +69,7 @@ class ProbeAdapter:
     def survey(self) -> Survey:
         self._start(["base", "head", "twin"])  # these serve the first launch too
         base, head = self._processes.base, self._processes.head
-        if base.device != head.device and self._bench.arms.base.env == self._bench.arms.head.env:
+        if base.device != head.device and self._context.arms.base.env == self._context.arms.head.env:
             raise CannotMeasure(f"base runs on '{base.device}' but head on '{head.device}'")
         asked = grids_of(self._models, self._suite.grids) if self._models else self._suite.grids
         grids = (grid for written in asked for grid in self._without_wildcards(written))
@@ -98,7 +98,7 @@ class ProbeAdapter:
             player = self._running[arm].player()
             with player.attempt():
                 player.prepared = player.probe.ask(f"prepare {cell}", Prepared)
-                found[arm] = joules_of(player, self._bench.monitor)
+                found[arm] = joules_of(player, self._context.monitor)
         base, head = found.get("base"), found.get("head")
         return Pair(base, head) if base and head else None
 
@@ -209,4 +209,4 @@ class ProbeAdapter:
         return listed
 
     def _log(self, seat: Seat) -> Path:
-        return self._bench.logs / f"{self._suite.name}-{seat}.log"
+        return self._context.logs / f"{self._suite.name}-{seat}.log"

@@ -6,8 +6,8 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ..cells import Cell
 from ..record import Outcome, Side
+from ..record.cells import Cell
 from . import shared_core
 from .pacing import Pace, choose_pace, find_speed, is_precise
 from .probe_process import ProbeFault, ProbeProcess

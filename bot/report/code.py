@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from ..binaries.names import without_signature
-from ..cells import Cell
-from ..code_changes import CodeChanges, FamilyChange, HostBinary, KernelChange
-from . import coverage
+from ..ggml import kernel_families
+from ..record.cells import Cell
+from ..record.code_changes import CodeChanges, FamilyChange, HostBinary, KernelChange
 from .figures import counted
 from .tables import NOTED, QUIET, Row, Table
 
@@ -56,7 +56,7 @@ def summary(changes: CodeChanges, exercised: Collection[Cell] | None) -> str:
         parts.append(
             f"not compared: {_some([f'{each.binary} ({each.reason})' for each in changes.unread], 2)}"
         )
-    if exercised is not None and (untested := coverage.unexercised(changes.kernels, exercised)):
+    if exercised is not None and (untested := kernel_families.unexercised(changes.kernels, exercised)):
         parts.append(f"no measured shape is known to run {_some([_cut(each) for each in untested], 6)}")
     return "; ".join(parts)
 
@@ -200,7 +200,7 @@ def _step(base: int | None, head: int | None) -> str:
 
 
 def _short(name: str) -> str:
-    return _cut(coverage.with_type_names(without_signature(name)))
+    return _cut(kernel_families.with_type_names(without_signature(name)))
 
 
 def _cut(text: str) -> str:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from ..code_changes import Resources
-from ..judge.inference import estimate_inference
+from ..ggml.inference import estimate_inference
 from ..judge.results import CellResult, Change, CheckResult, Judgement, RunnerResult, SuiteResult
 from ..progress import as_log_line
 from ..record import ARMS, Outcome
+from ..record.code_changes import Resources
 from . import code
 
 REPORT_FORMAT = 1

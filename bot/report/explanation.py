@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from ..judge.inference import estimate_inference
+from ..ggml.inference import estimate_inference
 from ..judge.results import MOVED, CellResult, Judgement, RunnerResult
 from ..record import Conditions
 from . import code, figures

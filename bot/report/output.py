@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..judge.results import Judgement
-from ..storage import write_atomically
+from ..record.storage import write_atomically
 from . import data, html, markdown, terminal
 
 REPORT_FILE = "report.md"

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from ..cells import Grid
 from ..judge.results import MOVED, Band, CellVerdict, CheckResult, SuiteResult, SweepResult
+from ..record.cells import Grid
 from . import figures
 from .headline import MARKS
 from .tables import BROKEN, FASTER, NOTED, QUIET, SLOWER, WORRYING, Layout, Row, Table, check_table

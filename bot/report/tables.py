@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..cells import Cell, Grid
 from ..judge.results import MOVED, CellResult, CheckResult, SuiteResult
+from ..record.cells import Cell, Grid
 from . import figures
 from .escaping import Markdown, bold, joined
 from .headline import MARKS, fault_word

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..history import wording
-from ..history.change_points import lasting_changes
-from ..history.history import Array, History, Timeline
 from ..history.night import FIGURES, Regression
-from ..history.suspects import speeds
+from ..history.timeline import Array, History, Timeline
 from ..judge.timing import as_pct
+from ..nightly import wording
+from ..nightly.change_points import lasting_changes
+from ..nightly.suspects import speeds
 from ..report.data import Fields
 
 _WEB_ADDRESS = re.compile(r"https://[\w./-]+")

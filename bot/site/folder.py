@@ -9,9 +9,9 @@ from bokeh.util.paths import static_path
 from pydantic_core import to_json
 
 from ..errors import InputError
-from ..history.history import History, Timeline
+from ..history.timeline import History, Timeline
+from ..record.storage import write_atomically
 from ..report import html
-from ..storage import write_atomically
 from . import content
 
 _CHUNK_SIZE = 25  # cells in one file: a year of them loads in a few milliseconds

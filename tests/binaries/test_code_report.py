@@ -5,10 +5,10 @@ from support.hip_builds import build, tile
 from kerneldelta.binaries import kernels
 from kerneldelta.binaries.compare import compare_builds
 from kerneldelta.binaries.names import family_of
-from kerneldelta.cells import Cell
-from kerneldelta.code_changes import Architecture, CodeChanges, KernelChange, Resources
 from kerneldelta.judge.verdict import judge
 from kerneldelta.record import Build, PlannedRunner
+from kerneldelta.record.cells import Cell
+from kerneldelta.record.code_changes import Architecture, CodeChanges, KernelChange, Resources
 from kerneldelta.report import code, terminal
 
 PLAIN = Resources(24, 16, 0, 0, 0, 0, 400, 16)

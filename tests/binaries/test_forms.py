@@ -13,7 +13,7 @@ from support.hip_builds import DPP_REDUCTION, SHUFFLE_REDUCTION, build, tile
 from support.programs import require
 
 from kerneldelta.binaries.compare import compare_builds
-from kerneldelta.code_changes import CodeChanges
+from kerneldelta.record.code_changes import CodeChanges
 from kerneldelta.report import code
 
 FORMS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import kerneldelta
-from kerneldelta.history.history import read_history
+from kerneldelta.history.timeline import read_history
 
 STORED = Path(__file__).with_name("format-1")
 

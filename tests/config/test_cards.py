@@ -8,10 +8,10 @@ from support.programs import require
 
 from kerneldelta.build.recipe import make_recipe
 from kerneldelta.config.load import load, parse
+from kerneldelta.engine.plan import runner_for_this_machine
 from kerneldelta.github import commands
 from kerneldelta.gpu_targets import runs_on
 from kerneldelta.hardware.cards import architectures_in_use
-from kerneldelta.plan import runner_for_this_machine
 
 CARDS = ["gfx906", "gfx908", "gfx90a", "gfx950", "gfx1012", "gfx1031", "gfx1103", "gfx1152", "gfx1200"]
 

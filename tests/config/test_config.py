@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerneldelta.config.load import load, parse
+from kerneldelta.engine.plan import Selection, expected_cells, make_work
 from kerneldelta.errors import InputError
-from kerneldelta.plan import Selection, expected_cells, make_work
 
 SUITE = '[[suite]]\nname = "a"\ncommand = "probe"\nop = "ADD"\n'
 

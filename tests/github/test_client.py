@@ -4,8 +4,8 @@ import pytest
 from support.fake_github import TOKEN
 from support.github_server import Fault
 
-from kerneldelta.github import thread
-from kerneldelta.github.client import GitHubError, connect, persist
+from kerneldelta.github import bot_comment
+from kerneldelta.github.client import GitHubError, connect, with_retries
 
 
 def test_an_issue_is_opened_found_answered_and_closed(github, project):
@@ -14,12 +14,12 @@ def test_an_issue_is_opened_found_answered_and_closed(github, project):
     repository.create_issue("Slower", "text", labels=["nightly"])
     [issue] = repository.get_issues(labels=["nightly"])
     github.faults.append(Fault("issues/create-comment", stored=True))
-    thread.reply(issue, "once", "Mended")
+    bot_comment.reply(issue, "once", "Mended")
     issue.edit(state="closed")
     assert len(github.said(issue.number)) == 1
     assert not list(repository.get_issues(state="open"))
     [pull] = repository.get_commit(project.first).get_pulls()
-    assert thread.acceptance(pull) is None
+    assert bot_comment.acceptance(pull) is None
 
 
 @pytest.mark.parametrize(
@@ -54,12 +54,12 @@ def test_a_refusal_names_the_permission_and_is_not_repeated(github):
     github.tokens[TOKEN] = {"contents": "read"}
     repository = connect()
     with pytest.raises(GitHubError, match="needs `issues: write`"):
-        persist(lambda: repository.create_issue("Slower"), "open an issue", "issues: write")
+        with_retries(lambda: repository.create_issue("Slower"), "open an issue", "issues: write")
     assert not github.pauses
 
 
 def test_the_fake_notices_a_request_that_the_description_forbids(github, project):
     repository = connect()
     with pytest.raises(GitHubError):
-        persist(lambda: repository.create_check_run("x", project.first, conclusion="fine"), "write", "")
+        with_retries(lambda: repository.create_check_run("x", project.first, conclusion="fine"), "write", "")
     assert "'fine' is not one of" in github.violations.pop()

@@ -7,7 +7,7 @@ from support.workflow import comment_event, fork_run_event, push_event
 
 from kerneldelta.config.load import parse
 from kerneldelta.errors import InputError
-from kerneldelta.github import commands, thread
+from kerneldelta.github import bot_comment, commands
 from kerneldelta.github.client import connect
 
 SETTINGS = parse(CONFIG.encode(), "config")
@@ -115,7 +115,7 @@ def test_accepting_holds_for_that_head_only(github, workflow, propose):
     workflow.finish(workflow.push(number), slowdown=2)
     workflow.command(number, "/bench accept decode gains more")
     assert "by maintainer: decode gains more" in github.said(number)[0]
-    assert thread.acceptance(connect().get_pull(number)).by == "maintainer"
+    assert bot_comment.acceptance(connect().get_pull(number)).by == "maintainer"
     workflow.finish(workflow.command(number, "/bench"), slowdown=2)
     assert github.check(head)["conclusion"] == "success"
     assert github.check(head)["output"]["title"] == "Accepted by maintainer: decode gains more"
@@ -124,7 +124,7 @@ def test_accepting_holds_for_that_head_only(github, workflow, propose):
     workflow.command(number, "/bench accept typed before the push landed")
     workflow.finish(planned, slowdown=2)
     assert github.check(head)["conclusion"] == "failure"
-    assert thread.acceptance(connect().get_pull(number)) is None
+    assert bot_comment.acceptance(connect().get_pull(number)) is None
 
 
 @pytest.mark.parametrize("who", [{"fork": True}, {"author": "dependabot[bot]"}])
@@ -140,7 +140,7 @@ def test_outside_code_waits_for_its_full_sha(github, workflow, propose, who):
         assert not workflow.command(number, body).outputs
         assert f"\n/bench {head} mul_mat\n" in github.said(number)[-1]
     assert "comes from outside" in workflow.dispatch(pr=str(number)).err
-    assert workflow.command(number, f"/bench {head}").ticket.revisions.untrusted
+    assert workflow.command(number, f"/bench {head}").plan_output.revisions.untrusted
     workflow.plan("workflow_run", fork_run_event(github, number), token="status")
     assert github.check(head)["status"] == "in_progress"
     github.push(number, propose())

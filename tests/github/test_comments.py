@@ -8,8 +8,7 @@ import pytest
 from cmarkgfm.cmark import Options
 from support import records
 
-from kerneldelta import storage
-from kerneldelta.record import Build, Diagnostic
+from kerneldelta.record import Build, Diagnostic, storage
 
 EXPECTED = Path(__file__).with_name("comments")
 SLOWER = {("iq4_nl", 64): 6.5, ("iq4_nl", 96): 5.4}
@@ -60,7 +59,7 @@ def publish(github, workflow, project, propose):
         reported = workflow.report(planned)
         [comment] = github.said(number)
         text = comment.partition("\n")[2].replace(github.url, "https://github.invalid")
-        for commit, fixed in ((planned.ticket.revisions.base, "a1b2c3d4"), (head, "e4f5a6b7")):
+        for commit, fixed in ((planned.plan_output.revisions.base, "a1b2c3d4"), (head, "e4f5a6b7")):
             text = text.replace(commit, fixed * 5).replace(commit[:8], fixed)
         return text, reported
 

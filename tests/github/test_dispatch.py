@@ -5,7 +5,7 @@ from support.github_server import Fault
 def test_two_revisions_are_reported_in_the_summary_and_the_exit_code(github, workflow, project, propose):
     head = propose()
     planned = workflow.dispatch(head="topic", suites="mul_mat", grid="n=48, 64")
-    pinned = planned.ticket.revisions
+    pinned = planned.plan_output.revisions
     assert (pinned.base, pinned.head, pinned.untrusted) == (project.first, head, False)
     reported = workflow.finish(planned, slowdown=2)
     assert (reported.code, "Slower" in reported.summary) == (1, True)
@@ -16,16 +16,16 @@ def test_two_revisions_are_reported_in_the_summary_and_the_exit_code(github, wor
 def test_a_commit_is_trusted_only_on_the_default_branch(github, workflow, project, propose):
     number = github.open_pull(head := propose(), fork=True)
     for name in (head, f"refs/pull/{number}/head"):
-        assert workflow.dispatch(head=name).ticket.revisions.untrusted
-    assert workflow.dispatch(base=head, head="main").ticket.revisions.untrusted
-    assert not workflow.dispatch(base=project.first, head=project.commit()).ticket.revisions.untrusted
+        assert workflow.dispatch(head=name).plan_output.revisions.untrusted
+    assert workflow.dispatch(base=head, head="main").plan_output.revisions.untrusted
+    assert not workflow.dispatch(base=project.first, head=project.commit()).plan_output.revisions.untrusted
 
 
 def test_an_upstream_pull_request_gets_one_issue_here(github, workflow, propose):
     number = github.open_pull(propose())
     early, late = (workflow.dispatch(repository="upstream/kernels", pr=f"#{number}") for _ in range(2))
-    assert late.ticket.revisions.untrusted
-    assert late.ticket.revisions.url.endswith("upstream/kernels.git")
+    assert late.plan_output.revisions.untrusted
+    assert late.plan_output.revisions.url.endswith("upstream/kernels.git")
     github.faults.append(Fault("issues/create", stored=True))
     workflow.finish(late, slowdown=2)
     workflow.finish(early)

@@ -9,11 +9,11 @@ from support import records
 from support.openapi import NODE_MODULES
 from support.programs import TOOLS, missing
 
-from kerneldelta.github import revisions, thread
+from kerneldelta.github import bot_comment, revisions
 from kerneldelta.github.client import BOT_LOGIN, connect
+from kerneldelta.github.plan_output import Choice, PlanOutput
 from kerneldelta.github.planner import Planner
 from kerneldelta.github.pull_request import Findings
-from kerneldelta.github.ticket import Choice, Ticket
 from kerneldelta.judge.verdict import judge
 
 SEED = {
@@ -59,20 +59,26 @@ def test_a_verdict_is_published_and_accepted(emulator):
     head = emulator.create_file("mmq.cuh", "Tune", "tiles", branch="topic")["commit"].sha
     pull = emulator.create_pull("main", "topic", title="Tune the tiles")
     planner = Planner.trusting_default_branch(emulator, "kerneldelta.toml")
-    ticket = Ticket(config=planner.config, revisions=revisions.of_pull(emulator, pull), choice=Choice())
-    assert (ticket.revisions.base, ticket.revisions.head, ticket.revisions.untrusted) == (base, head, False)
+    plan_output = PlanOutput(
+        config=planner.config, revisions=revisions.of_pull(emulator, pull), choice=Choice()
+    )
+    assert (plan_output.revisions.base, plan_output.revisions.head, plan_output.revisions.untrusted) == (
+        base,
+        head,
+        False,
+    )
 
     def conclusions():
         return sorted(check.conclusion for check in emulator.get_commit(head).get_check_runs(filter="all"))
 
     display = planner.display(pull)
-    display.announce(ticket, ["local"])
+    display.announce(plan_output, ["local"])
     run = records.run(records.part(records.grid({("q4_0", 64): 2})), base=base, head=head)
-    display.deliver(ticket, Findings(judge(run)))
+    display.deliver(plan_output, Findings(judge(run)))
     assert conclusions() == ["failure"]
     assert [label.name for label in pull.get_labels()] == ["kerneldelta: slower"]
-    display.accept(thread.Acceptance(head=head, by="maintainer", reason="worth it"))
+    display.accept(bot_comment.Acceptance(head=head, by="maintainer", reason="worth it"))
     [comment] = pull.get_issue_comments()
     assert "Slower: 1 of 12 shapes" in comment.body
-    assert thread.acceptance(pull).reason == "worth it"
+    assert bot_comment.acceptance(pull).reason == "worth it"
     assert conclusions() == ["failure", "success"]

@@ -6,10 +6,10 @@ from support import records
 from support.project import CONFIG
 from support.workflow import zipped
 
-from kerneldelta import storage
 from kerneldelta.config.load import load, parse
+from kerneldelta.engine.plan import ERROR_BUDGET
 from kerneldelta.github import artifacts, paths
-from kerneldelta.plan import ERROR_BUDGET
+from kerneldelta.record import storage
 
 TWO = '[[runner]]\nname = "a"\n[[runner]]\nname = "b"\n'
 RULES = """paths = ["/src/**"]
@@ -149,7 +149,7 @@ def test_bad_artifacts_are_refused_with_their_reason(github, workflow, project, 
         "two runs both measured": packed(2, records.grid()),
         "it compares other commits": packed(3, head=records.run().head),
         "it follows another plan": packed(
-            4, plan=replace(planned.ticket.choice.work(load()).plan, controls=[{}])
+            4, plan=replace(planned.plan_output.choice.work(load()).plan, controls=[{}])
         ),
         "it holds the results of another job": packed(1),
         "it holds a suite that was not asked for": packed(6, records.grid(), "other"),

@@ -9,8 +9,8 @@ from support.act import ACTION
 from support.programs import ROOT, require
 
 from kerneldelta.config.load import load, parse
+from kerneldelta.engine.plan import Selection, make_work
 from kerneldelta.errors import InputError
-from kerneldelta.plan import Selection, make_work
 
 WORKFLOW = Path(".github/workflows/kerneldelta.yml")
 

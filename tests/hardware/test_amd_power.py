@@ -9,7 +9,7 @@ from support import records
 from kerneldelta.hardware import host
 from kerneldelta.hardware.amdgpu import AmdSensor
 from kerneldelta.hardware.monitor import Monitor, mean_watts
-from kerneldelta.hardware.reading import Reading
+from kerneldelta.hardware.reading import SensorReading
 from kerneldelta.judge.verdict import judge
 from kerneldelta.record import Pair
 from kerneldelta.report import markdown
@@ -32,7 +32,8 @@ def sensor_of(machine):
 def test_the_true_power_is_recovered_from_a_reading_that_is_still_on_its_way(before, during):
     times = [1.1 + step / 10 for step in range(10)]
     readings = [
-        (when, Reading(during + (before - during) * math.exp(-when), filter_seconds=1)) for when in times
+        (when, SensorReading(during + (before - during) * math.exp(-when), filter_seconds=1))
+        for when in times
     ]
     assert mean_watts(readings) == pytest.approx(during, rel=0.01)
 

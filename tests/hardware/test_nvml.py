@@ -1,7 +1,7 @@
 import pytest
 
 from kerneldelta.hardware.device_lock import physical_device
-from kerneldelta.hardware.reading import Reading
+from kerneldelta.hardware.reading import SensorReading
 from kerneldelta.hardware.sensors import find_sensor
 
 NOT_SUPPORTED, GPU_IS_LOST = "3", "15"
@@ -11,7 +11,7 @@ NOT_SUPPORTED, GPU_IS_LOST = "3", "15"
 def test_a_reading_is_in_plain_units(nvidia, old_driver):
     nvidia(watts=412, reasons=0x04, pid=4242, old_driver=old_driver)
     sensor = find_sensor("1", "sm_90")
-    assert sensor.read() == Reading(pytest.approx(412, abs=0.01), 41, 1980, 99, ("power limit",))
+    assert sensor.read() == SensorReading(pytest.approx(412, abs=0.01), 41, 1980, 99, ("power limit",))
     assert sensor.users() == {4242}
     assert find_sensor("0", "cuda").users() == set()
 
@@ -35,7 +35,7 @@ def test_a_failing_query_is_a_missing_figure(nvidia, monkeypatch, error):
     nvidia(300, 0x04, 4242)
     monkeypatch.setenv("STAND_IN_ERROR", error)
     sensor = find_sensor("1", "cuda")
-    assert (sensor.read(), sensor.users()) == (Reading(), set())
+    assert (sensor.read(), sensor.users()) == (SensorReading(), set())
 
 
 def test_the_card_is_found_by_index_or_uuid_even_beside_a_withheld_one(nvidia, monkeypatch):

@@ -6,7 +6,7 @@ from support import records
 from support.programs import require
 from support.years import REPOSITORY, SUBJECT, commit, write_history
 
-from kerneldelta import storage
+from kerneldelta.record import storage
 
 SLOWED = "mul_mat: MUL_MAT type=iq4_nl m=1024 n=1"
 expect.set_options(timeout=30_000)

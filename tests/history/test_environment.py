@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kerneldelta.cells import Cell
-from kerneldelta.history import environment
-from kerneldelta.history.history import Timeline
 from kerneldelta.history.night import Night, Series
 from kerneldelta.history.readings import Reading, Subject
+from kerneldelta.history.timeline import Timeline
+from kerneldelta.nightly import environment
+from kerneldelta.record.cells import Cell
 
 RECORDED_US = [601, 791, 565, 908, 559, 833, 859, 703, 739, 744]
 CELL = Subject("mul_mat", Cell("MUL_MAT", {"n": "80"}))

@@ -4,7 +4,7 @@ from support.github_server import Fault
 from support.project import git
 from support.workflow import Workflow
 
-from kerneldelta.history import roll_call
+from kerneldelta.github.nightly import offline_runners
 
 SLOW = {"type=iq4_nl n=64": 1.25}
 WRITES = ("issues/create", "issues/update", "issues/create-comment")
@@ -94,7 +94,7 @@ def test_a_missing_permission_is_named_and_the_night_is_kept(regressed, publish,
 def test_an_offline_runner_does_not_hold_up_the_others(github, project, kd, monkeypatch, tmp_path):
     project.configure('[[runner]]\nname = "up"\n[[runner]]\nname = "down"\n')
     monkeypatch.setenv("GITHUB_OUTPUT", str(output := tmp_path / "output"))
-    monkeypatch.setattr(roll_call, "_LOOKS_FOR_A_START", 2)
+    monkeypatch.setattr(offline_runners, "_LOOKS_FOR_A_START", 2)
     github.jobs |= {"bench-up-1": "success", "bench-down-1": "queued"}
     assert kd("nightly", "wait").out == "Not started: bench-down-1\n"
     assert output.read_text() == "verdict=unmeasured\n"

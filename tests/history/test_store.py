@@ -12,7 +12,7 @@ from support.years import write_history
 import kerneldelta
 from kerneldelta.history import store
 from kerneldelta.history.branch import Branch
-from kerneldelta.history.history import read_history
+from kerneldelta.history.timeline import read_history
 from kerneldelta.judge.verdict import judge
 
 KILLED_WHILE_WRITING = """

@@ -2,10 +2,10 @@
 
 import pytest
 
-from kerneldelta.cells import Cell
 from kerneldelta.judge import sweeps
 from kerneldelta.judge.results import CellResult, Change
 from kerneldelta.record import CellRecord, Launch, Side, SuiteRecord, Sweep
+from kerneldelta.record.cells import Cell
 
 SUITE = SuiteRecord("widths", "probe", 2, 0.01)
 

@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import logs
 
-from kerneldelta.cells import Cell
-from kerneldelta.formats import drift, recognise
-from kerneldelta.formats.perplexity import running_values
+from kerneldelta.formats.text import as_text
+from kerneldelta.ggml.output import drift
+from kerneldelta.ggml.output.perplexity import running_values
+from kerneldelta.logs import recognise
+from kerneldelta.record.cells import Cell
 
 FIGURES = st.integers(1, 10**7).map(lambda hundredths: hundredths / 100)
 TIMES = st.dictionaries(
@@ -31,7 +33,7 @@ MISHAPS = st.sampled_from(
 
 
 def rows_of(text):
-    return list(recognise.read(recognise.as_text(text.encode())).rows.values())
+    return list(recognise.read(as_text(text.encode())).rows.values())
 
 
 def google_json(times):
@@ -154,7 +156,7 @@ def test_numbers_as_a_spreadsheet_formats_them(delimiter, depth, rate, spread):
     (record,) = logs.bench_records({(512, 0, depth): rate})
     lines = [map(str.upper, record), (f'"{value}"' for value in (record | {"stddev_ts": spread}).values())]
     text = "".join(f"{delimiter.join(line)}\n" for line in [*lines, [""] * len(record)])
-    log = recognise.read(recognise.as_text(text.encode()))
+    log = recognise.read(as_text(text.encode()))
     assert [(row.cell.op, row.values) for row in log.rows.values()] == [("pp512 @ d4096", [1285.25])]
     assert log.warnings == []
 
@@ -172,7 +174,7 @@ def test_a_damaged_flag_is_no_lost_support():
 
 @given(TIMES, st.integers(40, 100))
 def test_times_survive_a_terminal_s_wrapping(times, width):
-    lines = recognise.as_text(logs.perf_console(times, ",per=[0,1,2,3]").encode()).splitlines()
+    lines = as_text(logs.perf_console(times, ",per=[0,1,2,3]").encode()).splitlines()
     pieces = (line[start : start + width].rstrip() for line in lines for start in range(0, len(line), width))
     assert [row.values[0] for row in rows_of("\n".join(pieces))] == list(times.values())
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from support import records
 
-from kerneldelta.cells import Cell
 from kerneldelta.judge.verdict import judge
 from kerneldelta.record import ModelWork, Product
+from kerneldelta.record.cells import Cell
 from kerneldelta.report import data
 
 SOURCE = "int tile_width(int n) {\n" + "    n += 0;\n" * 8 + "    return WIDTH;\n}\n"

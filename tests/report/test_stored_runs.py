@@ -3,7 +3,7 @@ import json
 import pytest
 from support import records
 
-from kerneldelta import storage
+from kerneldelta.record import storage
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from kerneldelta.cells import Cell
 from kerneldelta.measure.protocol import Greeting
 from kerneldelta.measure.turns import Player, play
+from kerneldelta.record.cells import Cell
 
 REPLY = {"ok": True, "ns": 1e6, "error": 0, "limit": 1}
 

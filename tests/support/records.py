@@ -2,7 +2,6 @@
 
 import random
 
-from kerneldelta.cells import Cell
 from kerneldelta.record import (
     Build,
     CellRecord,
@@ -18,6 +17,7 @@ from kerneldelta.record import (
     Side,
     SuiteRecord,
 )
+from kerneldelta.record.cells import Cell
 
 
 def cell_record(slowdown=1.0, *, launches=9, noise=0.001, base="pass", head="pass", op="MUL_MAT", **params):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import yaml
 
-from kerneldelta import storage
 from kerneldelta.config.load import load
-from kerneldelta.github.ticket import Ticket
+from kerneldelta.github.plan_output import PlanOutput
+from kerneldelta.record import storage
 
 from . import records
 from .programs import ROOT
@@ -62,8 +62,8 @@ class Step:
     summary: str
 
     @property
-    def ticket(self):
-        return Ticket.model_validate_json(self.outputs["plan"])
+    def plan_output(self):
+        return PlanOutput.model_validate_json(self.outputs["plan"])
 
     @property
     def jobs(self):
@@ -118,8 +118,8 @@ class Workflow:
             self.upload(job["name"], zipped((out / "run.json").read_bytes()))
 
     def record(self, planned, *parts):
-        ticket = planned.ticket
-        return ticket.run(ticket.choice.work(load()), list(parts))
+        plan_output = planned.plan_output
+        return plan_output.run(plan_output.choice.work(load()), list(parts))
 
     def packed(self, run):
         storage.save(run, self.folder)

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from kerneldelta.cells import Cell
 from kerneldelta.history import store
 from kerneldelta.history.night import Affected, Night, Regression, Series
 from kerneldelta.history.readings import Reading, Subject
+from kerneldelta.record.cells import Cell
 
 TYPES = ("iq4_nl", "q4_0", "q8_0", "q4_K", "q6_K")
 WIDTHS = (1, 8, 48, 64, 96, 128, 256, 512)

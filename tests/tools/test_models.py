@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from kerneldelta.build.models import choose_file
+from kerneldelta.ggml.models import choose_file
 
 FILES = ["README.md", "mmproj-Q4_K_M.gguf", "tiny-Q4_K_M.gguf"]
 FILES += [f"tiny-Q8_0-0000{part}-of-00002.gguf" for part in (1, 2)]
@@ -18,7 +18,7 @@ FILES += [f"tiny-Q8_0-0000{part}-of-00002.gguf" for part in (1, 2)]
 FIND = """
 import sys, time
 time.sleep = lambda seconds: None  # between its retries
-from kerneldelta.build.models import find_model
+from kerneldelta.ggml.models import find_model
 from kerneldelta.errors import InputError
 for name in sys.argv[1:]:
     try:

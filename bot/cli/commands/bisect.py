@@ -38,29 +38,30 @@ def bisect(
 
     Exits 0 with a culprit that a fresh run against its parent has confirmed, and 3 without one.
     """
-    from ... import progress, storage
+    from ... import progress
+    from ...bisect import search
+    from ...bisect.comparer import Comparer
+    from ...bisect.report import report_bisection
     from ...build.cache import Cache
     from ...build.repository import open_repository
-    from ...build.sources import Target
+    from ...build.sources import SourceSpec
     from ...config.arguments import parse_duration
-    from ...history import bisection
-    from ...history.bisection_report import report_bisection
-    from ...history.comparer import Comparer
+    from ...engine.request import Request
     from ...history.readings import Finding
+    from ...record import storage
     from ...report.output import REPORT_FILE
-    from ...request import Request
     from ..results import emit, fresh_output_folder
 
     request = Request(
         config, runner, suite or [], set_ or [], threshold=threshold, budget=budget, models=model or []
     )
-    job, shown = request.job(Target(repo), lambda: fresh_output_folder(out)), progress.for_stderr()
+    job, shown = request.job(SourceSpec(repo), lambda: fresh_output_folder(out)), progress.for_stderr()
     seconds = parse_duration(budget, "--budget")
     deadline = time.monotonic() + seconds if seconds else None
     comparer, finding = Comparer(job, shown), cast("Finding | None", find and find.value)
     with open_repository(repo, Cache(job.settings.cache.max_gb, shown).root, shown) as repository:
         ends = repository.resolve(good), repository.resolve(bad)
-        result = bisection.bisect(comparer, repository, *ends, finding, deadline)
+        result = search.bisect(comparer, repository, *ends, finding, deadline)
     report = report_bisection(result)
     emit(report.render(output_format))
     storage.save(comparer.made[-1 if result.culprit else 0].run, job.out)

@@ -11,8 +11,8 @@ from ...resources import DEFAULT_CONFIG
 from .. import options
 
 if TYPE_CHECKING:
+    from ...engine.plan import Work
     from ...history.branch import Branch
-    from ...plan import Work
 
 nightly = Typer(rich_markup_mode=None, subcommand_metavar="[COMMAND]")
 Folder = Annotated[Path, Option("--history", metavar="DIR", help="The history.")]
@@ -45,15 +45,16 @@ def _measure(
     """
     if context.invoked_subcommand:
         return
-    from ... import progress, storage
+    from ... import progress
+    from ...bisect.comparer import Comparer
     from ...build.cache import Cache
     from ...build.repository import open_repository
-    from ...build.sources import Target
-    from ...history.comparer import Comparer
-    from ...history.night_report import report_night
-    from ...history.nightly import run_night
+    from ...build.sources import SourceSpec
+    from ...engine.request import Request
+    from ...nightly.one_night import run_night
+    from ...nightly.report import report_night
+    from ...record import storage
     from ...report.output import REPORT_FILE
-    from ...request import Request
     from ..results import emit, fresh_output_folder
 
     _require_trust()
@@ -67,7 +68,7 @@ def _measure(
         models=model or [],
         nightly=True,
     )
-    job, shown = request.job(Target(repo), lambda: fresh_output_folder(out)), progress.for_stderr()
+    job, shown = request.job(SourceSpec(repo), lambda: fresh_output_folder(out)), progress.for_stderr()
     with open_repository(repo, Cache(job.settings.cache.max_gb, shown).root, shown) as repository:
         outcome = run_night(Comparer(job, shown), repository, repository.resolve(head), history)
     report = report_night(outcome)
@@ -87,7 +88,7 @@ def accept(
     """Accept a regression, so that it is no longer measured or reported."""
     from ...errors import suggestion
     from ...history import night, store
-    from ...history.history import read_history
+    from ...history.timeline import read_history
 
     if regression not in (known := read_history(history).regressions):
         raise InputError(f"no regression '{regression}' in {history}; {suggestion(regression, known)}")
@@ -110,7 +111,7 @@ def push(
 ) -> None:
     """Add the history's records to the data branch."""
     from ... import progress
-    from ...history.history import read_history
+    from ...history.timeline import read_history
 
     _require_trust()
     for message in read_history(history).damaged:
@@ -130,7 +131,7 @@ def plan(config: options.Config = DEFAULT_CONFIG) -> None:
 def wait(config: options.Config = DEFAULT_CONFIG) -> None:
     """Workflow step: find out whether a runner is offline."""
     from ...github import actions, client
-    from ...history.roll_call import absent_jobs
+    from ...github.nightly.offline_runners import absent_jobs
 
     names = [job["name"] for job in actions.matrix(_work(config))]
     absent = absent_jobs(client.connect(), int(client.variable("GITHUB_RUN_ID")), names)
@@ -149,9 +150,10 @@ def publish(
     from ... import progress
     from ...config.load import load
     from ...github import client
-    from ...history import issues, store
-    from ...history.history import read_history
-    from ...history.tracker import Tracker
+    from ...github.nightly import issues
+    from ...github.nightly.tracker import Tracker
+    from ...history import store
+    from ...history.timeline import read_history
 
     _require_trust()
     repository, branch, shown = client.connect(), _branch(remote, config), progress.for_stderr()
@@ -188,6 +190,6 @@ def _branch(remote: str, config: str) -> "Branch":
 
 def _work(config: str) -> "Work":
     from ...config.load import load
-    from ...plan import Selection, make_work
+    from ...engine.plan import Selection, make_work
 
     return make_work(load(config), Selection(nightly=True, shards=1))

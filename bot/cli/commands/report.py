@@ -18,9 +18,9 @@ def report(
     output_format: options.OutputFormat = options.Format.term,
 ) -> None:
     """Merge and render stored runs."""
-    from ... import storage
     from ...config.arguments import parse_threshold
     from ...judge.verdict import set_threshold
+    from ...record import storage
     from ..results import deliver, output_folder
 
     percent = parse_threshold(threshold)
@@ -31,7 +31,7 @@ def report(
 
 
 def _load(path: Path) -> "Run":
-    from ...storage import load
+    from ...record.storage import load
 
     if path.suffix != ".zst":
         return load(path)

@@ -48,21 +48,21 @@ def run(
 ) -> None:
     """Build two revisions, measure both, and judge head."""
     from ... import progress
-    from ...build.sources import Target, Wanted
+    from ...build.sources import ArmSpec, SourceSpec
     from ...config.arguments import parse_variables
-    from ...pipeline import compare
-    from ...request import Request
+    from ...engine.comparison import compare
+    from ...engine.request import Request
     from ..results import deliver, fresh_output_folder
 
-    target = Target(
+    target = SourceSpec(
         repo,
-        Wanted(
+        ArmSpec(
             base,
             base_dir,
             parse_variables(base_env or [], "--base-env"),
             parse_variables(base_build_env or [], "--base-build-env"),
         ),
-        Wanted(
+        ArmSpec(
             head,
             head_dir,
             parse_variables(head_env or [], "--head-env"),

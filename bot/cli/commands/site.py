@@ -12,7 +12,7 @@ def site(
 ) -> None:
     """Write the history as a static dashboard."""
     from ... import progress
-    from ...history.history import read_history
+    from ...history.timeline import read_history
     from ...site.folder import write_site
     from ..results import output_folder
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...cells import Cell
 from ...config.suites import GoogleBenchmarkSuite
 from ...errors import CannotMeasure
-from ...formats import recognise
+from ...formats import google_benchmark
 from ...record import ARMS, Arm, Pair, Side
-from ..adapter import Bench, HeadBroken, Survey
+from ...record.cells import Cell
+from ..adapter import HeadBroken, SuiteContext, Survey
 from .one_shot import OneShotAdapter, Sides
 from .tool import Tool
 
@@ -18,8 +18,8 @@ _SPECIAL = re.compile(r"[][\\.^$*+?(){}|]")  # its regular expressions refuse an
 
 
 class GoogleBenchmarkAdapter(OneShotAdapter):
-    def __init__(self, suite: GoogleBenchmarkSuite, bench: Bench) -> None:
-        super().__init__(suite, Tool(suite, bench))
+    def __init__(self, suite: GoogleBenchmarkSuite, context: SuiteContext) -> None:
+        super().__init__(suite, Tool(suite, context))
         self._filter = suite.filter
         self._listed: Pair[list[Cell]] = Pair([], [])
 
@@ -40,7 +40,7 @@ class GoogleBenchmarkAdapter(OneShotAdapter):
             return {}
         names = "|".join(_SPECIAL.sub(r"\\\g<0>", cell.op) for cell in own)
         output = self.tool.run(arm, [f"--benchmark_filter=^({names})$", "--benchmark_format=json"])
-        sides = {row.cell: row.side() for row in recognise.read(output.stdout).rows.values()}
+        sides = {row.cell: row.side() for row in google_benchmark.read_json(output.stdout).rows.values()}
         if output.code == 0 and (sides.keys() >= set(own) or _JSON_END in output.stdout):
             return dict.fromkeys(own, Side("refused", detail="it reported no time")) | sides
         if len(own) == 1:

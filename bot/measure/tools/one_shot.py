@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from ...cells import Cell
 from ...config.suites import ToolSuite
 from ...record import ARMS, Arm, Launch, Method, Pair, Problem, Side
+from ...record.cells import Cell
 from ..adapter import Observation, Survey
 from .tool import Tool
 

@@ -12,11 +12,11 @@ from typing import IO
 from ...build.recipe import split_command
 from ...config.suites import ToolSuite
 from ...errors import CannotMeasure
-from ...formats import recognise, symptoms
+from ...formats import symptoms, text
 from ...process import child
 from ...process.environment import redact
 from ...record import Arm, Pair, Process, Side
-from ..adapter import Bench, OutOfTime
+from ..adapter import OutOfTime, SuiteContext
 from ..libraries import LibraryGuard, mapped_files
 from ..probe_process import MAX_LOG_BYTES
 
@@ -43,19 +43,19 @@ class Output:
 
 
 class Tool:
-    def __init__(self, suite: ToolSuite, bench: Bench, readable: Sequence[Path] = ()) -> None:
+    def __init__(self, suite: ToolSuite, context: SuiteContext, readable: Sequence[Path] = ()) -> None:
         self.processes = Pair(Process(), Process())
-        self._suite, self._bench, self._readable = suite, bench, readable
-        base, head = bench.arms.base, bench.arms.head
+        self._suite, self._context, self._readable = suite, context, readable
+        base, head = context.arms.base, context.arms.head
         self._guards = Pair(LibraryGuard(base, head), LibraryGuard(head, base))
 
     def log(self, arm: Arm) -> Path:
-        return self._bench.logs / f"{self._suite.name}-{arm}.log"
+        return self._context.logs / f"{self._suite.name}-{arm}.log"
 
     def run(self, arm: Arm, arguments: Sequence[str]) -> Output:
         """The streams stay apart. The time limit is for silence, since a whole run may be long."""
         command = self._command(arm, arguments)
-        scratch = self._bench.scratch
+        scratch = self._context.scratch
         with tempfile.TemporaryFile(dir=scratch) as stdout, tempfile.TemporaryFile(dir=scratch) as stderr:
             try:
                 process = child.start(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
@@ -71,11 +71,11 @@ class Tool:
         return output
 
     def _command(self, arm: Arm, arguments: Sequence[str]) -> child.Command:
-        built, suite = self._bench.arms[arm], self._suite
+        built, suite = self._context.arms[arm], self._suite
         usual = [f"{folder}/{suite.program}" for folder in ("build/bin", "bin")]
         found = next((each for each in usual if (built.root / each).exists()), usual[0])
-        command = self._bench.command(
-            arm, [*split_command(suite.command or found, self._bench.env), *arguments]
+        command = self._context.command(
+            arm, [*split_command(suite.command or found, self._context.env), *arguments]
         )
         return replace(command, sandbox=command.sandbox and command.sandbox.allowing(read=self._readable))
 
@@ -90,10 +90,10 @@ class Tool:
             now = time.monotonic()
             if stdout.tell() > growth[-1][0]:
                 growth.append((stdout.tell(), now))
-            flooding = max(stdout.tell(), stderr.tell()) > recognise.MAX_LOG_BYTES
+            flooding = max(stdout.tell(), stderr.tell()) > text.MAX_LOG_BYTES
             if process.returncode is not None or flooding or now - growth[-1][1] > self._suite.timeout:
                 return process.returncode, growth
-            if self._bench.budget.spent:
+            if self._context.budget.spent:
                 raise OutOfTime
             if now - started > next_look:  # ever more rarely, so as not to disturb it
                 next_look *= 3
@@ -103,4 +103,4 @@ class Tool:
 
 def _read(stream: IO[bytes]) -> str:
     stream.seek(0)
-    return recognise.as_text(stream.read(recognise.MAX_LOG_BYTES))
+    return text.as_text(stream.read(text.MAX_LOG_BYTES))

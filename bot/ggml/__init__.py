@@ -1,0 +1,1 @@
+"""All that knows ggml or llama.cpp. The engine and the report reach it only through hooks."""

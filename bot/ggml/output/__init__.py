@@ -1,0 +1,1 @@
+"""Parsers of what llama.cpp's programs print. They read text and touch nothing."""

@@ -1,0 +1,1 @@
+"""Adapters for llama.cpp's own programs."""

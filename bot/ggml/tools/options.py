@@ -1,0 +1,40 @@
+"""Command-line options of llama.cpp's programs."""
+
+import string
+from collections.abc import Collection, Mapping, Sequence
+
+from ...hardware import host
+from ...measure.adapter import SuiteContext
+
+_LONGEST_SHORT_OPTION = 5  # -ncmoe
+_PLACING_OPTIONS = {"-dev", "--device", "-sm", "--split-mode", "-ts", "--tensor-split", "-mg", "--main-gpu"}
+
+
+def as_options(params: Mapping[str, str]) -> list[str]:
+    """`fa` stands for -fa, and `flash-attn` for --flash-attn."""
+
+    def flag(key: str) -> str:
+        short = len(key) <= _LONGEST_SHORT_OPTION and key not in ("mmap", "poll", "numa", "prio", "delay")
+        return f"-{key}" if short else f"--{key.replace('_', '-')}"
+
+    return [word for key, value in params.items() for word in (flag(key), value)]
+
+
+def device_options(context: SuiteContext, given: Collection[str]) -> list[str]:
+    """Keeps a tool to the card that is locked and watched; left alone, it spreads over all of them.
+
+    `given` are the user's own options. One that places the model is left to do so.
+    """
+    device = host.ggml_device(context.env["KERNELDELTA_ARCH"], context.env["KERNELDELTA_DEVICE"])
+    if not device or not _PLACING_OPTIONS.isdisjoint(given):
+        return []
+    return ["-dev", "none" if device == "CPU" else device]
+
+
+def without_dev(options: Sequence[str]) -> list[str]:
+    """What `device_options` gave, for a llama-bench from before September 2025, which has no -dev."""
+    if not options:
+        return []
+    if options[1] == "none":
+        return ["-ngl", "0"]
+    return ["-sm", "none", "-mg", options[1].lstrip(string.ascii_letters) or "0"]

@@ -1,0 +1,1 @@
+"""The nightly workflow's jobs, and the issues that they keep."""

@@ -1,0 +1,83 @@
+"""The bot's own issues on GitHub. Each begins with a marker that says what it is about."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from github.Issue import Issue
+from github.Repository import Repository
+
+from .. import bot_comment
+from ..client import BOT_LOGIN, with_retries
+
+LABEL = "kerneldelta"
+SETTLED = "settled"  # the version of an issue that the bot itself closed
+_MARKER = re.compile(r"<!-- kerneldelta-nightly about=([\w,-]+) version=(\w+) -->")
+_PERMISSION = "issues: write"
+
+
+@dataclass(frozen=True)
+class Text:
+    about: Collection[str]
+    version: str  # changes only when there is news, so that a quiet night edits nothing
+    title: str
+    body: str
+
+    @property
+    def marked(self) -> str:
+        about = ",".join(sorted(self.about))
+        return f"<!-- kerneldelta-nightly about={about} version={self.version} -->\n{self.body}"
+
+
+@dataclass(frozen=True)
+class Tracked:
+    issue: Issue
+    about: frozenset[str]
+    version: str
+
+    @property
+    def is_open(self) -> bool:
+        return self.issue.state == "open"
+
+
+class Tracker:
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self.done: list[str] = []
+        self.issues = with_retries(self._list, "list the issues", _PERMISSION)
+
+    def about(self, names: Iterable[str]) -> list[Tracked]:
+        """Oldest first."""
+        wanted = set(names)
+        return [each for each in self.issues if each.about & wanted]
+
+    def open(self, text: Text) -> int:
+        def attempt() -> int:
+            self.issues = self._list()  # a failed try may have been stored all the same
+            if found := self.about(text.about):
+                return found[0].issue.number
+            return self.repository.create_issue(text.title, text.marked, labels=[LABEL]).number
+
+        number = with_retries(attempt, "open an issue", _PERMISSION)
+        self.done.append(f"Opened #{number}: {text.title}")
+        return number
+
+    def update(self, tracked: Tracked, text: Text) -> None:
+        issue = tracked.issue
+        with_retries(lambda: issue.edit(text.title, text.marked, state="open"), "edit an issue", _PERMISSION)
+        self.done.append(f"Updated #{issue.number}: {text.title}")
+
+    def close(self, tracked: Tracked, comment: str) -> None:
+        issue = tracked.issue
+        bot_comment.reply(issue, f"closed-{tracked.version}", comment)
+        body = issue.body.replace(f"version={tracked.version} -->", f"version={SETTLED} -->", 1)
+        with_retries(lambda: issue.edit(body=body, state="closed"), "close an issue", _PERMISSION)
+        self.done.append(f"Closed #{issue.number}: {comment}")
+
+    def _list(self) -> list[Tracked]:
+        """By author, since anybody can paste a marker and a maintainer can remove a label."""
+        found = []
+        for issue in self.repository.get_issues(state="all", creator=BOT_LOGIN):
+            if marker := _MARKER.match(issue.body or ""):
+                found.append(Tracked(issue, frozenset(marker[1].split(",")), marker[2]))
+        return sorted(found, key=lambda each: each.issue.number)

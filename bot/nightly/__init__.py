@@ -1,0 +1,1 @@
+"""Measures a branch against its history, and looks into what regressed."""
