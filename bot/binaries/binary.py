@@ -28,13 +28,16 @@ _MAX_CODE_BYTES = 2**34  # unpacked, in one file
 
 
 class Binary:
+    """A host ELF file, a bare code object or an offload bundle. Only the first has a `host`."""
+
     def __init__(self, content: Content) -> None:
         self.content = content
         self._bundled = content[:64].startswith((bundles.PLAIN, bundles.COMPRESSED))
         self.host: Elf | None = None
         if content[: len(MAGIC)] == MAGIC:
             elf = Elf(content)
-            self.host = None if elf.machine == AMDGPU else elf
+            if elf.machine != AMDGPU:
+                self.host = elf
         elif not self._bundled:
             for magic, form in OTHER_FILES.items():
                 if content[: len(magic)] == magic:
@@ -42,6 +45,7 @@ class Binary:
             raise Damaged("not an ELF file, a code object or an offload bundle")
 
     def code_objects(self) -> Iterator[bytes]:
+        """Yields the bytes of each GPU code object in the file."""
         if not self.host and not self._bundled:
             yield self.content[:]
             return
@@ -56,10 +60,11 @@ class Binary:
                 yield code_object
 
     def bundle_targets(self) -> list[str]:
-        """What a host binary's first source file was compiled for. The others are compiled alike."""
-        if self.host:
-            for _, entries in self._bundles():
-                return [entry.target for entry in entries]
+        """Returns the targets of a host binary's first bundle. Its other sources are compiled alike."""
+        if self.host is None:
+            return []
+        for _, entries in self._bundles():
+            return [entry.target for entry in entries]
         return []
 
     def _bundles(self) -> Iterator[tuple[Content, list[bundles.Entry]]]:
@@ -76,9 +81,13 @@ class Binary:
             self.content.madvise(mmap.MADV_DONTNEED)
 
     def other_gpu_code(self) -> Iterator[str]:
-        """The forms of device code in it that are not read."""
-        for section in self.host.sections if self.host else ():
-            yield from (form for name, form in _OTHER_SECTIONS.items() if section.name.startswith(name))
+        """Yields a description of each form of device code in the file that cannot be read."""
+        if self.host is None:
+            return
+        for section in self.host.sections:
+            for prefix, form in _OTHER_SECTIONS.items():
+                if section.name.startswith(prefix):
+                    yield form
             if section.name == GPU_SECTION and section.kind == "SHT_NOBITS":
                 yield "GPU code that was stripped"
             end = section.offset + section.size
@@ -88,6 +97,7 @@ class Binary:
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Binary]:
+    """Maps a file into memory as a `Binary`."""
     with path.open("rb") as file:
         if not file.read(1):
             raise Damaged("the file is empty")

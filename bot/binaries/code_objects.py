@@ -16,10 +16,8 @@ AMDGPU = "EM_AMDGPU"
 _METADATA_NOTE = 32
 _OTHER_FORMS = {b"BC\xc0\xde": "GPU code as LLVM bitcode", b"\x03\x02\x23\x07": "GPU code as SPIR-V"}
 _LAUNCH_BOUNDS = (".max_flat_workgroup_size", ".reqd_workgroup_size")
-_FIGURES = (
-    *(".vgpr_count", ".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count"),
-    *(".private_segment_fixed_size", ".group_segment_fixed_size"),
-)
+_DESCRIPTOR_BYTES = 64
+_NOTE_HEADER_BYTES = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +31,8 @@ class Kernel:
 
 
 def read_kernels(content: bytes, index: int) -> Iterator[Kernel]:
-    if not content.startswith(MAGIC):
-        raise Unsupported(_OTHER_FORMS.get(content[:4], f"unknown GPU code that starts with {content[:4]!r}"))
-    elf = Elf(content)
-    if elf.machine != AMDGPU or not elf.linked:
-        raise Unsupported("an unlinked code object" if elf.linked is False else f"GPU code for {elf.machine}")
+    """Yields the kernels of a code object. `index` is the code object's place in its binary."""
+    elf = _open_code_object(content)
     fingerprints = Fingerprints(elf)
     symbols = {symbol.name: symbol for symbol in elf.symbols}
     documents = list(_metadata(elf))
@@ -46,28 +41,75 @@ def read_kernels(content: bytes, index: int) -> Iterator[Kernel]:
     for document in documents:
         arch = str(document["amdhsa.target"]).partition("--")[2][:100]
         for entry in document.get("amdhsa.kernels", ()):
-            descriptor = symbols[stable_name(entry[".symbol"])]
-            settings = elf.read(descriptor.address, 64)
-            (distance,) = struct.unpack_from("<q", settings, 16)
-            if (function := elf.symbol_at(descriptor.address + distance)) is None:
+            descriptor_address = symbols[stable_name(entry[".symbol"])].address
+            descriptor = elf.read(descriptor_address, _DESCRIPTOR_BYTES)
+            (distance_to_code,) = struct.unpack_from("<q", descriptor, 16)
+            function = elf.symbol_at(descriptor_address + distance_to_code)
+            if function is None:
                 raise Damaged("a kernel descriptor points to no function")
             digest, reached = fingerprints.of(function.address)
-            callees = (each.name for each in map(elf.symbol_at, reached) if each and each.is_function)
-            figures = [int(entry.get(key, 0)) for key in _FIGURES]
-            vgprs, sgprs, vgpr_spills, sgpr_spills, scratch, lds = figures
-            waves = occupancy(arch, vgprs, entry[".wavefront_size"])
-            resources = Resources(vgprs, sgprs, vgpr_spills, sgpr_spills, scratch, lds, function.size, waves)
-            bounds = repr([entry.get(key) for key in _LAUNCH_BOUNDS]).encode()
-            fingerprint = digest + settings[:16] + settings[24:] + bounds
-            yield Kernel(stable_name(entry[".name"]), arch, resources, fingerprint, index, tuple(callees))
+            yield Kernel(
+                symbol=stable_name(entry[".name"]),
+                arch=arch,
+                resources=_resources(entry, arch, function.size),
+                fingerprint=digest + _launch_settings(descriptor, entry),
+                code_object=index,
+                functions=_function_names(elf, reached),
+            )
+
+
+def _open_code_object(content: bytes) -> Elf:
+    if not content.startswith(MAGIC):
+        raise Unsupported(_OTHER_FORMS.get(content[:4], f"unknown GPU code that starts with {content[:4]!r}"))
+    elf = Elf(content)
+    if not elf.linked:
+        raise Unsupported("an unlinked code object")
+    if elf.machine != AMDGPU:
+        raise Unsupported(f"GPU code for {elf.machine}")
+    return elf
+
+
+def _resources(entry: dict[str, Any], arch: str, code_bytes: int) -> Resources:
+    vgprs = int(entry.get(".vgpr_count", 0))
+    return Resources(
+        vgprs=vgprs,
+        sgprs=int(entry.get(".sgpr_count", 0)),
+        vgpr_spills=int(entry.get(".vgpr_spill_count", 0)),
+        sgpr_spills=int(entry.get(".sgpr_spill_count", 0)),
+        scratch_bytes=int(entry.get(".private_segment_fixed_size", 0)),
+        lds_bytes=int(entry.get(".group_segment_fixed_size", 0)),
+        code_bytes=code_bytes,
+        occupancy=occupancy(arch, vgprs, entry[".wavefront_size"]),
+    )
+
+
+def _launch_settings(descriptor: bytes, entry: dict[str, Any]) -> bytes:
+    """Returns a kernel's descriptor and launch bounds, without the distance to its code, which moves."""
+    bounds = repr([entry.get(key) for key in _LAUNCH_BOUNDS]).encode()
+    return descriptor[:16] + descriptor[24:] + bounds
+
+
+def _function_names(elf: Elf, addresses: list[int]) -> tuple[str, ...]:
+    symbols = (elf.symbol_at(address) for address in addresses)
+    return tuple(symbol.name for symbol in symbols if symbol and symbol.is_function)
 
 
 def _metadata(elf: Elf) -> Iterator[dict[str, Any]]:
+    """Yields each AMDGPU metadata note, decoded."""
     for section in elf.sections:
-        notes, position = elf.data(section) if section.kind == "SHT_NOTE" else b"", 0
-        while position + 12 <= len(notes):
+        if section.kind != "SHT_NOTE":
+            continue
+        notes = elf.data(section)
+        position = 0
+        while position + _NOTE_HEADER_BYTES <= len(notes):
             name_size, size, kind = struct.unpack_from("<III", notes, position)
-            start = position + 12 + name_size + -name_size % 4
-            if kind == _METADATA_NOTE and notes.startswith(b"AMDGPU\0", position + 12):
+            name_start = position + _NOTE_HEADER_BYTES
+            start = name_start + _padded(name_size)
+            if kind == _METADATA_NOTE and notes.startswith(b"AMDGPU\0", name_start):
                 yield msgpack.unpackb(notes[start : start + size])
-            position = start + size + -size % 4
+            position = start + _padded(size)
+
+
+def _padded(size: int) -> int:
+    """Rounds up to a multiple of four bytes."""
+    return (size + 3) // 4 * 4

@@ -18,6 +18,8 @@ Content = bytes | mmap.mmap
 # pyelftools takes seconds for the tables of a large library, so numpy reads those.
 _SYMBOL = np.dtype("<u4, u1, u1, <u2, <u8, <u8")  # name, info, other, section, value, size
 _RELOCATION = np.dtype("<u8, <u4, <u4, <i8")  # place, type, symbol, addend
+_SymbolEntry = tuple[str, int, int | None, int]  # name, type, address (none if undefined), size
+_NO_SYMBOL: _SymbolEntry = ("", 0, 0, 0)
 _OBJECT, _FUNCTION = 1, 2
 _ALLOCATED, _EXECUTABLE = 2, 4
 _LONGEST_NAME = 2**16
@@ -61,7 +63,7 @@ class Relocation(NamedTuple):
 
 
 class Elf:
-    """An object file has no addresses yet, so its file offsets stand in for them."""
+    """Reads an ELF file by address. An object file has no addresses yet, so its offsets serve as them."""
 
     def __init__(self, content: Content, respelled: Mapping[str, str] | None = None) -> None:
         """`respelled` gives some symbols the names that they have in another build."""
@@ -72,10 +74,11 @@ class Elf:
         file = ELFFile(io.BytesIO(content) if isinstance(content, bytes) else content)
         self.machine: str = file["e_machine"]
         self.linked = file["e_type"] != "ET_REL"
-        self.sections = [self._section(each.name, each.header) for each in file.iter_sections()]
+        self.sections = [self._section(section.name, section.header) for section in file.iter_sections()]
         if not self.sections:
             raise Unsupported("an ELF file without section headers")
-        self._loaded = sorted((s for s in self.sections if s.loaded and s.size), key=lambda s: s.address)
+        loaded = [section for section in self.sections if section.loaded and section.size]
+        self._loaded = sorted(loaded, key=lambda section: section.address)
         self._section_starts = [section.address for section in self._loaded]
 
     def _section(self, name: str, header: Any) -> Section:
@@ -83,27 +86,32 @@ class Elf:
         stored = header.sh_type != "SHT_NOBITS"
         if stored and offset + size > len(self.content):
             raise Damaged(f"section {name} ends past the end of the file")
-        address = header.sh_addr if self.linked else offset
-        loaded = bool(flags & _ALLOCATED) and name != ".tbss" and (stored or self.linked)
-        executable = bool(flags & _EXECUTABLE)
         return Section(
-            name, header.sh_type, address, offset, size, loaded, executable, header.sh_link, header.sh_info
+            name=name,
+            kind=header.sh_type,
+            address=header.sh_addr if self.linked else offset,
+            offset=offset,
+            size=size,
+            loaded=bool(flags & _ALLOCATED) and name != ".tbss" and (stored or self.linked),
+            executable=bool(flags & _EXECUTABLE),
+            link=header.sh_link,
+            info=header.sh_info,
         )
 
     def data(self, section: Section) -> bytes:
-        return (
-            b""
-            if section.kind == "SHT_NOBITS"
-            else self.content[section.offset : section.offset + section.size]
-        )
+        if section.kind == "SHT_NOBITS":
+            return b""
+        return self.content[section.offset : section.offset + section.size]
 
     def section_at(self, address: int) -> Section | None:
         index = bisect.bisect_right(self._section_starts, address) - 1
-        section = self._loaded[index] if index >= 0 else None
-        return section if section and address < section.address + section.size else None
+        if index < 0:
+            return None
+        section = self._loaded[index]
+        return section if address < section.address + section.size else None
 
     def read(self, address: int, size: int) -> bytes:
-        """Up to the end of the section that holds the address."""
+        """Returns the bytes at an address. There are fewer than `size` if their section ends first."""
         section = self.section_at(address)
         if section is None or section.kind == "SHT_NOBITS":
             return b""
@@ -119,11 +127,13 @@ class Elf:
         """The functions and variables that it defines, by address."""
         kind = "SHT_DYNSYM" if self.stripped else "SHT_SYMTAB"
         table = next((section for section in self.sections if section.kind == kind), None)
-        found = sorted(
-            Symbol(address, size, name, sort == _FUNCTION)
-            for name, sort, address, size in (self._table(table) if table else ())
-            if address is not None and size and sort in (_OBJECT, _FUNCTION)
-        )
+        if table is None:
+            return []
+        found = []
+        for name, symbol_type, address, size in self._symbol_entries(table):
+            if address is not None and size and symbol_type in (_OBJECT, _FUNCTION):
+                found.append(Symbol(address, size, name, symbol_type == _FUNCTION))
+        found.sort()
         if sum(symbol.size for symbol in found if symbol.is_function) > 16 * len(self.content):
             raise Damaged("its functions are larger than the file")
         return found
@@ -138,23 +148,29 @@ class Elf:
 
     def symbol_at(self, address: int) -> Symbol | None:
         index = bisect.bisect_right(self.symbol_starts, address) - 1
-        symbol = self.symbols[index] if index >= 0 else None
-        return symbol if symbol and address < symbol.address + symbol.size else None
+        if index < 0:
+            return None
+        symbol = self.symbols[index]
+        return symbol if address < symbol.address + symbol.size else None
 
     @cached_property
     def relocations(self) -> dict[int, Relocation]:
-        """By the address that each one fills in."""
+        """The relocations of the loaded sections, by the address that each one fills in."""
         found = {}
-        tables: dict[int, list[tuple[str, int, int | None, int]]] = {0: [("", 0, 0, 0)]}
+        tables: dict[int, list[_SymbolEntry]] = {0: [_NO_SYMBOL]}  # by section number; 0 is no section
         for section in self.sections:
-            if section.kind != "SHT_RELA" or not (section.loaded or self.sections[section.info].loaded):
+            if section.kind != "SHT_RELA":
+                continue
+            if not section.loaded and not self.sections[section.info].loaded:
                 continue
             if section.link not in tables:
-                tables[section.link] = list(self._table(self.sections[section.link]))
+                tables[section.link] = list(self._symbol_entries(self.sections[section.link]))
+            table = tables[section.link]
             start = 0 if self.linked else self.sections[section.info].address
             for place, _, index, addend in np.frombuffer(self.data(section), _RELOCATION).tolist():
-                name, _, address, _ = tables[section.link][index] if index else ("", 0, 0, 0)
-                found[start + place] = Relocation(name, None if address is None else address + addend)
+                name, _, address, _ = table[index] if index else _NO_SYMBOL
+                target = None if address is None else address + addend
+                found[start + place] = Relocation(name, target)
         return found
 
     @cached_property
@@ -162,20 +178,28 @@ class Elf:
         return sorted(self.relocations)
 
     def relocations_in(self, address: int, size: int) -> list[tuple[int, Relocation]]:
-        """With their offsets from the address."""
-        first, last = (bisect.bisect_left(self._relocated, end) for end in (address, address + size))
+        """Returns the relocations in a range, each with its offset from the start of the range."""
+        first = bisect.bisect_left(self._relocated, address)
+        last = bisect.bisect_left(self._relocated, address + size)
         return [(place - address, self.relocations[place]) for place in self._relocated[first:last]]
 
-    def _table(self, table: Section) -> Iterator[tuple[str, int, int | None, int]]:
+    def _symbol_entries(self, table: Section) -> Iterator[_SymbolEntry]:
         names = self.data(self.sections[table.link])
-        for start, info, _, index, value, size in np.frombuffer(self.data(table), _SYMBOL).tolist():
-            name = names[start : names.index(0, start, start + _LONGEST_NAME)].decode(errors="replace")
-            defined = 0 < index < len(self.sections)
-            address = value + (0 if self.linked else self.sections[index].address) if defined else None
-            name = stable_name(name)
-            yield self._respelled.get(name, name), info & 15, address, size
+        for start, info, _, section_index, value, size in np.frombuffer(self.data(table), _SYMBOL).tolist():
+            end = names.index(0, start, start + _LONGEST_NAME)
+            name = stable_name(names[start:end].decode(errors="replace"))
+            if not 0 < section_index < len(self.sections):
+                address = None
+            elif self.linked:
+                address = value
+            else:
+                address = self.sections[section_index].address + value
+            symbol_type = info & 15
+            yield self._respelled.get(name, name), symbol_type, address, size
 
 
 def stable_name(symbol: str) -> str:
-    """Without the hash that a compiler makes of the build's paths."""
-    return _PER_BUILD_SUFFIX.sub(r"\2", symbol) if "." in symbol or symbol.startswith("__hip") else symbol
+    """Returns a symbol's name without the hash that a compiler makes of the build's paths."""
+    if "." in symbol or symbol.startswith("__hip"):  # saves a search in most names
+        return _PER_BUILD_SUFFIX.sub(r"\2", symbol)
+    return symbol

@@ -1,4 +1,4 @@
-"""Finds the host functions whose code differs, and not only its place in the file."""
+"""Finds the host functions whose code differs. A function that only moved in the file is the same."""
 
 import hashlib
 import re
@@ -25,15 +25,20 @@ _NVCC_TAG = re.compile(r"(_GLOBAL__N__|_INTERNAL_|tmpxft_|_cu_)[0-9a-f]{8}")
 
 
 def compare_host(name: str, base: Elf, head: Elf) -> HostBinary:
-    """Functions keep their mangled names. Those of a stripped or non-x86 binary may go unlisted."""
+    """Returns how the host code of two copies of a binary differs.
+
+    Functions keep their mangled names. Those of a stripped or non-x86 binary may go unlisted.
+    """
     result = HostBinary(name, "unchanged", len(base.content), len(head.content))
     same_text = _text_digest(base) == _text_digest(head)
-    readable = base.machine == head.machine == _X86
+    both_x86 = base.machine == _X86 and head.machine == _X86
     same_imports = _imports(base) == _imports(head)
-    if readable and not (same_text and same_imports and base.linked):
+    surely_same_code = same_text and same_imports and base.linked
+    if both_x86 and not surely_same_code:
         result.functions = _differing_functions(base, head, same_imports)
         result.differing_functions = len(result.functions)
-    if result.functions or (not same_text and (base.stripped or head.stripped or not readable)):
+    may_miss_functions = base.stripped or head.stripped or not both_x86
+    if result.functions or (may_miss_functions and not same_text):
         result.change = "changed"
     elif not same_imports or _data_digest(base) != _data_digest(head):
         result.change = "data"
@@ -49,63 +54,86 @@ def _data_digest(elf: Elf) -> bytes:
     digest = hashlib.sha256()
     knows_its_commit = any("commit" in name.lower() for name in elf.symbol_names)  # such as ggml_commit
     for section in elf.sections:
-        if section.name.startswith((".rodata", ".data")) and not section.name.startswith(".data.rel"):
-            data, position, hashes = elf.data(section), 0, 0
-            if knows_its_commit:
-                data, hashes = _COMMIT_HASH.subn(b"", data)
-            for suffix in SOURCE_SUFFIX.finditer(data):
-                start = max(data.rfind(0, position, suffix.start()), position)
-                digest.update(data[position:start].replace(b"\0", b""))
-                position = suffix.end()
-            rest = data[position:]
-            digest.update(rest.replace(b"\0", b"") if position or hashes else rest)
+        if not section.name.startswith((".rodata", ".data")) or section.name.startswith(".data.rel"):
+            continue
+        data = elf.data(section)
+        removed_hashes = 0
+        if knows_its_commit:
+            data, removed_hashes = _COMMIT_HASH.subn(b"", data)
+        position = 0
+        for suffix in SOURCE_SUFFIX.finditer(data):
+            path_start = max(data.rfind(0, position, suffix.start()), position)
+            digest.update(data[position:path_start].replace(b"\0", b""))
+            position = suffix.end()
+        rest = data[position:]
+        if position > 0 or removed_hashes > 0:
+            rest = rest.replace(b"\0", b"")
+        digest.update(rest)
     return digest.digest()
 
 
 def _imports(elf: Elf) -> set[str]:
-    return {each.name for each in elf.relocations.values() if each.target is None}
+    return {relocation.name for relocation in elf.relocations.values() if relocation.target is None}
 
 
 def _differing_functions(base: Elf, head: Elf, same_imports: bool) -> list[FunctionChange]:
-    """The largest change in size comes first."""
-    sides = _functions(base), _functions(head)
+    """Returns the functions that were changed, added or removed, the largest change in size first."""
+    base_functions = _functions(base)
+    head_functions = _functions(head)
     matcher = _Matcher(base, head, same_imports)
-    changes, seen = [], set()
-    for name in sides[0] | sides[1]:
-        before, after = sides[0].get(name, []), sides[1].get(name, [])
-        addresses = tuple(tuple(each.address for each in side) for side in (before, after))
+    changes = []
+    seen = set()
+    for name in base_functions | head_functions:
+        before = base_functions.get(name, [])
+        after = head_functions.get(name, [])
+        addresses = (_addresses(before), _addresses(after))
         if addresses in seen:  # another name of the same function
             continue
         seen.add(addresses)
         if len(before) != len(after) or not all(map(matcher.same, before, after)):
-            sizes = (sum(each.size for each in side) or None for side in (before, after))
-            changes.append(FunctionChange(name, *sizes))
-    return sorted(changes, key=lambda each: -abs((each.head_bytes or 0) - (each.base_bytes or 0)))
+            changes.append(FunctionChange(name, _total_size(before), _total_size(after)))
+    return sorted(changes, key=_size_change, reverse=True)
+
+
+def _addresses(symbols: list[Symbol]) -> tuple[int, ...]:
+    return tuple(symbol.address for symbol in symbols)
+
+
+def _total_size(symbols: list[Symbol]) -> int | None:
+    if not symbols:
+        return None
+    return sum(symbol.size for symbol in symbols)
+
+
+def _size_change(change: FunctionChange) -> int:
+    return abs((change.head_bytes or 0) - (change.base_bytes or 0))
 
 
 def _functions(elf: Elf) -> dict[str, list[Symbol]]:
+    """Returns the functions by name. Local functions can share a name."""
     found = defaultdict(list)
     for symbol in elf.symbols:
         # The stubs that launch and register kernels come and go with them, and tell nothing more.
-        if (
-            symbol.is_function
-            and "__device_stub__" not in symbol.name
-            and not symbol.name.startswith("__hip_")
-        ):
+        is_stub = "__device_stub__" in symbol.name or symbol.name.startswith("__hip_")
+        if symbol.is_function and not is_stub:
             found[_lasting_name(symbol)].append(symbol)
     return found
 
 
 def _lasting_name(symbol: Symbol) -> str:
-    """The same from build to build, and still a mangled name."""
+    """Returns the name without the parts that vary from build to build. It can still be demangled."""
     return _NVCC_TAG.sub(r"\g<1>00000000", _COMPILER_NUMBERING.sub("", symbol.name))
 
 
 class _Matcher:
-    """Two functions are the same if each differing byte is part of an address of the same thing."""
+    """Compares the x86 code of two functions.
+
+    They are the same if each differing byte is part of an address of the same thing, or of a line number.
+    """
 
     def __init__(self, base: Elf, head: Elf, same_imports: bool) -> None:
-        self._base, self._head = base, head
+        self._base = base
+        self._head = head
         # Equal bytes can call another function, if that one took the old one's slot in the table.
         self._compare_calls = not (base.linked and same_imports)
 
@@ -114,67 +142,103 @@ class _Matcher:
             return False
         if self._compare_calls and _called(self._base, before) != _called(self._head, after):
             return False
-        old, new = self._base.read(before.address, before.size), self._head.read(after.address, after.size)
-        if old == new or len(old) != len(new):
-            return old == new
-        explained = 0
+        old = self._base.read(before.address, before.size)
+        new = self._head.read(after.address, after.size)
+        if old == new:
+            return True
+        if len(old) != len(new):
+            return False
+        explained_until = 0
         for offset in np.flatnonzero(np.frombuffer(old, "u1") != np.frombuffer(new, "u1")).tolist():
-            if offset >= explained:
-                fields = range(min(offset, len(old) - 4), max(offset - 4, explained - 1, 0), -1)
-                field = next((at for at in fields if self._explains(before, after, old, new, at)), None)
-                if field is None:
-                    return False
-                explained = field + 4
+            if offset < explained_until:
+                continue
+            # Try each four-byte field that holds this byte, has an opcode before it and overlaps no other.
+            latest = min(offset, len(old) - 4)
+            earliest = max(offset - 3, explained_until, 1)
+            for field_start in range(latest, earliest - 1, -1):
+                if self._explains(before, after, old, new, field_start):
+                    explained_until = field_start + 4
+                    break
+            else:
+                return False
         return True
 
     def _explains(self, before: Symbol, after: Symbol, old: bytes, new: bytes, at: int) -> bool:
-        (was,), (now,) = struct.unpack_from("<i", old, at), struct.unpack_from("<i", new, at)
-        opcode = old[at - 1]
-        jumps = opcode in (0xE8, 0xE9) or (opcode & 0xF0 == 0x80 and old[at - 2] == 0x0F)
-        for extra in (0,) if jumps else _IMMEDIATE_SIZES if opcode & 0xC7 == 0x05 else ():
-            end = at + 4 + extra
-            target = _identity(self._base, before.address + end + was)
-            if target and target == _identity(self._head, after.address + end + now):
+        """Whether the four bytes at an offset address the same thing on both sides, or are a line number."""
+        (old_value,) = struct.unpack_from("<i", old, at)
+        (new_value,) = struct.unpack_from("<i", new, at)
+        for immediate_size in _immediate_sizes(old, at):
+            instruction_end = at + 4 + immediate_size
+            target = _identity(self._base, before.address + instruction_end + old_value)
+            if target and target == _identity(self._head, after.address + instruction_end + new_value):
                 return True
-        if opcode in _MOVE_IMMEDIATE and 0 < was < _LARGEST_LINE and 0 < now < _LARGEST_LINE:
+        if old[at - 1] in _MOVE_IMMEDIATE and 0 < old_value < _LARGEST_LINE and 0 < new_value < _LARGEST_LINE:
             return self._near_a_source_path(before, old, at)
         return False
 
     def _near_a_source_path(self, function: Symbol, code: bytes, at: int) -> bool:
-        """Then the number is an assertion's line, which any edit above it moves."""
-        start, end = max(at - _BYTES_AROUND_A_LINE, 0), at + _BYTES_AROUND_A_LINE
+        """Whether the code near an offset loads the path of a source file.
+
+        A number there is an assertion's line, which any edit above it moves.
+        """
+        start = max(at - _BYTES_AROUND_A_LINE, 0)
+        end = at + _BYTES_AROUND_A_LINE
         for load in _LOAD_ADDRESS.finditer(code, start, end):
             address = function.address + load.end() + _signed(load[1])
-            if unlinked := self._base.relocations.get(function.address + load.start(1)):
-                address = (unlinked.target or 0) + 4
+            relocation = self._base.relocations.get(function.address + load.start(1))
+            if relocation:  # in an object file, the displacement is not yet filled in
+                address = (relocation.target or 0) + 4
             text = self._base.read(address, 1024)
             if SOURCE_SUFFIX.search(text[: text.find(0) + 1]):
                 return True
         return False
 
 
+def _immediate_sizes(code: bytes, at: int) -> tuple[int, ...]:
+    """Returns how many bytes of its instruction can follow a displacement; empty if none can start here."""
+    previous = code[at - 1]
+    is_call_or_jump = previous in (0xE8, 0xE9)
+    is_conditional_jump = previous & 0xF0 == 0x80 and code[at - 2] == 0x0F
+    if is_call_or_jump or is_conditional_jump:
+        return (0,)
+    if previous & 0xC7 == 0x05:  # the ModRM byte of a RIP-relative operand
+        return _IMMEDIATE_SIZES
+    return ()
+
+
 def _called(elf: Elf, function: Symbol) -> list[tuple[int, str]]:
-    """What it calls by name, and where."""
-    if not elf.linked:
-        relocations = elf.relocations_in(function.address, function.size)
-        return [(offset, each.name) for offset, each in relocations if not each.name.startswith(".L")]
+    """Returns the offset and the callee of each call that a function makes by name."""
     called = []
+    if not elf.linked:
+        for offset, relocation in elf.relocations_in(function.address, function.size):
+            if not relocation.name.startswith(".L"):
+                called.append((offset, relocation.name))
+        return called
     for call in _CALL_OR_JUMP.finditer(elf.read(function.address, function.size)):
         target = function.address + call.end() + 4 + _signed(call[1])
-        if (section := elf.section_at(target)) and section.name.startswith(".plt"):
+        section = elf.section_at(target)
+        if section and section.name.startswith(".plt"):
             called.append((call.start(), str(_identity(elf, target))))
     return called
 
 
 def _identity(elf: Elf, address: int) -> tuple[str, int] | None:
-    if symbol := elf.symbol_at(address):
+    """Names what is at an address: a symbol and the offset into it, an import, or else only the section."""
+    symbol = elf.symbol_at(address)
+    if symbol:
         return _lasting_name(symbol), address - symbol.address
-    if (section := elf.section_at(address)) is None:
+    section = elf.section_at(address)
+    if section is None:
         return None
-    if section.name.startswith(".plt") and (jump := _JUMP_THROUGH_TABLE.search(elf.read(address, 16))):
-        address += jump.end() + _signed(jump[1])
-    relocation = elf.relocations.get(address) if section.name.startswith((".plt", ".got")) else None
-    return relocation.name if relocation and relocation.name else section.name, 0
+    if section.name.startswith(".plt"):
+        jump = _JUMP_THROUGH_TABLE.search(elf.read(address, 16))
+        if jump:
+            address += jump.end() + _signed(jump[1])
+    if section.name.startswith((".plt", ".got")):
+        relocation = elf.relocations.get(address)
+        if relocation and relocation.name:
+            return relocation.name, 0
+    return section.name, 0
 
 
 def _signed(field: bytes) -> int:

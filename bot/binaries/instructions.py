@@ -29,16 +29,21 @@ def count_by_function(disassembly: str) -> dict[str, Counter[str]]:
     current: Counter[str] = Counter()
     for function, mnemonic in _LINE.findall(disassembly):
         if function:
-            current = counts[function] = Counter()
+            current = Counter()
+            counts[function] = current
         else:
             current[_kind(mnemonic)] += 1
     return counts
 
 
 def shift(base: Counter[str], head: Counter[str]) -> dict[str, tuple[int, int]]:
+    """Returns base's and head's count of each kind of instruction whose count differs."""
     return {kind: (base[kind], head[kind]) for kind in _KINDS if base[kind] != head[kind]}
 
 
 @functools.cache
 def _kind(mnemonic: str) -> str:
-    return next((kind for kind, pattern in _KINDS.items() if re.match(pattern, mnemonic)), "")
+    for kind, pattern in _KINDS.items():
+        if re.match(pattern, mnemonic):
+            return kind
+    return ""

@@ -14,9 +14,15 @@ _REGISTER_FILES = {
 
 
 def occupancy(arch: str, vgprs: int, wave_size: int) -> int | None:
-    for pattern, (registers, step, most) in _REGISTER_FILES.items():
-        if re.fullmatch(pattern, arch.partition(":")[0]):
-            if registers > 512 and wave_size == 64:
-                registers, step = registers // 2, step // 2
-            return max(1, min(most, registers // (-(-max(vgprs, 1) // step) * step)))
+    """Returns the most waves that one SIMD can hold, or None for an unknown architecture."""
+    processor = arch.partition(":")[0]
+    for pattern, (registers, step, most_waves) in _REGISTER_FILES.items():
+        if not re.fullmatch(pattern, processor):
+            continue
+        if registers > 512 and wave_size == 64:
+            registers //= 2
+            step //= 2
+        steps_needed = (max(vgprs, 1) + step - 1) // step
+        waves = registers // (steps_needed * step)
+        return max(1, min(most_waves, waves))
     return None

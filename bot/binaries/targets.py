@@ -9,15 +9,18 @@ from .trees import linked_files
 
 
 def built_targets(folder: Path) -> set[str]:
-    """The targets of the GPU code inside a build's libraries and programs.
+    """Returns the targets of the GPU code inside a build's libraries and programs.
 
     Empty if there is none, or if some is SPIR-V, which is compiled for whatever card loads it.
     """
     names: set[str] = set()
     for path in linked_files(folder):
-        # The comparison of the two builds names a file that cannot be read.
+        # A file that cannot be read is reported when the two builds are compared.
         with contextlib.suppress(Exception), opened(path) as binary:
             names.update(binary.bundle_targets())
     if any("spirv" in name for name in names):
         return set()
-    return {target for name in names for target in amd_targets_in(name)}
+    targets: set[str] = set()
+    for name in names:
+        targets.update(amd_targets_in(name))
+    return targets

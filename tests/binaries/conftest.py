@@ -6,10 +6,11 @@ from kerneldelta.binaries.compare import compare_builds
 
 @pytest.fixture
 def compare_sources(tmp_path):
-    """The two are built in folders whose names differ in length, as two checkouts may."""
+    """Builds two sources and compares them. Their folders' names differ in length, as two checkouts' may."""
 
     def run(base, head, name="kernels.o", **settings):
-        sides = (("base", base), ("head of the branch", head))
-        return compare_builds(*(build(tmp_path / side / name, text, **settings) for side, text in sides))
+        base_binary = build(tmp_path / "base" / name, base, **settings)
+        head_binary = build(tmp_path / "head of the branch" / name, head, **settings)
+        return compare_builds(base_binary, head_binary)
 
     return run

@@ -71,15 +71,19 @@ def test_the_limit_on_listed_kernels_hides_no_family_and_keeps_the_counts(compar
     ],
 )
 def test_changed_kernels_that_no_cell_runs_are_named(cells, untested):
-    products = (f"void mul_mat_q<(ggml_type){number}, 64>(int)" for number in (12, 20))
-    changes = changes_of(*products, "void rms_norm_f32<256>(float*)")
+    changes = changes_of(
+        "void mul_mat_q<(ggml_type)12, 64>(int)",
+        "void mul_mat_q<(ggml_type)20, 64>(int)",
+        "void rms_norm_f32<256>(float*)",
+    )
     measured = [Cell(op, {"type": kind, "n": str(width)}) for op, kind, width in cells]
     assert code.summary(changes, measured).partition("no measured shape is known to run ")[2] == untested
 
 
 def test_counts_are_of_all_kernels_and_not_of_those_that_are_listed(compare_sources, monkeypatch):
     monkeypatch.setattr(kernels, "MAX_KERNELS", 2)
-    base, head = ("".join(tile(width, f"tile{index}") for index in range(4)) for width in (8, 300))
+    base = "".join(tile(8, f"tile{index}") for index in range(4))
+    head = "".join(tile(300, f"tile{index}") for index in range(4))
     changes = compare_sources(base + instances(9, 1), head + instances(9, 2), "some.co")
     assert "spills grew in 3 other kernels" in code.summary(changes, None)
     assert [family.changed for family in changes.families if family.name == "fill"] == [9]
@@ -113,4 +117,5 @@ def test_a_narrow_terminal_cuts_no_name(monkeypatch):
 
 
 def test_nothing_is_said_of_a_build_without_binaries():
-    assert (code.summary(CodeChanges(), []), code.tables(CodeChanges())) == ("", [])
+    assert code.summary(CodeChanges(), []) == ""
+    assert code.tables(CodeChanges()) == []

@@ -28,7 +28,7 @@ FORMS = {
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """In a library, the changed kernel is in the second bundle."""
+    """Builds base and head in every form. In a library, the changed kernel is in the second bundle."""
     root = tmp_path_factory.mktemp("forms")
     for side, source in (("base", SHUFFLE_REDUCTION), ("head", DPP_REDUCTION)):
         for name, options in FORMS.items():
@@ -46,9 +46,10 @@ def place(folder, files):
 
 def assert_the_rewrite_is_found(changes):
     assert not changes.unread
-    assert [(arch.name, arch.changed, arch.unchanged) for arch in changes.architectures] == [
-        ("gfx1151", 1, 1)
-    ]
+    (arch,) = changes.architectures
+    assert arch.name == "gfx1151"
+    assert arch.changed == 1
+    assert arch.unchanged == 1
     assert changes.kernels[0].instructions["DPP"] == (0, 4)
 
 
@@ -81,7 +82,8 @@ def test_the_headers_of_other_llvm_releases_are_read(built, tmp_path, version, m
     ],
 )
 def test_an_unknown_form_is_named_even_if_both_sides_are_equal(built, tmp_path, old, new, reason):
-    (path := tmp_path / "lib.so").write_bytes((built / "base/compressed.so").read_bytes().replace(old, new))
+    path = tmp_path / "lib.so"
+    path.write_bytes((built / "base/compressed.so").read_bytes().replace(old, new))
     summary = code.summary(compare_builds(path, path), None)
     assert reason in summary
     assert "no GPU code changed" not in summary
@@ -89,20 +91,25 @@ def test_an_unknown_form_is_named_even_if_both_sides_are_equal(built, tmp_path, 
 
 def test_unlinked_device_code_is_named(tmp_path):
     path = build(tmp_path / "k.o", tile(4), options=["-fgpu-rdc"])
-    assert [each.reason for each in compare_builds(path, path).unread] == ["GPU code that is not yet linked"]
+    (unread,) = compare_builds(path, path).unread
+    assert unread.reason == "GPU code that is not yet linked"
 
 
 def test_a_bundle_that_claims_to_be_huge_is_not_unpacked(tmp_path):
-    (path := tmp_path / "bomb").write_bytes(b"CCOB" + struct.pack("<HHQQQ", 3, 1, 40, 2**40, 0) + bytes(8))
+    path = tmp_path / "bomb"
+    path.write_bytes(b"CCOB" + struct.pack("<HHQQQ", 3, 1, 40, 2**40, 0) + bytes(8))
     assert "more than 1024 MiB" in compare_builds(path, path).unread[0].reason
 
 
 def test_a_cut_off_library_does_not_lose_its_kernels(built, tmp_path):
-    (cut := tmp_path / "cut.so").write_bytes((built / "head/plain.so").read_bytes()[:9000])
+    cut = tmp_path / "cut.so"
+    cut.write_bytes((built / "head/plain.so").read_bytes()[:9000])
     changes = compare_builds(built / "base/plain.so", cut)
     assert not changes.kernels
-    assert [(each.binary, each.damaged) for each in changes.unread] == [("cut.so", True)]
-    assert "damaged in head" in changes.unread[0].reason
+    (unread,) = changes.unread
+    assert unread.binary == "cut.so"
+    assert unread.damaged
+    assert "damaged in head" in unread.reason
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -128,18 +135,17 @@ def test_a_tree_counts_a_library_once_across_versions_and_not_its_objects(built,
             "CMakeFiles/3.25.1/a.out": built / side / "plain.so",
             ".venv/other.so": built / side / "plain.so",
         }
-        (place(tmp_path / side, files) / "bin/libk.so").symlink_to(f"libk.so.{version}")
+        place(tmp_path / side, files)
+        (tmp_path / side / "bin/libk.so").symlink_to(f"libk.so.{version}")
     changes = compare_builds(tmp_path / "base", tmp_path / "head")
     assert_the_rewrite_is_found(changes)
     assert [binary.name for binary in changes.binaries] == ["bin/libk.so"]
 
 
 def test_objects_count_when_nothing_linked_has_gpu_code(built, tmp_path):
-    trees = (
+    for side in ("base", "head"):
         place(tmp_path / side, {"k.o": built / side / "plain.o", "tool": require("true")})
-        for side in ("base", "head")
-    )
-    assert_the_rewrite_is_found(compare_builds(*trees))
+    assert_the_rewrite_is_found(compare_builds(tmp_path / "base", tmp_path / "head"))
 
 
 def test_links_out_of_a_tree_are_named_but_not_followed_and_pipes_are_left_alone(built, tmp_path):
@@ -150,7 +156,8 @@ def test_links_out_of_a_tree_are_named_but_not_followed_and_pipes_are_left_alone
         os.mkfifo(tmp_path / side / "pipe.so")
         (tmp_path / side / "shared").symlink_to(built)
     changes = compare_builds(tmp_path / "base", tmp_path / "head")
-    assert (changes.kernels, [each.binary for each in changes.unread]) == ([], ["file.so", "folder"])
+    assert changes.kernels == []
+    assert [unread.binary for unread in changes.unread] == ["file.so", "folder"]
 
 
 def test_a_new_library_adds_its_kernels_whatever_its_name(built, tmp_path):

@@ -29,31 +29,44 @@ void neighbour() { printf("%s %d", getenv("HOME"), others[count++]); }
 
 @pytest.fixture(params=["g++", "clang++-19"])
 def compare_host(request, tmp_path):
+    """Builds two sources, and returns the record of the one binary."""
+
     def run(head, options=("-shared",), base=SOURCE):
         for folder, text in (("base", base), ("head of the branch", head)):
             (tmp_path / folder).mkdir()
-            (source := tmp_path / folder / "lib.cpp").write_text(text)
+            source = tmp_path / folder / "lib.cpp"
+            source.write_text(text)
             command = [require(request.param), "-O2", "-g", "-fPIC", *options, source]
             subprocess.run([*command, "-o", source.with_name("lib")], check=True)
         (binary,) = compare_builds(tmp_path / "base", tmp_path / "head of the branch").binaries
-        return binary.change, {function.name for function in binary.functions}
+        return binary
 
     return run
 
 
+def function_names(binary):
+    return {function.name for function in binary.functions}
+
+
 @pytest.mark.parametrize("form", ["-shared", "-c"])
 def test_a_comment_and_another_folder_change_nothing(compare_host, form):
-    assert compare_host("// A comment\n\n" + SOURCE, [form]) == ("unchanged", set())
+    binary = compare_host("// A comment\n\n" + SOURCE, [form])
+    assert binary.change == "unchanged"
+    assert function_names(binary) == set()
 
 
 def test_the_tags_that_nvcc_gives_local_names_change_nothing(compare_host):
     source = "namespace _INTERNAL_TAG_6_lib_cu_TAG { int twice(int x) { return 2 * x; } }"
-    base, head = (source.replace("TAG", tag) for tag in ("9749aba1", "f6469a54"))
-    assert compare_host(NEIGHBOUR + head, base=base)[1] == {"neighbour()"}
+    base = source.replace("TAG", "9749aba1")
+    head = source.replace("TAG", "f6469a54")
+    binary = compare_host(NEIGHBOUR + head, base=base)
+    assert function_names(binary) == {"neighbour()"}
 
 
 def test_a_new_neighbour_changes_no_other_function(compare_host):
-    assert compare_host(NEIGHBOUR + SOURCE) == ("changed", {"neighbour()"})
+    binary = compare_host(NEIGHBOUR + SOURCE)
+    assert binary.change == "changed"
+    assert function_names(binary) == {"neighbour()"}
 
 
 @pytest.mark.parametrize("form", ["-shared", "-c"])
@@ -67,7 +80,9 @@ def test_a_new_neighbour_changes_no_other_function(compare_host):
     ],
 )
 def test_an_edit_names_its_function(compare_host, old, new, changed, form):
-    assert compare_host(SOURCE.replace(old, new), [form]) == ("changed", changed)
+    binary = compare_host(SOURCE.replace(old, new), [form])
+    assert binary.change == "changed"
+    assert function_names(binary) == changed
 
 
 @pytest.mark.parametrize(
@@ -75,12 +90,16 @@ def test_an_edit_names_its_function(compare_host, old, new, changed, form):
 )
 def test_the_commit_s_hash_is_no_change(compare_host, commit, expected):
     source = 'const char * library_commit() { return "HASH"; }' + SOURCE
-    assert compare_host(source.replace("HASH", commit), base=source.replace("HASH", "1a2b3c4"))[0] == expected
+    binary = compare_host(source.replace("HASH", commit), base=source.replace("HASH", "1a2b3c4"))
+    assert binary.change == expected
 
 
 def test_a_changed_constant_is_not_called_unchanged(compare_host):
-    assert compare_host(SOURCE.replace("1.5f", "2.5f")) == ("data", set())
+    binary = compare_host(SOURCE.replace("1.5f", "2.5f"))
+    assert binary.change == "data"
+    assert function_names(binary) == set()
 
 
 def test_a_hidden_edit_in_a_stripped_library_is_a_change(compare_host):
-    assert compare_host(SOURCE.replace("calls++", "calls--"), ["-shared", "-s"])[0] == "changed"
+    binary = compare_host(SOURCE.replace("calls++", "calls--"), ["-shared", "-s"])
+    assert binary.change == "changed"

@@ -18,9 +18,13 @@ def builds(tmp_path_factory):
 
 def test_the_json_is_the_usual_document_and_a_spill_is_no_verdict(kd, builds):
     result = kd("inspect", *builds, "--format", "json")
-    assert (result.code, result.json["verdict"], result.json["cells"]) == (0, "same", [])
+    assert result.code == 0
+    assert result.json["verdict"] == "same"
+    assert result.json["cells"] == []
     worst, other = result.json["kernels"]
-    assert (worst["binary"], worst["arch"], worst["change"]) == ("libk.so", "gfx906", "changed")
+    assert worst["binary"] == "libk.so"
+    assert worst["arch"] == "gfx906"
+    assert worst["change"] == "changed"
     assert worst["head"]["vgpr_spills"] > worst["base"]["vgpr_spills"]
     assert other["name"] == "reduce(float*)"
     assert other["instructions"]["ds_bpermute"] == {"base": 5, "head": 1}
@@ -29,7 +33,8 @@ def test_the_json_is_the_usual_document_and_a_spill_is_no_verdict(kd, builds):
 def test_the_stored_run_gives_the_same_report_again(kd, builds):
     result = kd("inspect", *builds, "--format", "markdown", "--out", "out")
     assert "5 ds_bpermute → 1, 4 DPP added" in result.out
-    assert result.out == Path("out/report.md").read_text() == kd("report", "out", "--format", "markdown").out
+    assert result.out == Path("out/report.md").read_text()
+    assert result.out == kd("report", "out", "--format", "markdown").out
 
 
 def test_the_terminal_shows_the_kernels(kd, builds):
@@ -50,7 +55,8 @@ def test_a_files_name_stays_text(kd, builds):
 def test_an_unknown_form_is_unmeasured(kd):
     Path("ggml-hip.dll").write_bytes(b"MZ" + bytes(100))
     result = kd("inspect", "ggml-hip.dll", "ggml-hip.dll", "--format", "json")
-    assert (result.code, result.json["verdict"]) == (3, "unmeasured")
+    assert result.code == 3
+    assert result.json["verdict"] == "unmeasured"
     assert result.json["unread"][0]["reason"] == "a Windows binary"
 
 
@@ -69,7 +75,8 @@ def test_bad_input_is_refused(kd, base, head, message):
     Path("blank").touch()
     Path("folder").mkdir()
     result = kd("inspect", base, head)
-    assert (result.code, result.out) == (2, "")
+    assert result.code == 2
+    assert result.out == ""
     assert message in result.err
 
 
@@ -87,7 +94,8 @@ def test_a_build_only_runner_reports_the_kernels_and_that_nothing_ran_them(kd, p
 def test_csv_has_a_row_for_each_kernel(kd, builds):
     worst, other = csv.DictReader(kd("inspect", *builds, "--format", "csv").out.splitlines())
     assert int(worst["head_vgpr_spills"]) > int(worst["base_vgpr_spills"])
-    assert (other["name"], other["change"]) == ("reduce(float*)", "changed")
+    assert other["name"] == "reduce(float*)"
+    assert other["change"] == "changed"
 
 
 def test_gpu_code_that_is_only_in_a_static_library_is_named(kd):
@@ -96,4 +104,5 @@ def test_gpu_code_that_is_only_in_a_static_library_is_named(kd):
     shutil.copy(require("true"), "tree/program")
     subprocess.run([require("ar"), "rc", "tree/libk.a", "k.o"], check=True)
     result = kd("inspect", "tree", "tree", "--format", "json")
-    assert (result.code, [each["binary"] for each in result.json["unread"]]) == (3, ["libk.a"])
+    assert result.code == 3
+    assert [unread["binary"] for unread in result.json["unread"]] == ["libk.a"]

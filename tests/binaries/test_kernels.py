@@ -47,7 +47,11 @@ def differing(changes):
 
 
 def cells(changes):
-    return [text for table in code.tables(changes) for row in table.rows for text in row.texts]
+    texts = []
+    for table in code.tables(changes):
+        for row in table.rows:
+            texts += row.texts
+    return texts
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
@@ -60,8 +64,10 @@ def test_a_new_spill_has_the_figures_of_llvm_readelf(compare_sources, tmp_path, 
         expected = {ours: int(re.search(rf"\.{key}: +(\d+)", listing)[1]) for ours, key in METADATA.items()}
         expected["code_bytes"] = int(re.search(r"(\d+) FUNC", listing)[1])
         assert fields[arm].items() >= expected.items()
-    assert (fields["name"], fields["arch"]) == ("tile(float volatile*)", arch)
-    assert fields["base"]["vgpr_spills"] == 0 < fields["head"]["vgpr_spills"]
+    assert fields["name"] == "tile(float volatile*)"
+    assert fields["arch"] == arch
+    assert fields["base"]["vgpr_spills"] == 0
+    assert fields["head"]["vgpr_spills"] > 0
     assert f"tile now spills {fields['head']['vgpr_spills']} VGPRs" in code.summary(changes, None)
 
 
@@ -89,14 +95,14 @@ def test_a_dpp_rewrite_shows_in_the_instructions(compare_sources):
     changes = compare_sources(SHUFFLE_REDUCTION, DPP_REDUCTION, architectures=ARCHITECTURES)
     assert {kernel.arch for kernel in changes.kernels} == set(ARCHITECTURES)
     for kernel in changes.kernels:
-        assert (kernel.instructions["ds_bpermute"], kernel.instructions["DPP"]) == ((5, 1), (0, 4))
+        assert kernel.instructions["ds_bpermute"] == (5, 1)
+        assert kernel.instructions["DPP"] == (0, 4)
     assert "reduce has 5 ds_bpermute → 1, 4 DPP added" in code.summary(changes, None)
 
 
 def test_a_refactor_built_elsewhere_changes_nothing(compare_sources):
-    refactored = "// A comment\n// of two lines.\n" + CALLS.replace("inner", "tripled").replace(
-        "table", "steps"
-    )
+    renamed = CALLS.replace("inner", "tripled").replace("table", "steps")
+    refactored = "// A comment\n// of two lines.\n" + renamed
     changes = compare_sources(CALLS, refactored, "kernels.so", architectures=ARCHITECTURES)
     assert code.summary(changes, []) == (
         "no GPU code changed on gfx906, gfx942, gfx1151, gfx1201; no host code changed"
@@ -132,7 +138,7 @@ def test_an_edit_to_what_a_kernel_reaches_changes_that_kernel(compare_sources, o
 def test_a_launch_bound_is_part_of_a_kernel(compare_sources):
     changes = compare_sources(tile(2, threads=256), tile(2, threads=128))
     assert differing(changes) == {("tile", "changed")}
-    assert not any(each.unchanged for each in changes.architectures)
+    assert not any(arch.unchanged for arch in changes.architectures)
 
 
 def test_a_callees_instructions_count_towards_its_kernel(compare_sources):
@@ -151,12 +157,16 @@ def test_one_changed_copy_of_a_static_kernel_is_found(tmp_path):
 def test_without_a_disassembler_the_figures_remain(compare_sources, monkeypatch):
     monkeypatch.setattr(programs, "find_llvm", lambda name: None)
     changes = compare_sources(SHUFFLE_REDUCTION, DPP_REDUCTION)
-    assert [(kernel.name, kernel.instructions) for kernel in changes.kernels] == [("reduce(float*)", {})]
+    (kernel,) = changes.kernels
+    assert kernel.name == "reduce(float*)"
+    assert kernel.instructions == {}
     assert any("needs an llvm-objdump that knows gfx1151" in str(text) for text in cells(changes))
 
 
 def test_llvms_programs_work_in_the_sandbox(tmp_path):
     require_namespaces()
-    files = build(tmp_path / "base/k.o", SHUFFLE_REDUCTION), build(tmp_path / "head/k.o", DPP_REDUCTION)
-    (kernel,) = compare_builds(*files, Sandbox()).kernels
-    assert (kernel.name, kernel.instructions["DPP"]) == ("reduce(float*)", (0, 4))
+    base = build(tmp_path / "base/k.o", SHUFFLE_REDUCTION)
+    head = build(tmp_path / "head/k.o", DPP_REDUCTION)
+    (kernel,) = compare_builds(base, head, Sandbox()).kernels
+    assert kernel.name == "reduce(float*)"
+    assert kernel.instructions["DPP"] == (0, 4)
