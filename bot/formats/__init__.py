@@ -1,1 +1,1 @@
-"""What the parsers of other tools' output share, and Google Benchmark's."""
+"""The parts that all parsers of other tools' output share, and the parser of Google Benchmark."""

@@ -24,6 +24,7 @@ class Row:
     name: str = ""  # as the tool's own filter wants it
 
     def repeat(self, values: list[float]) -> None:
+        """Adds the values of another run of the same case."""
         if len(self.values) < _MAX_VALUES:
             self.values += values
 
@@ -35,27 +36,33 @@ class Row:
 class Log:
     rows: dict[Hashable, Row] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    why_empty: str = ""
-    crash: str = ""  # the line that shows one
+    why_empty: str = ""  # the message to give if there is no row
+    crash: str = ""  # the line that shows a crash
     unnamed_failures: bool = False  # its totals count a failure, and no row is one
 
     def add(self, identity: Hashable, row: Row) -> None:
-        """Of a case that stands twice, a failure wins."""
+        """Adds a row, or merges it with an earlier row of the same case.
+
+        A failure replaces a row that did not fail, and any row replaces an unsupported one.
+        """
         known = self.rows.setdefault(identity, row)
         if known is row:
             if len(self.rows) > MAX_CELLS:
                 raise InputError(f"holds more than the limit of {MAX_CELLS:,} different cases")
-        elif (row.outcome in FAULTS and known.outcome not in FAULTS) or known.outcome == "unsupported":
+            return
+        is_first_failure = row.outcome in FAULTS and known.outcome not in FAULTS
+        if is_first_failure or known.outcome == "unsupported":
             self.rows[identity] = row
         else:
             known.repeat(row.values)
 
     def warn(self, message: str) -> None:
-        self.warnings += [] if message in self.warnings else [message]
+        if message not in self.warnings:
+            self.warnings.append(message)
 
 
 def measurement(text: object) -> float | None:
-    """A time or a rate, if it is one. Some locales write a decimal comma."""
+    """Returns a time or a rate, or None if it is not plausible. Some locales write a decimal comma."""
     try:
         value = float(str(text).replace(",", "."))
     except ValueError:

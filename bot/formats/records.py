@@ -9,7 +9,8 @@ from typing import Any
 
 Record = dict[str, Any]
 _INSERT = re.compile(r"INSERT INTO \w+ \(([\w, ]+)\) VALUES \('(.*)'\);")
-_CSV_COLUMNS = {case(name) for name in ("avg_ts", "op_params") for case in (str.lower, str.upper, str.title)}
+# A header has one of these: as the tools write it, or as a spreadsheet may have changed it.
+_CSV_COLUMNS = {"avg_ts", "AVG_TS", "Avg_Ts", "op_params", "OP_PARAMS", "Op_Params"}
 # A whole field in which the comma cannot be a thousands separator.
 _DECIMAL_COMMA = re.compile(r'[;\t"](?:0,\d+|\d[\d. ]{0,20},(?:\d\d?|\d{4,20}))(?=[;\t"\n])')
 _NUMBERS = {
@@ -25,32 +26,50 @@ _MAX_OBJECT = 2**16  # characters; bounds the work that a broken one costs
 
 
 def from_sql(text: str) -> Iterator[Record]:
-    """The tools do not escape quotes, so no SQL engine could be trusted with it."""
-    keys_in = functools.lru_cache(8)(lambda names: names.split(", "))
-    for names, values in map(re.Match.groups, _INSERT.finditer(text)):
-        keys, fields = keys_in(names), values.split("', '")
+    """Yields the record of each INSERT statement.
+
+    The tools do not escape quotes, so an SQL engine could not read these reliably.
+    """
+    keys_in = functools.lru_cache(8)(_column_names)
+    for insert in _INSERT.finditer(text):
+        names, values = insert.groups()
+        keys = keys_in(names)
+        fields = values.split("', '")
         # Some old versions wrote a value too many, soon after the commit; the results come last.
-        del fields[1 : max(len(fields) - len(keys) + 1, 1)]
+        surplus = len(fields) - len(keys)
+        if surplus > 0:
+            del fields[1 : 1 + surplus]
         yield dict(zip(keys, fields, strict=False))
 
 
+def _column_names(names: str) -> list[str]:
+    return names.split(", ")
+
+
 def from_csv(text: str) -> Iterator[Record]:
-    """A spreadsheet may have changed the delimiter, dropped the quotes and formatted the numbers."""
-    headers = filter(None, (next(_csv_headers(text, name), None) for name in _CSV_COLUMNS))
-    if not (first := min(headers, default=None)):
+    """Yields the record of each row under a known header.
+
+    A spreadsheet may have changed the delimiter, dropped the quotes and formatted the numbers.
+    """
+    headers = []
+    for column in _CSV_COLUMNS:
+        found = _first_csv_header(text, column)
+        if found:
+            headers.append(found)
+    if not headers:
         return
-    start, delimiter = first
+    start, delimiter = min(headers)
     decimal = "," if _DECIMAL_COMMA.search(text, start, start + _MAX_OBJECT) else "."
-    plain = functools.lru_cache(4096)(functools.partial(_unformatted, decimal=decimal))
-    # One line at a time, so that an open quote cannot swallow the next.
+    unformatted = functools.lru_cache(4096)(functools.partial(_unformatted, decimal=decimal))
+    # The reader gets one line at a time through `pending`, so that an open quote cannot run into the next.
     pending: list[str] = []
     rows = csv.reader(iter(pending.pop, None), delimiter=delimiter, strict=True, skipinitialspace=True)
     header: list[str] = []
     for line in _LINE.finditer(text, start):
         pending.append(line[0].strip(" "))
         try:
-            fields = list(map(plain, next(rows)))
-        except (csv.Error, IndexError):
+            fields = list(map(unformatted, next(rows)))
+        except (csv.Error, IndexError):  # IndexError: the reader asked for a second line
             continue
         if not _CSV_COLUMNS.isdisjoint(fields):
             header = list(map(str.lower, fields))
@@ -58,35 +77,47 @@ def from_csv(text: str) -> Iterator[Record]:
             yield dict(zip(header, fields, strict=True))
 
 
-def _csv_headers(text: str, column: str) -> Iterator[tuple[int, str]]:
-    """Where each begins, and its delimiter. SQL lists the same names in brackets."""
+def _first_csv_header(text: str, column: str) -> tuple[int, str] | None:
+    """Returns where the first header with this column begins, and its delimiter."""
     for found in re.finditer(rf'{column} *"? *([,;\t])', text):
         reach = max(found.start() - _MAX_OBJECT, 0)
         start = max(text.rfind("\n", reach, found.start()) + 1, reach)
         before = text[start : found.start()]
-        if "(" not in before and before.rstrip(' "').endswith(found[1]):
-            yield start, found[1]
+        is_sql = "(" in before  # SQL lists the same names in brackets
+        delimiter = found[1]
+        if not is_sql and before.rstrip(' "').endswith(delimiter):
+            return start, delimiter
+    return None
 
 
 def _unformatted(field: str, decimal: str) -> str:
-    """`1.285,5` and `1,285.5` become `1285.5`, and `512.0` becomes `512`."""
+    """Undoes a number's formatting: `1.285,5` and `1,285.5` become `1285.5`, and `512.0` becomes `512`."""
     field = field.strip()
-    number = _NUMBERS[decimal].fullmatch(field) if field[:1].isdigit() and not field.isdigit() else None
+    if field.isdigit() or not field[:1].isdigit():
+        return field
+    number = _NUMBERS[decimal].fullmatch(field)
     if number is None:
         return field
     whole = re.sub(r"\D", "", number[1])
-    return whole if number[2] in (None, "0") else f"{whole}.{number[2]}"
+    fraction = number[2]
+    return whole if fraction in (None, "0") else f"{whole}.{fraction}"
 
 
 def from_json(text: str) -> Iterator[Record]:
-    """Object by object, because the array around them is never closed after a crash."""
-    for start in _OBJECT_START.finditer(text):
-        end = text.find("}", start.start(), start.start() + _MAX_OBJECT)
-        if end >= 0 and text.find("{", start.start() + 1, end) < 0:
-            piece = text[start.start() : end + 1]
-        else:
-            piece = text[start.start() : start.start() + _MAX_OBJECT] if end >= 0 else ""
-        if record := _decoded(piece) or _decoded(_NOT_FINITE.sub("null", _LINE_PREFIX.sub("\n", piece))):
+    """Yields each JSON object on its own, because the array around them is never closed after a crash."""
+    for opening in _OBJECT_START.finditer(text):
+        start = opening.start()
+        closing = text.find("}", start, start + _MAX_OBJECT)
+        if closing < 0:
+            continue
+        is_nested = text.find("{", start + 1, closing) >= 0
+        end = start + _MAX_OBJECT if is_nested else closing + 1
+        piece = text[start:end]
+        record = _decoded(piece)
+        if not record:
+            repaired = _NOT_FINITE.sub("null", _LINE_PREFIX.sub("\n", piece))
+            record = _decoded(repaired)
+        if record:
             yield record
 
 

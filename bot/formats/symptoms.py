@@ -13,10 +13,12 @@ _REACH = 2**18  # characters at each end of a log
 
 
 def first_error(text: str) -> str:
+    """Returns the first line that shows an error near the start or the end of a log, if there is one."""
     return _first(_ERROR, text[:_REACH]) or _first(_ERROR, text[-_REACH:])
 
 
 def crash(text: str) -> str:
+    """Returns the first line that shows a crash near the end of a log, if there is one."""
     return _first(_CRASH, text[-_REACH:])
 
 

@@ -20,12 +20,9 @@ MAX_REPEATS = 1000
 
 
 def read_side(path: Path) -> dict[Path, Log]:
+    """Returns the log of a file, or of each file in a folder."""
     try:
-        files = [path]
-        if path.is_dir():
-            files = sorted(
-                each for each in path.iterdir() if each.is_file() and not each.name.startswith(".")
-            )
+        files = _visible_files(path) if path.is_dir() else [path]
         if not 1 <= len(files) <= MAX_REPEATS:
             raise InputError(f"{path}: holds {len(files)} files; a folder of repeats has 1 to {MAX_REPEATS}")
         return {file: _read_file(file) for file in files}
@@ -33,21 +30,33 @@ def read_side(path: Path) -> dict[Path, Log]:
         raise InputError(f"{error.filename or path}: {error.strerror}") from error
 
 
+def _visible_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+
+
 def _read_file(path: Path) -> Log:
     try:
         text = _text_of(path)
-        log = _read_database(path) if text is None else recognise.read(text)
-        recognise.require_rows(text if text is not None else "SQLite", log)
-        log.crash = symptoms.crash(text or "")
-        if text and log.warnings and (error := symptoms.first_error(text)):
-            log.warnings[0] += f". It shows this error: {error}"
+        if text is None:
+            return _read_database(path)
+        return _read_text(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _read_text(text: str) -> Log:
+    log = recognise.read(text)
+    recognise.require_rows(text, log)
+    log.crash = symptoms.crash(text)
+    if log.warnings:
+        error_line = symptoms.first_error(text)
+        if error_line:
+            log.warnings[0] += f". It shows this error: {error_line}"
     return log
 
 
 def _text_of(path: Path) -> str | None:
-    """None for a database."""
+    """Returns a file's text, or None if it is a SQLite database."""
     with path.open("rb") as file:
         content = file.read(MAX_LOG_BYTES + 1)
     if len(content) > MAX_LOG_BYTES:
@@ -62,6 +71,7 @@ def _read_database(path: Path) -> Log:
             recognise.read_records(_records(database), log)
     except sqlite3.Error as error:
         raise InputError(f"is a damaged SQLite file: {error}") from error
+    recognise.require_rows("SQLite", log)  # any text that is not blank leaves `why_empty` as the message
     return log
 
 
@@ -69,39 +79,69 @@ def _records(database: sqlite3.Connection) -> Iterator[Record]:
     present = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     database.row_factory = sqlite3.Row
     for table in _TABLES:
-        yield from map(dict, database.execute(f"SELECT * FROM {table}") if table in present else ())
+        if table in present:
+            yield from map(dict, database.execute(f"SELECT * FROM {table}"))
 
 
 def builds_in(logs: dict[Path, Log]) -> list[str]:
-    builds = (row.settings.get("build") for log in logs.values() for row in log.rows.values())
-    return list(dict.fromkeys(filter(None, builds)))
+    """Returns the commits that the rows name, in the order in which they first appear."""
+    builds = []
+    for log in logs.values():
+        builds += _builds_of(log)
+    return list(dict.fromkeys(builds))
+
+
+def _builds_of(log: Log) -> list[str]:
+    builds = dict.fromkeys(row.settings.get("build") for row in log.rows.values())
+    return [build for build in builds if build]
 
 
 def rival_builds(log: Log) -> list[str]:
-    """The builds of a row that stands more than once and is otherwise alike."""
-    if len(builds_in({Path(): log})) < 2:
+    """Returns the builds of the first case that the log has from several builds with the same settings."""
+    if len(_builds_of(log)) < 2:
         return []
-    builds: dict[Hashable, dict[str, None]] = defaultdict(dict)
+    builds_by_case: dict[Hashable, dict[str, None]] = defaultdict(dict)  # each an ordered set
     for row in log.rows.values():
-        others = (item for item in row.settings.items() if item[0] not in ("build", "table"))
-        builds[row.cell, *others] |= {row.settings["build"]: None} if "build" in row.settings else {}
-    return next((list(each) for each in builds.values() if len(each) > 1), [])
+        settings = tuple((key, value) for key, value in row.settings.items() if key not in ("build", "table"))
+        builds = builds_by_case[row.cell, settings]
+        if "build" in row.settings:
+            builds[row.settings["build"]] = None
+    for builds in builds_by_case.values():
+        if len(builds) > 1:
+            return list(builds)
+    return []
 
 
 def only_build(logs: dict[Path, Log], name: str) -> dict[Path, Log]:
-    """`name` is a commit, short or long, or a branch or tag of the repository that we stand in."""
+    """Returns the logs with only the rows of one build.
+
+    `name` is a commit, short or long, or a branch or tag of the repository in the working directory.
+    """
     builds = builds_in(logs)
+    chosen = _matching_builds(builds, name)
+    if not chosen:
+        commit = find_commit(Path.cwd(), name)
+        if commit:
+            chosen = _matching_builds(builds, commit)
+    if not _is_one_commit(chosen):
+        problem = "several commits start with" if chosen else "no commit"
+        first_path = next(iter(logs))
+        available = ", ".join(builds[:20]) or "none"
+        raise InputError(f"{first_path}: {problem} '{name}'; it has: {available}")
+    filtered = {}
+    for path, log in logs.items():
+        rows = {key: row for key, row in log.rows.items() if row.settings.get("build") in chosen}
+        filtered[path] = Log(rows, log.warnings)
+    return filtered
 
-    def matching(commit: str) -> list[str]:
-        return [build for build in builds if commit.startswith(build) or build.startswith(commit)]
 
-    chosen = matching(name) or matching(find_commit(Path.cwd(), name) or name)
-    if not chosen or not all(max(chosen, key=len).startswith(build) for build in chosen):
-        what = "several commits start with" if chosen else "no commit"
-        raise InputError(f"{next(iter(logs))}: {what} '{name}'; it has: {', '.join(builds[:20]) or 'none'}")
-    return {
-        path: Log(
-            {key: row for key, row in log.rows.items() if row.settings.get("build") in chosen}, log.warnings
-        )
-        for path, log in logs.items()
-    }
+def _matching_builds(builds: list[str], commit: str) -> list[str]:
+    return [build for build in builds if commit.startswith(build) or build.startswith(commit)]
+
+
+def _is_one_commit(builds: list[str]) -> bool:
+    """Whether all are the same hash, cut to different lengths."""
+    if not builds:
+        return False
+    longest = max(builds, key=len)
+    return all(longest.startswith(build) for build in builds)

@@ -9,35 +9,43 @@ FAST = {(16, 0, 0): 81.88, (0, 128, 0): 19.24}
 TIMES = {("q4_0", 1): 20.0, ("q6_K", 1): 30.0}
 
 
+def write_side(path, content):
+    """Writes text or bytes as one file, and a list of them as a folder of repeats."""
+    if isinstance(content, str):
+        path.write_bytes(content.encode())
+    elif isinstance(content, bytes):
+        path.write_bytes(content)
+    else:
+        path.mkdir(exist_ok=True)
+        for index, repeat in enumerate(content):
+            write_side(path / str(index), repeat)
+
+
 @pytest.fixture
 def compare(kd):
     def run(base, head, *options):
-        for name, content in (("base", base), ("head", head)):
-            files = (
-                {name: content}
-                if isinstance(content, str | bytes)
-                else {f"{name}/{i}": each for i, each in enumerate(content)}
-            )
-            for path, text in files.items():
-                Path(path).parent.mkdir(exist_ok=True)
-                Path(path).write_bytes(text.encode() if isinstance(text, str) else text)
+        write_side(Path("base"), base)
+        write_side(Path("head"), head)
         return kd("compare", "base", "head", "--format", "json", *options)
 
     return run
 
 
 def verdicts(result):
-    return {each["op"]: each["verdict"] for each in result.json["cells"]}
+    return {cell["op"]: cell["verdict"] for cell in result.json["cells"]}
 
 
 @pytest.mark.parametrize("write", logs.BENCH_FORMATS)
 def test_one_log_a_side_in_any_two_formats(compare, write):
-    sides = logs.as_markdown(logs.bench_records(SLOW)), write(logs.bench_records(FAST))
-    assert verdicts(compare(*sides)) == {"pp16": "same", "tg128": "same"}
-    result = compare(*sides, "--threshold", 2)
+    base = logs.as_markdown(logs.bench_records(SLOW))
+    head = write(logs.bench_records(FAST))
+    assert verdicts(compare(base, head)) == {"pp16": "same", "tg128": "same"}
+    result = compare(base, head, "--threshold", 2)
     assert verdicts(result) == {"pp16": "same", "tg128": "faster"}
     cell = result.json["cells"][1]
-    assert (cell["unit"], round(cell["faster_pct"], 1), cell["interval_pct"]) == ("t/s", 3.0, None)
+    assert cell["unit"] == "t/s"
+    assert round(cell["faster_pct"], 1) == 3.0
+    assert cell["interval_pct"] is None
     assert result.json["problems"] == []
 
 
@@ -47,11 +55,14 @@ def test_a_folder_of_repeats_gets_intervals(compare):
 
     result = compare(repeats(100), repeats(104))
     low, high = result.json["cells"][0]["interval_pct"]
-    assert (result.code, -4.1 < low < -3.85 < high < -3.6) == (1, True)
+    assert result.code == 1
+    assert -4.1 < low < -3.85
+    assert -3.85 < high < -3.6
 
 
 def test_settings_that_differ_are_named_at_the_top(compare):
-    base, head = logs.bench_records(SLOW, flash_attn=0), logs.bench_records(SLOW, "def5678")
+    base = logs.bench_records(SLOW, flash_attn=0)
+    head = logs.bench_records(SLOW, "def5678")
     top = compare(logs.as_markdown(base), logs.as_csv(head), "--format", "markdown").out.splitlines()[2]
     assert "fa differs: 0 → 1 · build differs: abc1234 → def5678" in top
 
@@ -60,13 +71,13 @@ def test_a_setting_that_varies_tells_rows_apart(compare):
     text = logs.as_jsonl(
         logs.bench_records(SLOW, flash_attn=False) + logs.bench_records(FAST, flash_attn=True)
     )
-    assert [each["params"]["fa"] for each in compare(text, text).json["cells"]] == ["0", "0", "1", "1"]
+    assert [cell["params"]["fa"] for cell in compare(text, text).json["cells"]] == ["0", "0", "1", "1"]
 
 
 def test_rows_on_one_side_are_listed_and_drifted_keys_matched(compare):
     head = {("q4_0", 1): 40.0, ("mxfp4", 1): 9.0}
     result = compare(logs.perf_console(TIMES, ",v=0"), logs.perf_console(head, ",k_v=0,o=1"))
-    assert [each["verdict"] for each in result.json["cells"]] == ["slower", "added", "removed"]
+    assert [cell["verdict"] for cell in result.json["cells"]] == ["slower", "added", "removed"]
 
 
 def test_no_row_in_common_is_no_pass(compare):
@@ -78,14 +89,15 @@ def test_test_logs_tell_new_failures_from_old(compare):
         return logs.backend_ops(f"ADD(v={index}): {word}" for index, word in enumerate(words))
 
     result = compare(log("OK", "FAIL", "FAIL", "OK"), log("FAIL", "OK", "FAIL", "not supported [ROCm0]"))
-    assert [each["status"] for each in result.json["checks"]] == ["broken", "fixed", "shared", "broken"]
+    assert [check["status"] for check in result.json["checks"]] == ["broken", "fixed", "shared", "broken"]
 
 
 @pytest.mark.parametrize("write", logs.BENCH_FORMATS)
 def test_a_log_that_is_cut_off_gives_its_rows_and_a_warning(compare, write):
     text = write(logs.bench_records(SLOW))
     result = compare(text, text[: text.index("18.68") + 3])
-    assert (verdicts(result), "cut off" in result.problems) == ({"pp16": "same", "tg128": "removed"}, True)
+    assert verdicts(result) == {"pp16": "same", "tg128": "removed"}
+    assert "cut off" in result.problems
 
 
 def checks(*words):
@@ -96,16 +108,15 @@ def test_a_failure_that_only_the_closing_list_names_is_broken(compare):
     tail = checks("OK").replace(
         "  Backend ROCm0: OK", "Failing tests:\n  ADD(ne=[10,5,4,3],v=1)\n  Backend ROCm0: FAIL"
     )
-    assert [each["status"] for each in compare(checks("OK", "OK"), tail).json["checks"]] == [
-        "correct",
-        "broken",
-    ]
+    result = compare(checks("OK", "OK"), tail)
+    assert [check["status"] for check in result.json["checks"]] == ["correct", "broken"]
 
 
 def test_failures_that_nothing_names_are_no_pass(compare):
     tail = checks("OK").replace("ROCm0: OK", "ROCm0: FAIL")
     result = compare(checks("OK", "OK"), tail)
-    assert (result.code, "does not name" in result.problems) == (3, True)
+    assert result.code == 3
+    assert "does not name" in result.problems
     assert compare(tail, tail).code == 0
 
 
@@ -114,13 +125,15 @@ def test_a_head_that_crashed_is_broken_unless_base_did_too(compare):
     cut = whole[: whole.rindex("| llama")]
     crashed = cut + "Memory access fault by GPU node-1\n"
     result = compare(whole, crashed)
-    assert (result.json["verdict"], "head crashed" in result.problems) == ("broken", True)
+    assert result.json["verdict"] == "broken"
+    assert "head crashed" in result.problems
     assert compare(whole + "Segmentation fault\n", crashed).code == 0
     assert compare(whole, cut + "cudaMalloc failed: out of memory\n").code == 0
 
 
 def test_two_runs_in_one_file_are_not_averaged_in_silence(compare):
-    slow, fast = (logs.as_markdown(logs.bench_records({(512, 0, 0): rate})) for rate in (100, 108))
+    slow = logs.as_markdown(logs.bench_records({(512, 0, 0): 100}))
+    fast = logs.as_markdown(logs.bench_records({(512, 0, 0): 108}))
     assert "pp512 from 100 to 108" in compare(slow, slow + fast).problems
     assert compare(slow, slow + slow).problems == ""
 
@@ -129,7 +142,8 @@ def test_a_newer_build_appended_to_base_s_log_must_be_chosen(compare):
     base = logs.as_markdown(logs.bench_records(FAST))
     both = base + logs.as_markdown(logs.bench_records(SLOW, "def5678"))
     refused = compare(base, both)
-    assert (refused.code, "choose one with -c: abc1234, def5678" in refused.err) == (2, True)
+    assert refused.code == 2
+    assert "choose one with -c: abc1234, def5678" in refused.err
     assert verdicts(compare(base, both, "-c", "def", "--threshold", 2))["tg128"] == "slower"
     assert compare(both, both).code == 0
 
@@ -138,7 +152,7 @@ def test_tables_are_paired_by_their_device(compare):
     one = logs.as_markdown(logs.bench_records({(512, 0, 0): 100}))
     other = logs.as_markdown(logs.bench_records({(512, 0, 0): 300})).replace("Radeon", "Instinct")
     cells = compare(one + other, other + one).json["cells"]
-    assert [(each["params"]["device"], each["verdict"]) for each in cells] == [
+    assert [(cell["params"]["device"], cell["verdict"]) for cell in cells] == [
         ("Instinct", "same"),
         ("Radeon", "same"),
     ]
@@ -155,22 +169,13 @@ def test_two_commits_of_one_database(kd):
         for commit, rates in (("aaa1111", SLOW), ("bbb2222", FAST), ("ccc3333", SLOW)):
             database.executescript(logs.as_sql(logs.bench_records(rates, commit)))
     database.close()
-    chosen = kd(
-        "compare",
-        "bench.sqlite",
-        "-b",
-        "bbb",
-        "-c",
-        "ccc3333" + "0" * 33,
-        "--threshold",
-        2,
-        "--format",
-        "json",
-    )
+    full_hash = "ccc3333" + "0" * 33
+    chosen = kd("compare", "bench.sqlite", "-b", "bbb", "-c", full_hash, "--threshold", 2, "--format", "json")
     assert verdicts(chosen) == {"pp16": "same", "tg128": "slower"}
     for options in ([], ["-b", "ddd", "-c", "aaa"]):
         refused = kd("compare", "bench.sqlite", *options)
-        assert (refused.code, "aaa1111, bbb2222, ccc3333" in refused.err) == (2, True)
+        assert refused.code == 2
+        assert "aaa1111, bbb2222, ccc3333" in refused.err
 
 
 @pytest.mark.parametrize(
@@ -196,7 +201,8 @@ def test_two_commits_of_one_database(kd):
 )
 def test_nothing_to_compare_names_the_cause(compare, content, cause):
     result = compare(logs.perf_console(TIMES), content)
-    assert (result.code, result.out) == (2, "")
+    assert result.code == 2
+    assert result.out == ""
     assert cause in result.err
 
 

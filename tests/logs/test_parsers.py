@@ -13,12 +13,18 @@ from kerneldelta.ggml.output.perplexity import running_values
 from kerneldelta.logs import recognise
 from kerneldelta.record.cells import Cell
 
+
+def bench_test(tokens, is_prompt, depth):
+    """Returns n_prompt, n_gen and n_depth."""
+    return (tokens, 0, depth) if is_prompt else (0, tokens, depth)
+
+
 FIGURES = st.integers(1, 10**7).map(lambda hundredths: hundredths / 100)
 TIMES = st.dictionaries(
     st.tuples(st.sampled_from(["q4_0", "q6_K"]), st.integers(1, 512)), FIGURES, min_size=1
 )
-TESTS = st.tuples(st.integers(1, 4096), st.booleans(), st.sampled_from([0, 4096]))
-RATES = st.dictionaries(TESTS.map(lambda t: (t[0] * t[1], t[0] * (not t[1]), t[2])), FIGURES, min_size=1)
+TESTS = st.builds(bench_test, st.integers(1, 4096), st.booleans(), st.sampled_from([0, 4096]))
+RATES = st.dictionaries(TESTS, FIGURES, min_size=1)
 MISHAPS = st.sampled_from(
     [
         lambda text: text,
@@ -61,9 +67,10 @@ def test_times_survive_saving_and_pasting(times, write, mishap):
 def test_rates_survive_saving_and_pasting(rates, write, mishap):
     rows = rows_of(mishap(write(logs.bench_records(rates))))
     assert [row.values for row in rows] == [[rate] for rate in rates.values()]
-    assert {(row.settings["model"], row.settings["fa"], row.settings["size"]) for row in rows} == {
-        ("llama 7B Q4_0", "1", "3.56 GiB")
-    }
+    for row in rows:
+        assert row.settings["model"] == "llama 7B Q4_0"
+        assert row.settings["fa"] == "1"
+        assert row.settings["size"] == "3.56 GiB"
 
 
 @given(RATES, st.sampled_from(logs.BENCH_FORMATS), st.floats(0, 1))
@@ -100,7 +107,9 @@ def test_a_csv_that_a_spreadsheet_saved_again():
 def test_a_table_that_lost_its_pipes(separator):
     text = logs.as_markdown(logs.bench_records({(512, 0, 4096): 545.11}))
     (row,) = rows_of(re.sub(r" ?\| ?", separator, text))
-    assert (row.cell.op, row.values, row.settings["fa"]) == ("pp512 @ d4096", [545.11], "1")
+    assert row.cell.op == "pp512 @ d4096"
+    assert row.values == [545.11]
+    assert row.settings["fa"] == "1"
 
 
 def test_the_traps_of_test_mode():
@@ -154,8 +163,10 @@ def test_drifted_keys_match_only_where_that_is_unambiguous():
 )
 def test_numbers_as_a_spreadsheet_formats_them(delimiter, depth, rate, spread):
     (record,) = logs.bench_records({(512, 0, depth): rate})
-    lines = [map(str.upper, record), (f'"{value}"' for value in (record | {"stddev_ts": spread}).values())]
-    text = "".join(f"{delimiter.join(line)}\n" for line in [*lines, [""] * len(record)])
+    header = [column.upper() for column in record]
+    values = [f'"{value}"' for value in (record | {"stddev_ts": spread}).values()]
+    blank = [""] * len(record)
+    text = "".join(f"{delimiter.join(fields)}\n" for fields in (header, values, blank))
     log = recognise.read(as_text(text.encode()))
     assert [(row.cell.op, row.values) for row in log.rows.values()] == [("pp512 @ d4096", [1285.25])]
     assert log.warnings == []
@@ -169,18 +180,23 @@ def test_json_with_sorted_keys():
 def test_a_damaged_flag_is_no_lost_support():
     (record,) = logs.perf_records({("q4_0", 1): 1.0})
     log = recognise.read(logs.as_csv([record | {"test_mode": "support", "supported": "#N/A"}]))
-    assert (log.rows, "neither 0 nor 1" in log.warnings[0]) == ({}, True)
+    assert log.rows == {}
+    assert "neither 0 nor 1" in log.warnings[0]
 
 
 @given(TIMES, st.integers(40, 100))
 def test_times_survive_a_terminal_s_wrapping(times, width):
     lines = as_text(logs.perf_console(times, ",per=[0,1,2,3]").encode()).splitlines()
-    pieces = (line[start : start + width].rstrip() for line in lines for start in range(0, len(line), width))
+    pieces = []
+    for line in lines:
+        for start in range(0, len(line), width):
+            pieces.append(line[start : start + width].rstrip())
     assert [row.values[0] for row in rows_of("\n".join(pieces))] == list(times.values())
 
 
 def test_a_table_beside_records_is_read_unless_it_is_the_same_run():
-    first, second = (logs.bench_records({(prompt, 0, 0): 100.123}) for prompt in (16, 512))
+    first = logs.bench_records({(16, 0, 0): 100.123})
+    second = logs.bench_records({(512, 0, 0): 100.123})
     text = logs.as_jsonl(first) + logs.as_markdown(first + second)
     assert [(row.cell.op, row.values) for row in rows_of(text)] == [("pp16", [100.123]), ("pp512", [100.12])]
 

@@ -1,6 +1,5 @@
 """What test-backend-ops prints, in its test, perf and support modes."""
 
-import itertools
 import re
 from collections.abc import Hashable, Iterator
 
@@ -35,87 +34,120 @@ _WORDS: dict[str, tuple[Kind, Outcome]] = {
 }
 _MODES: dict[str, Kind] = {"test": "test", "perf": "perf", "support": "support"}
 _FLAGS = {"1": True, "true": True, "0": False, "false": False}
-_SETTINGS = (("backend", "backend_name"), ("build", "build_commit"), ("device", "device_description"))
+_SETTING_COLUMNS = {"backend": "backend_name", "build": "build_commit", "device": "device_description"}
 _FAILING = "Failing tests:"
 _FAILURE_REACH = 400  # characters before the name
+
+_Name = tuple[str, str]  # a case's op, and the text of its parameters
 
 
 def _add(
     log: Log,
     kind: Kind,
-    case: tuple[str, str],
-    result: tuple[Outcome, float | None, str],
+    name: _Name,
     settings: dict[str, str],
+    outcome: Outcome,
+    us: float | None = None,
+    detail: str = "",
 ) -> None:
-    (op, params), (outcome, us, detail) = case, result
+    """Adds one result to the log. The parameters are parsed only the first time that a case is seen."""
+    op, params = name
+    values = [us] if us else []
     identity = (kind, op, params, *settings.values())
     known = log.rows.get(identity)
-    if known and known.outcome == outcome != "unsupported":
-        known.repeat([us] if us else [])
+    if known and known.outcome == outcome and outcome != "unsupported":
+        known.repeat(values)
         return
     cell = known.cell if known else Cell(op, dict(_PARAMETER.findall(params)))
-    log.add(identity, Row(kind, cell, outcome, [us] if us else [], detail, settings, f"{op}({params})"))
+    log.add(identity, Row(kind, cell, outcome, values, detail, settings, name=f"{op}({params})"))
 
 
 def _sections(text: str) -> Iterator[tuple[int, int, dict[str, str]]]:
-    """The start, end and backend of each."""
+    """Splits the text at backends and totals. Yields each section's start, end and backend setting."""
     settings: dict[str, str] = {}
     start = 0
     for boundary in _BOUNDARY.finditer(text):
         yield start, boundary.start(), settings
-        if backend := boundary["backend"] or boundary["old_backend"]:
+        backend = boundary["backend"] or boundary["old_backend"]
+        if backend:
             settings = {"backend": backend}
         start = boundary.start()
     yield start, len(text), settings
 
 
 def _cases(text: str, log: Log) -> Iterator[tuple[re.Match[str], int, dict[str, str]]]:
-    """Each with where its result must end, and its backend. A list of failures goes straight to the log."""
+    """Yields each case, the position by which its result must end, and its backend setting.
+
+    The cases in a closing list of failures have no result, so they are added to the log here.
+    """
     for start, end, settings in _sections(text):
         if text.startswith(_FAILING, start):
             for listed in _NAME.finditer(text, start, end):
-                _add(log, "test", _name(listed), ("fail", None, ""), settings)
-        for case, following in itertools.pairwise(itertools.chain(_CASE.finditer(text, start, end), [None])):
-            assert case
-            yield case, following.start() if following else end, settings
+                _add(log, "test", _name(listed), settings, "fail")
+        previous = None
+        for case in _CASE.finditer(text, start, end):
+            if previous:
+                yield previous, case.start(), settings
+            previous = case
+        if previous:
+            yield previous, end, settings
 
 
-def _name(case: re.Match[str]) -> tuple[str, str]:
+def _name(case: re.Match[str]) -> _Name:
     return case["op"], case["params"].replace("\n", "")
 
 
 def _result_after(case: re.Match[str], text: str, end: int) -> re.Match[str] | None:
-    """A line break in it stands between two streams' words, or inside a word that a terminal wrapped."""
-    return _RESULT.search(text, case.end(), end) or _RESULT.search(text[case.end() : end].replace("\n", ""))
+    """Finds a result that does not directly follow its case.
+
+    A line break can separate the words of two streams, or split a word that a terminal wrapped.
+    So the search is made with the line breaks, and then without them.
+    """
+    result = _RESULT.search(text, case.end(), end)
+    if result:
+        return result
+    return _RESULT.search(text[case.end() : end].replace("\n", ""))
 
 
 def read_console(text: str, log: Log) -> None:
-    unsupported: dict[Hashable, tuple[tuple[str, str], dict[str, str]]] = {}
-    previous_end = 0
-    for case, end, settings in _cases(text, log) if _PARAMETERS.search(text) else ():
-        name = _name(case)
-        if not (result := case if case["us"] or case["word"] else _result_after(case, text, end)):
-            log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
-            continue
-        if result["us"]:
-            if us := measurement(result["us"]):
-                _add(log, "perf", name, ("unchecked", us, ""), settings)
-        elif result["word"] == "not supported":
-            unsupported[name, *settings.values()] = (name, settings)
-        else:
-            kind, outcome = _WORDS[result["word"]]
-            start = max(previous_end, case.start() - _FAILURE_REACH)
-            detail = _failure(text, start, max(result.start(), case.end())) if outcome == "fail" else ""
-            _add(log, kind, name, (outcome, None, detail), settings)
-        previous_end = max(result.end(), case.end())
-    # Both modes word it alike, so the other rows tell which this was.
-    timed = any(row.kind == "perf" for row in log.rows.values())
-    for name, where in unsupported.values():
-        _add(log, "perf" if timed else "test", name, ("unsupported", None, ""), where)
+    """Adds the cases of the default, human-readable output to the log."""
+    if _PARAMETERS.search(text):  # saves the slower searches in the log of another tool
+        _read_cases(text, log)
     _read_ending(text, log)
 
 
+def _read_cases(text: str, log: Log) -> None:
+    unsupported: dict[Hashable, tuple[_Name, dict[str, str]]] = {}
+    previous_end = 0
+    for case, end, settings in _cases(text, log):
+        name = _name(case)
+        includes_result = case["us"] or case["word"]
+        result = case if includes_result else _result_after(case, text, end)
+        if result is None:
+            log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
+            continue
+        if result["us"]:
+            us = measurement(result["us"])
+            if us:
+                _add(log, "perf", name, settings, "unchecked", us)
+        elif result["word"] == "not supported":
+            unsupported[name, settings.get("backend")] = (name, settings)
+        else:
+            kind, outcome = _WORDS[result["word"]]
+            detail = ""
+            if outcome == "fail":
+                start = max(previous_end, case.start() - _FAILURE_REACH)
+                detail = _failure(text, start, max(result.start(), case.end()))
+            _add(log, kind, name, settings, outcome, detail=detail)
+        previous_end = max(result.end(), case.end())
+    # The test and perf modes both print "not supported", so the other rows tell which mode this was.
+    timed = any(row.kind == "perf" for row in log.rows.values())
+    for name, settings in unsupported.values():
+        _add(log, "perf" if timed else "test", name, settings, "unsupported")
+
+
 def _read_ending(text: str, log: Log) -> None:
+    """Notes what the closing lines show: failures that no row names, a cut-off run, or a run of no cases."""
     if all(row.outcome != "fail" for row in log.rows.values()):
         log.unnamed_failures = bool(re.search(r"Backend [\w:.-]+: FAIL", text))
     if re.search(r"Testing \d+ (devices|backends)", text) and "backends passed" not in text:
@@ -127,12 +159,13 @@ def _read_ending(text: str, log: Log) -> None:
 
 
 def _failure(text: str, start: int, end: int) -> str:
+    """Returns the reason for a failure that is printed between two positions, if there is one."""
     found = _FAILURE.search(text, start, end)
     return found[0].strip() if found else ""
 
 
 def read_record(record: Record, log: Log) -> None:
-    """One row of its sql or csv output."""
+    """Adds one row of the sql or csv output to the log."""
     kind = _MODES.get(str(record.get("test_mode")))
     if kind is None or "op_name" not in record:
         return
@@ -145,7 +178,7 @@ def read_record(record: Record, log: Log) -> None:
         log.warn("has rows whose 'supported' or 'passed' is neither 0 nor 1, which are left out")
         return
     if not supported:
-        outcome, message = "unsupported", ""
+        outcome = "unsupported"
     elif kind == "test":
         outcome = "pass" if passed else "fail"
     elif kind == "perf" and us is None:
@@ -153,6 +186,7 @@ def read_record(record: Record, log: Log) -> None:
             "the csv of test-backend-ops perf has no timings; run it with --output sql, or without"
         )
         return
-    settings = {key: str(value) for key, name in _SETTINGS if (value := record.get(name))}
-    result = (outcome, us, message if outcome == "fail" else "")
-    _add(log, kind, (str(record["op_name"]), str(record["op_params"])), result, settings)
+    settings = {key: str(record[column]) for key, column in _SETTING_COLUMNS.items() if record.get(column)}
+    name = (str(record["op_name"]), str(record["op_params"]))
+    detail = message if outcome == "fail" else ""
+    _add(log, kind, name, settings, outcome, us, detail)

@@ -36,48 +36,73 @@ _NOT_SETTINGS = re.compile(
 
 
 def test_name(prompt: int, generate: int, depth: int) -> str:
-    name = "+".join(f"{word}{count}" for word, count in (("pp", prompt), ("tg", generate)) if count)
+    """Returns the name that llama-bench's tables give a test, such as `pp512+tg128 @ d4096`."""
+    parts = []
+    if prompt:
+        parts.append(f"pp{prompt}")
+    if generate:
+        parts.append(f"tg{generate}")
+    name = "+".join(parts)
     return f"{name} @ d{depth}" if depth else name
 
 
-def read_record(record: Record, log: Log) -> None:
-    try:
-        name = test_name(*(int(record.get(key) or 0) for key in ("n_prompt", "n_gen", "n_depth")))
-    except (ValueError, TypeError, OverflowError):
-        name = ""
+def _test_of(record: Record) -> str:
+    """Returns the name of a record's test; empty if it has none that can be read."""
     if "@pp" in str(record.get("test")):  # ik_llama.cpp's own kind of test
-        name = str(record["test"])
+        return str(record["test"])
+    try:
+        prompt = int(record.get("n_prompt") or 0)
+        generate = int(record.get("n_gen") or 0)
+        depth = int(record.get("n_depth") or 0)
+        return test_name(prompt, generate, depth)
+    except (ValueError, TypeError, OverflowError):
+        return ""
+
+
+def read_record(record: Record, log: Log) -> None:
+    name = _test_of(record)
     rate = measurement(record["avg_ts"])
     if not name or rate is None:
         log.warn("has rows without a test or a rate, which are left out")
         return
     keys = setting_keys(tuple(record))
-    add_rate(log, name, rate, _settings(keys, tuple(map(str, map(record.get, keys)))))
+    values = tuple(map(str, map(record.get, keys)))
+    add_rate(log, name, rate, _settings(keys, values))
 
 
 def add_rate(log: Log, name: str, rate: float, settings: Settings) -> None:
-    if known := log.rows.get((name, settings)):
+    """Adds a rate to the row of this test and these settings, which is made if it is new."""
+    identity = (name, settings)
+    known = log.rows.get(identity)
+    if known:
         known.repeat([rate])
     else:
-        log.add((name, settings), Row("llama-bench", Cell(name, {}), "unchecked", [rate], "", dict(settings)))
+        log.add(identity, Row("llama-bench", Cell(name, {}), "unchecked", [rate], settings=dict(settings)))
 
 
 @functools.lru_cache(64)
 def setting_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the columns that say how a test was run, without those of the test and its results."""
     return tuple(key for key in keys if not _NOT_SETTINGS.fullmatch(key))
 
 
 @functools.lru_cache(1024)  # a long log repeats few combinations
 def _settings(keys: tuple[str, ...], values: tuple[str, ...]) -> Settings:
+    """Returns a record's settings, named and formatted as in llama-bench's tables."""
     given = {key: _JSON_WORDS.get(value, value) for key, value in zip(keys, values, strict=True)}
-    model = {"model": given.get("model_type", "")}
-    if size := measurement(given.get("model_size")):
-        model["size"] = f"{size / 2**30:.2f} GiB" if size >= 2**30 else f"{size / 2**20:.2f} MiB"
+    settings = {"model": given.get("model_type", "")}
+    size = measurement(given.get("model_size"))
+    if size:
+        settings["size"] = _format_size(size)
     if given.get("model_filename"):
-        model["file"] = PureWindowsPath(given["model_filename"]).name
-    others = {
-        _SHORT_NAMES.get(key, key): value
-        for key, value in given.items()
-        if value and not key.startswith("model_")
-    }
-    return tuple((model | others).items())
+        settings["file"] = PureWindowsPath(given["model_filename"]).name
+    for key, value in given.items():
+        if value and not key.startswith("model_"):
+            settings[_SHORT_NAMES.get(key, key)] = value
+    return tuple(settings.items())
+
+
+def _format_size(size: float) -> str:
+    if size >= 2**30:
+        return f"{size / 2**30:.2f} GiB"
+    return f"{size / 2**20:.2f} MiB"

@@ -30,26 +30,39 @@ class _Case(NamedTuple):
     settings: Settings
 
 
+_PendingRow = tuple[_Case, float, Settings]  # its case, its rate and its table's settings
+
+
 def read_tables(text: str, log: Log) -> None:
-    """Each table is read by its own header. Tables under different captions or devices stay apart."""
+    """Adds the rows of every table to the log.
+
+    Each table is read by its own header. Tables under different captions or devices stay apart.
+    """
+    if "t/s" not in text:
+        return
     header: Texts = ()
-    captions: dict[str, str] = {}
-    place: Settings = (("table", "1"),)
     header_end = 0
-    pending: list[tuple[_Case, float, Settings]] = []  # until the footer names their build
-    for match in _LINE.finditer(text if "t/s" in text else ""):
+    captions: dict[str, str] = {}
+    table_settings: Settings = (("table", "1"),)
+    pending: list[_PendingRow] = []  # until the footer names their build
+    for match in _LINE.finditer(text):
         line = match[0].strip(" \t>")
         if "t/s" in line and _HEADER.search(line):
             header = _columns(line)
             above = text[header_end : match.start()]
-            place = tuple((dict(place) | _table_number(above, captions) | devices_in(above)).items())
+            table_settings = _table_settings(table_settings, above, captions)
             header_end = match.end()
-        elif "build: " in line and (footer := _FOOTER.search(line)):
+            continue
+        footer = _FOOTER.search(line) if "build: " in line else None
+        if footer:
             _flush(pending, log, footer[1])
         elif header and ("pp" in line or "tg" in line):
-            case, rate = _read_row(line, header) if "|" in line else _read_pasted_row(line, header)
-            if case and (figure := _RATE.match(rate)) and (value := measurement(figure[1])):
-                pending.append((case, value, place))
+            read_row = _read_row if "|" in line else _read_pasted_row
+            case, rate_text = read_row(line, header)
+            figure = _RATE.match(rate_text) if case else None
+            rate = measurement(figure[1]) if figure else None
+            if case and rate:
+                pending.append((case, rate, table_settings))
             elif case or _FIGURES.search(line):
                 log.warn(_why_left_out(case, header))
     if pending:
@@ -67,22 +80,30 @@ def _why_left_out(case: _Case | None, header: Texts) -> str:
     return "has rows that do not fit their table's header, which are left out"
 
 
-def _flush(pending: list[tuple[_Case, float, Settings]], log: Log, build: str) -> None:
-    named = (("build", build),) if build else ()
-    for (test, settings), rate, place in pending:
-        add_rate(log, test, rate, settings + place + named)
+def _flush(pending: list[_PendingRow], log: Log, build: str) -> None:
+    """Moves the pending rows to the log, with their build if it is known."""
+    build_setting = (("build", build),) if build else ()
+    for case, rate, table_settings in pending:
+        add_rate(log, case.test, rate, case.settings + table_settings + build_setting)
     pending.clear()
 
 
-def _table_number(above: str, captions: dict[str, str]) -> dict[str, str]:
+def _table_settings(previous: Settings, above: str, captions: dict[str, str]) -> Settings:
+    """Returns a table's number and devices from the text above it, or else those of the previous table.
+
+    `captions` holds the number of each caption so far; a new one is added to it.
+    """
+    settings = dict(previous)
     caption = above[-300:].strip().rpartition("\n")[2]
-    if not caption or _FOOTER.search(caption) or caption.startswith("|"):
-        return {}
-    return {"table": captions.setdefault(caption, str(len(captions) + 1))}
+    if caption and not _FOOTER.search(caption) and not caption.startswith("|"):
+        settings["table"] = captions.setdefault(caption, str(len(captions) + 1))
+    settings.update(devices_in(above))
+    return tuple(settings.items())
 
 
 def _columns(line: str) -> Texts:
-    return tuple(each.strip(_DECORATION) for each in (_fields(line) if "|" in line else line.split()))
+    names = _fields(line) if "|" in line else line.split()
+    return tuple(name.strip(_DECORATION) for name in names)
 
 
 def _fields(line: str) -> list[str]:
@@ -93,15 +114,18 @@ def _fields(line: str) -> list[str]:
 
 
 def _read_row(line: str, header: Texts) -> tuple[_Case | None, str]:
-    """The case, and the text of its rate."""
+    """Returns the case of a row with pipes, and the text of its rate."""
     ending = "|" if line.endswith("|") else ""
-    if ending and header[-1] == "t/s" and line.count("|") == len(header) + 1:  # as printed, and quick
+    # The fast path: a row exactly as llama-bench prints it.
+    if ending and header[-1] == "t/s" and line.count("|") == len(header) + 1:
         others, _, rate = line[:-1].rpartition("|")
         return _printed_case(header, others), rate + ending
-    fields, rate = _fields(line), ""
+    fields = _fields(line)
+    rate = ""
     if "t/s" in header[: len(fields)]:
         column = header.index("t/s")
-        rate, fields[column] = fields[column], ""
+        rate = fields[column]
+        fields[column] = ""
     return _case(header, fields), rate + ending
 
 
@@ -111,16 +135,21 @@ def _printed_case(header: Texts, others: str) -> _Case | None:
 
 
 def _read_pasted_row(line: str, header: Texts) -> tuple[_Case | None, str]:
-    if not (pasted := _PASTED_ROW.fullmatch(line) if "iB" in line else None):
+    """Returns the case of a row without pipes, and the text of its rate."""
+    pasted = _PASTED_ROW.fullmatch(line) if "iB" in line else None
+    if pasted is None:
         return None, ""
-    fields = dict(zip(header[3:-2], pasted["others"].split(), strict=False))
+    other_columns = header[3:-2]  # after model, size and params; before test and t/s
+    fields = dict(zip(other_columns, pasted["others"].split(), strict=False))
     fields |= {key: pasted[key] for key in ("model", "size", "test")}
     return _case(tuple(fields), fields.values()), pasted["rate"]
 
 
 def _case(header: Texts, texts: Iterable[str]) -> _Case | None:
+    """Returns the test and settings in a row's fields, or None if they name no test."""
     fields = {key: text.strip(_DECORATION) for key, text in zip(header, texts, strict=False)}
-    if not _TEST.fullmatch(test := fields.get("test", "")):
+    test = fields.get("test", "")
+    if not _TEST.fullmatch(test):
         return None
     settings = tuple((key, fields[key]) for key in setting_keys(tuple(fields)))
     return _Case(test.replace("pp ", "pp").replace("tg ", "tg"), settings)

@@ -6,5 +6,5 @@ _CHUNK = re.compile(r"\[\d+\](-?nan|-?inf|\d+\.\d+),")
 
 
 def running_values(text: str) -> list[float]:
-    """The perplexity after each chunk of the text; the last is the final estimate."""
+    """Returns the perplexity after each chunk of the text; the last is the final estimate."""
     return [float(value) for value in _CHUNK.findall(text)]
