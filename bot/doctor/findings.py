@@ -17,4 +17,5 @@ class Finding:
 
 
 def is_fit(findings: Iterable[Finding]) -> bool:
+    """Whether the runner may measure: no finding is a problem."""
     return all(finding.status != "problem" for finding in findings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..hardware import amdgpu, canary
-from ..hardware.reading import Sensor
+from ..hardware.reading import Sensor, SensorReading
 from ..hardware.sensors import from_driver
 from .findings import Finding, Status
 
@@ -21,18 +21,22 @@ _RESET = "Look for amdgpu errors in `dmesg`, undo any overclock or undervolt, an
 
 
 def access(root: Path) -> Finding:
+    """Checks that this user can open the device files that HIP needs."""
     kfd = root / "dev/kfd"
     renderers = list(root.glob("dev/dri/renderD*"))
-    if not (kfd.exists() and renderers):
-        fix = "Load the amdgpu driver. Give a container `--device /dev/kfd --device /dev/dri`."
-        return Finding("access", "problem", f"{'/dev/dri' if kfd.exists() else '/dev/kfd'} is missing", fix)
-    if not (_usable(kfd) and any(map(_usable, renderers))):
-        fix = "Add the runner's user to the groups render and video, and restart its service."
-        return Finding("access", "problem", "this user may not open /dev/kfd and a render node", fix)
-    return Finding("access", "ok", "/dev/kfd and a render node can be opened")
+    driver_fix = "Load the amdgpu driver. Give a container `--device /dev/kfd --device /dev/dri`."
+    if not kfd.exists():
+        return Finding("access", "problem", "/dev/kfd is missing", driver_fix)
+    if not renderers:
+        return Finding("access", "problem", "/dev/dri is missing", driver_fix)
+    if _usable(kfd) and any(_usable(renderer) for renderer in renderers):
+        return Finding("access", "ok", "/dev/kfd and a render node can be opened")
+    fix = "Add the runner's user to the groups render and video, and restart its service."
+    return Finding("access", "problem", "this user may not open /dev/kfd and a render node", fix)
 
 
 def under_wsl(needed: bool) -> Finding:
+    """Says that WSL is not supported, which is a problem if the runner needs its GPU."""
     detail = "ROCm under WSL is not supported: /dev/dxg does not show the card, its clocks or its users"
     fix = "Measure on Linux itself, with the amdgpu driver. Under WSL a runner can be `build_only`."
     return Finding("access", "problem" if needed else "warning", detail, fix)
@@ -43,54 +47,74 @@ def _usable(node: Path) -> bool:
 
 
 def devices_and_canaries(health: canary.Health, arch: str) -> Iterator[Finding]:
-    fault = health.fault(arch)
+    """Reports the devices that HIP found, and then the canaries unless the card is the wrong one."""
     if health.devices:
-        listed = "; ".join(
-            f"{index}: {each.name}, {each.arch}, wave{each.wave}, {each.bytes / 2**30:.0f} GiB"
-            for index, each in enumerate(health.devices)
-        )
-        version = f"HIP {health.runtime // 10**7}.{health.runtime // 10**5 % 100}"
-        if mismatch := health.mismatch(arch):
-            yield Finding(
-                "devices", "problem", f"{mismatch}; {listed}", "Correct the runner's `arch` or `device`."
-            )
+        listed = "; ".join(_describe(index, device) for index, device in enumerate(health.devices))
+        mismatch = health.mismatch(arch)
+        if mismatch:
+            fix = "Correct the runner's `arch` or `device`."
+            yield Finding("devices", "problem", f"{mismatch}; {listed}", fix)
             return
-        yield Finding("devices", "ok", f"{version}; {listed}")
+        major = health.runtime // 10**7
+        minor = health.runtime // 10**5 % 100
+        yield Finding("devices", "ok", f"HIP {major}.{minor}; {listed}")
+    yield _canaries(health, arch)
+
+
+def _describe(index: int, device: canary.Device) -> str:
+    return f"{index}: {device.name}, {device.arch}, wave{device.wave}, {device.bytes / 2**30:.0f} GiB"
+
+
+def _canaries(health: canary.Health, arch: str) -> Finding:
+    fault = health.fault(arch)
     if fault:
-        yield Finding("canaries", "problem", fault, _RESET)
-    elif health.lacks_pyhip:
-        yield Finding("canaries", "warning", health.gap, "pip install pyhip-interface")
-    elif health.gap:
-        detail = f"{health.gap} ({health.error[:500] or 'no error given'})"
-        fix = _FIXES_BY_STAGE[health.stage]
-        yield Finding("canaries", "problem" if health.stage == "find" else "warning", detail, fix)
-    else:
-        rates = ", ".join(f"{each.name} {each.rate:,.0f} {each.unit}" for each in health.results)
-        yield Finding("canaries", "ok", f"all correct: {rates}")
+        return Finding("canaries", "problem", fault.message, _RESET)
+    if health.lacks_pyhip:
+        return Finding("canaries", "warning", health.gap, "pip install pyhip-interface")
+    if health.gap:
+        error = health.error[:500] or "no error given"
+        status: Status = "problem" if health.stage == "find" else "warning"
+        return Finding("canaries", status, f"{health.gap} ({error})", _FIXES_BY_STAGE[health.stage])
+    rates = ", ".join(f"{result.name} {result.rate:,.0f} {result.unit}" for result in health.results)
+    return Finding("canaries", "ok", f"all correct: {rates}")
 
 
 def conditions(sensor: Sensor | None) -> Iterator[Finding]:
-    """To be read before we use the card ourselves."""
-    if sensor is None or (reading := from_driver(sensor.read)) is None:
+    """Reports the card's sensors and its other users. Call it before we use the card ourselves."""
+    reading = from_driver(sensor.read) if sensor else None
+    if sensor is None or reading is None:
         fix = "Let the runner read /sys/class/kfd and /sys/class/drm, or for NVIDIA load libnvidia-ml.so.1."
         yield Finding("sensors", "warning", "none: energy, throttling and other users go unseen", fix)
         return
-    figures = reading.by_unit
-    shown = ", ".join(f"{value:,.0f} {unit}" if value else f"no {unit}" for unit, value in figures.items())
+    yield _sensors(sensor, reading)
+    yield _other_users(sensor)
+
+
+def _sensors(sensor: Sensor, reading: SensorReading) -> Finding:
+    figures = ", ".join(_figure(value, unit) for unit, value in reading.by_unit.items())
     if reading.throttling:
-        detail = f"{shown}; throttled already by {' and '.join(reading.throttling)}"
-        yield Finding("sensors", "warning", detail, "Stop other work on the card, and check its cooling.")
-    else:
-        yield Finding("sensors", "ok", f"{sensor.name}: {shown}")
-    if users := sorted(from_driver(sensor.users) or ()):
-        detail = f"the card is in use by process {', '.join(map(str, users[:10]))}"
-        yield Finding("other users", "warning", detail, "Stop them, or give the runner a card of its own.")
-    else:
-        yield Finding("other users", "ok", "no process computes on the card")
+        detail = f"{figures}; throttled already by {' and '.join(reading.throttling)}"
+        return Finding("sensors", "warning", detail, "Stop other work on the card, and check its cooling.")
+    return Finding("sensors", "ok", f"{sensor.name}: {figures}")
+
+
+def _figure(value: float | None, unit: str) -> str:
+    return f"{value:,.0f} {unit}" if value else f"no {unit}"
+
+
+def _other_users(sensor: Sensor) -> Finding:
+    users = from_driver(sensor.users)
+    if not users:
+        return Finding("other users", "ok", "no process computes on the card")
+    pids = ", ".join(str(pid) for pid in sorted(users)[:10])
+    fix = "Stop them, or give the runner a card of its own."
+    return Finding("other users", "warning", f"the card is in use by process {pids}", fix)
 
 
 def performance_level(card: str, root: Path) -> Finding:
-    if (found := amdgpu.find_card(card, root)) is None:
+    """Checks that an AMD card's clocks are not forced to an unusual level."""
+    found = amdgpu.find_card(card, root)
+    if found is None:
         return Finding("performance level", "skipped", "the driver does not show this card")
     path = found.folder / "power_dpm_force_performance_level"
     try:

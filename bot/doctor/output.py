@@ -23,35 +23,55 @@ _PIPED_WIDTH = 140
 
 
 def render(findings: Sequence[Finding], runner: str, output_format: str) -> str:
-    findings = [replace(each, detail=redact(each.detail)) for each in findings]
+    """Returns the findings in the given format, with their secrets masked."""
+    findings = [replace(finding, detail=redact(finding.detail)) for finding in findings]
     if output_format == "json":
-        listed = [asdict(each) for each in findings]
-        document = {"format": _FORMAT_VERSION, "runner": runner, "fit": is_fit(findings), "findings": listed}
-        return json.dumps(document, indent=2) + "\n"
+        return _as_json(findings, runner)
     if output_format == "markdown":
-        template = TEMPLATES.overlay(loader=PackageLoader(__package__)).get_template("doctor.md.j2")
-        return template.render(
-            title=_title(findings, runner), findings=findings, marks=_MARKS, version=__version__
-        )
+        return _as_markdown(findings, runner)
     return _for_terminal(findings, runner)
 
 
+def _as_json(findings: Sequence[Finding], runner: str) -> str:
+    document = {
+        "format": _FORMAT_VERSION,
+        "runner": runner,
+        "fit": is_fit(findings),
+        "findings": [asdict(finding) for finding in findings],
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _as_markdown(findings: Sequence[Finding], runner: str) -> str:
+    template = TEMPLATES.overlay(loader=PackageLoader(__package__)).get_template("doctor.md.j2")
+    title = _title(findings, runner)
+    return template.render(title=title, findings=findings, marks=_MARKS, version=__version__)
+
+
 def _title(findings: Sequence[Finding], runner: str) -> str:
-    counts = Counter[str](each.status for each in findings)
-    words = [counted(counts[status], status) for status in ("problem", "warning") if counts[status]]
-    state = f"{_MARKS['ok']} Runner {runner} is fit" if is_fit(findings) else f"❌ Runner {runner} is unfit"
-    return f"{state}: {', '.join(words)}" if words else state
+    if is_fit(findings):
+        state = f"{_MARKS['ok']} Runner {runner} is fit"
+    else:
+        state = f"{_MARKS['problem']} Runner {runner} is unfit"
+    counts = Counter[str](finding.status for finding in findings)
+    totals = [counted(counts[status], status) for status in ("problem", "warning") if counts[status]]
+    if not totals:
+        return state
+    return f"{state}: {', '.join(totals)}"
 
 
 def _for_terminal(findings: Sequence[Finding], runner: str) -> str:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
-    for each in findings:
-        lines = [each.detail, *([f"Fix: {each.fix}"] if each.fix else [])]
-        grid.add_row(f"{_MARKS[each.status]} {each.check}", "\n".join(map(as_log_line, lines)))
+    for finding in findings:
+        text = as_log_line(finding.detail)
+        if finding.fix:
+            text += "\n" + as_log_line(f"Fix: {finding.fix}")
+        grid.add_row(f"{_MARKS[finding.status]} {finding.check}", text)
     width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
     console = Console(width=width, markup=False, highlight=False, emoji=False)
     with console.capture() as drawn:
         console.print(grid)
-    return "\n".join([_title(findings, runner), "", *map(str.rstrip, drawn.get().splitlines()), ""])
+    table = "".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines())
+    return f"{_title(findings, runner)}\n\n{table}"

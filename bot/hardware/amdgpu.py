@@ -3,7 +3,6 @@
 import contextlib
 import re
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +14,11 @@ _AT_POWER_LIMIT = 0.98
 # and ends with the time constant, in microseconds, of the filter that its firmware puts on every figure.
 _METRICS_3_0 = struct.Struct("<2x2B224x7I")
 _FILTER_3_0 = struct.Struct("<2x2B252xI")
-_USUAL_FILTER_SECONDS, _LONGEST_FILTER_SECONDS = 1.0, 10.0
+_USUAL_FILTER_SECONDS = 1.0
+_LONGEST_FILTER_SECONDS = 10.0
 _FILTERED_APU = re.compile(r"gfx115\d")
 _APU = re.compile(r"gfx(90[29c]|1013|103[3567]|1103|115\d)")
+# The reason for throttling that each counter of _METRICS_3_0 stands for; empty for one that is ignored.
 _RESIDENCIES = (HARDWARE_SLOWDOWN, POWER_LIMIT, POWER_LIMIT, POWER_LIMIT, "", TEMPERATURE, TEMPERATURE)
 
 
@@ -32,25 +33,52 @@ class Card:
 
 
 def cards(root: Path) -> list[Card]:
-    """In HIP's order, which is that of the compute driver's nodes and not DRM's."""
+    """The AMD cards in HIP's order, which is that of the compute driver's nodes and not DRM's."""
     found: list[Card] = []
-    for node in sorted(root.glob(f"{_KFD}/topology/nodes/[0-9]*"), key=lambda node: int(node.name)):
-        properties = {
-            key: int(value) for key, value in re.findall(r"(\w+) (\d+)", _text(node / "properties"))
-        }
+    nodes = root.glob(f"{_KFD}/topology/nodes/[0-9]*")
+    for node in sorted(nodes, key=lambda node: int(node.name)):
+        properties = _properties(node)
+        version = properties.get("gfx_target_version")
         renderer = f"renderD{properties.get('drm_render_minor')}"
-        # The runtime skips a card that its container was not given.
-        withheld = (root / "dev/dri").is_dir() and not (root / "dev/dri" / renderer).exists()
-        if (version := properties.get("gfx_target_version")) and not withheld:
-            arch = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
-            uuid, folder = f"GPU-{properties.get('unique_id', 0):016x}", root / "sys/class/drm" / renderer
-            gpu_id = _integer(node / "gpu_id")
-            found.append(Card(len(found), arch, uuid, gpu_id, folder / "device", root / _KFD / "proc"))
+        if _is_withheld(renderer, root) or not version:
+            continue
+        card = Card(
+            index=len(found),
+            arch=_arch_name(version),
+            uuid=f"GPU-{properties.get('unique_id', 0):016x}",
+            gpu_id=_integer(node / "gpu_id"),
+            folder=root / "sys/class/drm" / renderer / "device",
+            processes=root / _KFD / "proc",
+        )
+        found.append(card)
     return found
 
 
+def _properties(node: Path) -> dict[str, int]:
+    pairs = re.findall(r"(\w+) (\d+)", _text(node / "properties"))
+    return {key: int(value) for key, value in pairs}
+
+
+def _is_withheld(renderer: str, root: Path) -> bool:
+    """Whether our container was not given this card. The runtime skips such a card."""
+    render_nodes = root / "dev/dri"
+    return render_nodes.is_dir() and not (render_nodes / renderer).exists()
+
+
+def _arch_name(version: int) -> str:
+    """The name for the driver's `gfx_target_version`: gfx90a for 90010."""
+    major = version // 10000
+    minor = version // 100 % 100
+    stepping = version % 100
+    return f"gfx{major}{minor:x}{stepping:x}"
+
+
 def find_card(name: str, root: Path) -> Card | None:
-    return next((card for card in cards(root) if name.lower() in (str(card.index), card.uuid.lower())), None)
+    """The card that has this index or UUID, if there is one."""
+    for card in cards(root):
+        if name.lower() in (str(card.index), card.uuid.lower()):
+            return card
+    return None
 
 
 class AmdSensor:
@@ -59,69 +87,103 @@ class AmdSensor:
     def __init__(self, card: Card, hwmon: Path) -> None:
         self.index = card.index
         self.whole_socket = bool(_APU.fullmatch(card.arch))
-        self._card, self._hwmon = card, hwmon
+        self._card = card
+        self._hwmon = hwmon
         self._filter_seconds = _filter_seconds(card)
         self._residencies: list[int] = []
 
     @classmethod
     def find(cls, name: str, root: Path) -> "AmdSensor | None":
         card = find_card(name, root)
-        hwmon = card and next(card.folder.glob("hwmon/hwmon*"), None)
-        return cls(card, hwmon) if card and hwmon else None
+        if card is None:
+            return None
+        hwmon = next(card.folder.glob("hwmon/hwmon*"), None)
+        if hwmon is None:
+            return None
+        return cls(card, hwmon)
 
     def read(self) -> SensorReading:
         watts = self._figure("power1_input", 1e6) or self._figure("power1_average", 1e6)
-        cap = self._figure("power1_cap", 1e6)
-        reasons = {POWER_LIMIT} if watts and cap and watts >= cap * _AT_POWER_LIMIT else set()
-        for channel in ("temp1", "temp2", "temp3"):  # edge, junction and memory
-            now, critical = self._figure(f"{channel}_input"), self._figure(f"{channel}_crit")
-            reasons |= {TEMPERATURE} if now and critical and now >= critical else set()
+        reasons = self._limits_met_now(watts) | self._limits_met_since_last_reading()
         return SensorReading(
             watts=watts,
             celsius=self._figure("temp2_input", 1e3) or self._figure("temp1_input", 1e3),
             megahertz=self._figure("freq1_input", 1e6),
             busy_pct=_integer(self._card.folder / "gpu_busy_percent"),
-            throttling=tuple(sorted(reasons | set(self._limits_met_since_last_reading()))),
+            throttling=tuple(sorted(reasons)),
             filter_seconds=self._filter_seconds,
         )
 
     def users(self) -> set[int]:
-        """On an APU a process may have queues and no VRAM."""
-        gpu_id, found = self._card.gpu_id, set()
+        """The ids of the processes that compute on the card."""
+        pids = set()
         for process in self._card.processes.glob("[0-9]*"):
             with contextlib.suppress(OSError):  # it ended meanwhile
-                queues = map(_integer, process.glob("queues/*/gpuid"))
-                if _integer(process / f"vram_{gpu_id}") or gpu_id in queues:
-                    found.add(int(process.name))
-        return found
+                if self._is_used_by(process):
+                    pids.add(int(process.name))
+        return pids
 
-    def _figure(self, name: str, units: float = 1) -> float | None:
+    def _is_used_by(self, process: Path) -> bool:
+        """Whether the process has VRAM or a queue on the card. On an APU it may have only queues."""
+        gpu_id = self._card.gpu_id
+        if _integer(process / f"vram_{gpu_id}"):
+            return True
+        return any(_integer(path) == gpu_id for path in process.glob("queues/*/gpuid"))
+
+    def _figure(self, name: str, divisor: float = 1) -> float | None:
+        """The value of a hwmon file over `divisor`; None unless it is positive."""
         value = _integer(self._hwmon / name)
-        return value / units if value and value > 0 else None
+        if value is None or value <= 0:
+            return None
+        return value / divisor
 
-    def _limits_met_since_last_reading(self) -> Iterator[str]:
+    def _limits_met_now(self, watts: float | None) -> set[str]:
+        """The reasons for throttling that hwmon's limits show."""
+        reasons = set()
+        cap = self._figure("power1_cap", 1e6)
+        if watts and cap and watts >= cap * _AT_POWER_LIMIT:
+            reasons.add(POWER_LIMIT)
+        for channel in ("temp1", "temp2", "temp3"):  # edge, junction and memory
+            temperature = self._figure(f"{channel}_input")
+            critical = self._figure(f"{channel}_crit")
+            if temperature and critical and temperature >= critical:
+                reasons.add(TEMPERATURE)
+        return reasons
+
+    def _limits_met_since_last_reading(self) -> set[str]:
+        """The reasons for throttling whose counters in gpu_metrics 3.0 have moved."""
         try:
-            form, revision, *counters = _METRICS_3_0.unpack_from(
-                (self._card.folder / "gpu_metrics").read_bytes()
-            )
+            metrics = (self._card.folder / "gpu_metrics").read_bytes()
+            major, minor, *counters = _METRICS_3_0.unpack_from(metrics)
         except (OSError, struct.error):
-            return
-        if (form, revision) == (3, 0):
-            changes = zip(_RESIDENCIES, self._residencies or counters, counters, strict=True)
-            self._residencies = counters
-            yield from (reason for reason, before, now in changes if reason and now != before)
+            return set()
+        if (major, minor) != (3, 0):
+            return set()
+        previous = self._residencies or counters
+        self._residencies = counters
+        reasons = set()
+        for reason, before, now in zip(_RESIDENCIES, previous, counters, strict=True):
+            if reason and now != before:
+                reasons.add(reason)
+        return reasons
 
 
 def _filter_seconds(card: Card) -> float:
+    """The time constant of the filter that the firmware puts on the card's figures; 0 if it has none."""
     with contextlib.suppress(OSError, struct.error):
-        form, revision, microseconds = _FILTER_3_0.unpack_from((card.folder / "gpu_metrics").read_bytes())
-        if (form, revision) == (3, 0) and 0 < microseconds / 1e6 <= _LONGEST_FILTER_SECONDS:
-            return float(microseconds / 1e6)
+        metrics = (card.folder / "gpu_metrics").read_bytes()
+        major, minor, microseconds = _FILTER_3_0.unpack_from(metrics)
+        seconds = float(microseconds / 1e6)
+        if (major, minor) == (3, 0) and 0 < seconds <= _LONGEST_FILTER_SECONDS:
+            return seconds
     return _USUAL_FILTER_SECONDS if _FILTERED_APU.fullmatch(card.arch) else 0
 
 
 def _text(path: Path) -> str:
-    """Reading fails while a card sleeps or resets, and for one that a container was not given."""
+    """The file's text; empty if it cannot be read.
+
+    Reading fails while a card sleeps or resets, and for one that a container was not given.
+    """
     try:
         return path.read_text(errors="replace")
     except OSError:

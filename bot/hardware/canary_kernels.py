@@ -16,20 +16,26 @@ _SOURCES = ("bandwidth.hip", "arithmetic.hip", "reduction.hip")
 class CanaryKernel:
     name: str
     threads: int
-    values_a_thread: int
+    values_per_thread: int
     rounds: int
     unit: str
-    work_a_round: int  # of one thread: bytes, operations or values summed
+    work_per_round: int  # of one thread: bytes, operations or values summed
     expected: Callable[[Values, int, int], Values]  # of the input, the rounds and the wave size
 
     def input(self) -> Values:
-        """Whole numbers, small enough that no sum is rounded."""
-        count = self.threads * self.values_a_thread
+        """The kernel's input: whole numbers, small enough that no sum is rounded."""
+        count = self.threads * self.values_per_thread
         return np.random.default_rng(0).integers(16, size=count, dtype=np.uint8).astype(np.float32)
 
 
 def source() -> str:
-    return "\n".join((files("kerneldelta.kernels") / "canary" / name).read_text() for name in _SOURCES)
+    """The HIP source of all the canaries."""
+    folder = files("kerneldelta.kernels") / "canary"
+    return "\n".join((folder / name).read_text() for name in _SOURCES)
+
+
+def _copied(values: Values, rounds: int, wave: int) -> Values:
+    return values
 
 
 def _multiply_adds(values: Values, rounds: int, wave: int) -> Values:
@@ -42,8 +48,40 @@ def _wave_sums(values: Values, rounds: int, wave: int) -> Values:
 
 
 KERNELS = (
-    CanaryKernel("copy_memory", 2**22, 4, 1, "GB/s", 32, lambda values, rounds, wave: values),
-    CanaryKernel("multiply_add", 2**18, 1, 4096, "GFLOP/s", 8, _multiply_adds),
-    CanaryKernel("sum_by_shuffle", 2**18, 1, 256, "G values/s", 1, _wave_sums),
-    CanaryKernel("sum_by_dpp", 2**18, 1, 256, "G values/s", 1, _wave_sums),
+    CanaryKernel(
+        "copy_memory",
+        threads=2**22,
+        values_per_thread=4,
+        rounds=1,
+        unit="GB/s",
+        work_per_round=32,
+        expected=_copied,
+    ),
+    CanaryKernel(
+        "multiply_add",
+        threads=2**18,
+        values_per_thread=1,
+        rounds=4096,
+        unit="GFLOP/s",
+        work_per_round=8,
+        expected=_multiply_adds,
+    ),
+    CanaryKernel(
+        "sum_by_shuffle",
+        threads=2**18,
+        values_per_thread=1,
+        rounds=256,
+        unit="G values/s",
+        work_per_round=1,
+        expected=_wave_sums,
+    ),
+    CanaryKernel(
+        "sum_by_dpp",
+        threads=2**18,
+        values_per_thread=1,
+        rounds=256,
+        unit="G values/s",
+        work_per_round=1,
+        expected=_wave_sums,
+    ),
 )

@@ -13,8 +13,8 @@ from .cards import physical_device
 
 def hold(device: str, env: Mapping[str, str], progress: Progress) -> contextlib.AbstractContextManager[None]:
     # Not TMPDIR where it can be helped: each CI job has its own.
-    shared = Path("/tmp" if os.name == "posix" else tempfile.gettempdir()) / "kerneldelta-locks"
-    folder = Path(os.environ.get("KERNELDELTA_LOCKS") or shared)
+    """A context that holds the lock of the device's card, and waits for it if another run has it."""
+    folder = _lock_folder()
     with contextlib.suppress(FileExistsError):
         folder.mkdir(parents=True)
         folder.chmod(0o777)
@@ -24,3 +24,12 @@ def hold(device: str, env: Mapping[str, str], progress: Progress) -> contextlib.
         lambda: progress.say(f"Waiting for another run to finish with device {card}"),
         mode=0o666,
     )
+
+
+def _lock_folder() -> Path:
+    chosen = os.environ.get("KERNELDELTA_LOCKS")
+    if chosen:
+        return Path(chosen)
+    # TMPDIR is avoided where possible, since each CI job has its own.
+    temporary = "/tmp" if os.name == "posix" else tempfile.gettempdir()
+    return Path(temporary) / "kerneldelta-locks"

@@ -1,8 +1,9 @@
-"""The only user of pyhip. It is a process of its own, since a call to a sick GPU may never return.
+"""Runs the canaries through pyhip, in a process of its own: a call to a faulty GPU may never return.
 
     python -m kerneldelta.hardware.hip_child DEVICE_INDEX
 
 Each stage is announced before it starts, so that the parent knows where a hang or a crash happened.
+No other module uses pyhip.
 """
 
 import ctypes
@@ -17,6 +18,7 @@ from .hip_libraries import import_pyhip
 
 _TIMED_LAUNCHES = 5
 _NAN_BYTE = 0xFF
+_LONGEST_ERROR_MESSAGE = 2000
 
 
 class _Arguments(ctypes.Structure):
@@ -29,13 +31,15 @@ class _Arguments(ctypes.Structure):
 
 
 def compile_canaries(arch: str) -> bytes:
+    """Returns the code object of all the canaries for one architecture."""
     from pyhip import hiprtc
 
     program = hiprtc.hiprtcCreateProgram(source(), "canary.hip", [], [])
     try:
         hiprtc.hiprtcCompileProgram(program, [f"--offload-arch={arch}", "-O3"])
     except hiprtc.hiprtcError as error:
-        raise RuntimeError(hiprtc.hiprtcGetProgramLog(program).strip("\0 \n") or repr(error)) from error
+        log = hiprtc.hiprtcGetProgramLog(program).strip("\0 \n")
+        raise RuntimeError(log or repr(error)) from error
     return bytes(hiprtc.hiprtcGetCode(program))
 
 
@@ -45,7 +49,7 @@ def _check(index: int) -> None:
     from pyhip import hip
 
     _tell(stage="find", runtime=hip.hipRuntimeGetVersion())
-    devices = [hip.hipGetDeviceProperties(each) for each in range(hip.hipGetDeviceCount())]
+    devices = [hip.hipGetDeviceProperties(ordinal) for ordinal in range(hip.hipGetDeviceCount())]
     _tell(devices=[_described(device) for device in devices])
     if index >= len(devices):
         return
@@ -68,40 +72,58 @@ def _described(device: Any) -> dict[str, object]:
 
 
 def _run(hip: Any, function: object, kernel: CanaryKernel, wave: int) -> dict[str, object]:
+    """Runs one canary, and returns the fields of its `canary.Result`."""
     values = kernel.input()
     output = np.empty_like(values)
-    buffers = hip.hipMalloc(values.nbytes), hip.hipMalloc(values.nbytes)
-    hip.hipMemcpy_htod(buffers[0], values.ctypes.data, values.nbytes)
-    hip.hipMemset(buffers[1], _NAN_BYTE, values.nbytes)
-    arguments = _Arguments(*buffers, kernel.threads, kernel.rounds)
-    start, stop = hip.hipEventCreate(), hip.hipEventCreate()
-    milliseconds = []
-    for _ in range(_TIMED_LAUNCHES):
-        hip.hipEventRecord(start)
-        hip.hipModuleLaunchKernel(
-            function, kernel.threads // GROUP_SIZE, 1, 1, GROUP_SIZE, 1, 1, 0, None, arguments
-        )
-        hip.hipEventRecord(stop)
-        hip.hipEventSynchronize(stop)
-        milliseconds.append(hip.hipEventElapsedTime(start, stop))
-    hip.hipMemcpy_dtoh(output.ctypes.data, buffers[1], values.nbytes)
-    for buffer in buffers:
-        hip.hipFree(buffer)
-    work = kernel.threads * kernel.rounds * kernel.work_a_round
+    device_input = hip.hipMalloc(values.nbytes)
+    device_output = hip.hipMalloc(values.nbytes)
+    hip.hipMemcpy_htod(device_input, values.ctypes.data, values.nbytes)
+    hip.hipMemset(device_output, _NAN_BYTE, values.nbytes)
+    arguments = _Arguments(
+        input=device_input, output=device_output, count=kernel.threads, rounds=kernel.rounds
+    )
+    milliseconds = _fastest_launch(hip, function, kernel.threads // GROUP_SIZE, arguments)
+    hip.hipMemcpy_dtoh(output.ctypes.data, device_output, values.nbytes)
+    hip.hipFree(device_input)
+    hip.hipFree(device_output)
+    expected = kernel.expected(values, kernel.rounds, wave)
+    work = kernel.threads * kernel.rounds * kernel.work_per_round
     return {
         "name": kernel.name,
-        "wrong": int(np.count_nonzero(output != kernel.expected(values, kernel.rounds, wave))),
-        "rate": work / max(min(milliseconds), 1e-6) / 1e6,
+        "wrong": int(np.count_nonzero(output != expected)),
+        "rate": work / max(milliseconds, 1e-6) / 1e6,
         "unit": kernel.unit,
     }
 
 
+def _fastest_launch(hip: Any, function: object, groups: int, arguments: _Arguments) -> float:
+    """Launches the kernel a few times, and returns the shortest time in milliseconds."""
+    start = hip.hipEventCreate()
+    stop = hip.hipEventCreate()
+    milliseconds: list[float] = []
+    for _ in range(_TIMED_LAUNCHES):
+        hip.hipEventRecord(start)
+        hip.hipModuleLaunchKernel(function, groups, 1, 1, GROUP_SIZE, 1, 1, 0, None, arguments)
+        hip.hipEventRecord(stop)
+        hip.hipEventSynchronize(stop)
+        milliseconds.append(hip.hipEventElapsedTime(start, stop))
+    return min(milliseconds)
+
+
 def _tell(**facts: object) -> None:
+    """Prints fields of `canary.Health` for the parent to read."""
     print(f"\n@kd {json.dumps(facts)}", flush=True)
+
+
+def _tell_error(error: Exception) -> None:
+    """Reports the error with its type, since pyhip's errors carry their meaning in their names."""
+    error_type = type(error).__name__
+    room = _LONGEST_ERROR_MESSAGE - len(f"{error_type}: ")
+    _tell(error_type=error_type, error_detail=str(error).rstrip(": ")[:room])
 
 
 if __name__ == "__main__":
     try:
         _check(int(sys.argv[1]))
-    except Exception as error:  # pyhip's errors carry their meaning in their names
-        _tell(error=f"{type(error).__name__}: {error}".rstrip(": ")[:2000])
+    except Exception as error:
+        _tell_error(error)

@@ -9,15 +9,21 @@ from unittest import mock
 
 
 def import_pyhip() -> None:
-    """pyhip asks for libamdhip64.so by that very name as it is imported, and has no setting for it."""
+    """Imports pyhip with a library loader that also accepts versioned names.
+
+    pyhip asks for libamdhip64.so by that very name as it is imported, and has no setting for it.
+    """
     with mock.patch.object(ctypes.cdll, "LoadLibrary", _load):
         importlib.import_module("pyhip")
 
 
 def _load(name: str) -> ctypes.CDLL:
     """Loads the library, or a version of it, from the first folder of the search path that has one."""
-    for folder in filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)):
+    for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep):
+        if not folder:
+            continue
         found = sorted(Path(folder).glob(f"{name}*"))  # the plain name comes first
         if found:
             return ctypes.CDLL(str(found[0]))
-    return ctypes.CDLL(find_library(name.removeprefix("lib").removesuffix(".so")) or name)
+    installed = find_library(name.removeprefix("lib").removesuffix(".so"))
+    return ctypes.CDLL(installed or name)

@@ -16,13 +16,18 @@ def cpu_model(root: Path = Path("/")) -> str:
 
 
 def cpu_features(root: Path = Path("/")) -> str:
-    """Virtual machines share a model name across generations, and a native build needs these."""
+    """The processor's feature flags.
+
+    A native build depends on them, and virtual machines share a model name across generations.
+    """
     return _cpu_field(root, "flags") or _cpu_field(root, "Features")
 
 
 def _cpu_field(root: Path, name: str) -> str:
-    info = root / "proc/cpuinfo"
-    match = re.search(rf"^{name}\s*: (.*)$", info.read_text(), re.MULTILINE) if info.exists() else None
+    cpuinfo = root / "proc/cpuinfo"
+    if not cpuinfo.exists():
+        return ""
+    match = re.search(rf"^{name}\s*: (.*)$", cpuinfo.read_text(), re.MULTILINE)
     return match[1] if match else ""
 
 
@@ -35,7 +40,7 @@ def architectures() -> list[str]:
 
 
 def is_wsl() -> bool:
-    """Whether Windows lends its GPU here. The compute driver's files, which name a card, are then missing."""
+    """Whether the GPU comes from Windows, through WSL. The compute driver's files are then missing."""
     return (ROOT / "dev/dxg").exists() and not (ROOT / "dev/kfd").exists()
 
 
@@ -43,7 +48,9 @@ def backend_for(arch: str) -> str:
     """The programming model that an architecture implies, such as HIP for gfx1151."""
     if arch.startswith("gfx"):
         return "HIP"
-    return "CUDA" if arch.startswith("sm_") else arch.upper()
+    if arch.startswith("sm_"):
+        return "CUDA"
+    return arch.upper()
 
 
 def ggml_device(arch: str, device: str) -> str:

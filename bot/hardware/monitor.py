@@ -15,7 +15,8 @@ from . import sensors
 from .reading import Sensor, SensorReading
 
 _SENSOR_MEMORY = 1.1  # seconds: power is an average over up to a second, renewed ten times in it
-SHORTEST_WINDOW, AMPLE_WINDOW = 1.5, 2.0
+SHORTEST_WINDOW = 1.5
+AMPLE_WINDOW = 2.0
 _INTERVAL = 0.1
 _USERS_INTERVAL = 1.0
 _KEPT_READINGS = 36_000
@@ -23,16 +24,17 @@ _BUSY_FROM_PCT = 10
 
 
 class Monitor:
-    """With no sensor, it measures nothing."""
+    """Records a card's power, clocks, throttling and other users. With no sensor, it records nothing."""
 
     def __init__(self, sensor: Sensor | None = None, energy: bool = True) -> None:
-        self._sensor, self._energy = sensor, energy
+        self._sensor = sensor
+        self._energy = energy
         self._readings: deque[tuple[float, SensorReading]] = deque(maxlen=_KEPT_READINGS)
         self._conditions = Conditions(sensor.name if sensor else "")
         self._conditions.no_energy = "" if energy else "turned off"
         self._conditions.whole_socket = sensor is not None and sensor.whole_socket
         self._throttled: Counter[str] = Counter()
-        self._count = 0
+        self._readings_while_timing = 0
         self._timing = True
         self._earlier_users: set[int] = set()
         self._suspects: set[int] = set()
@@ -43,11 +45,15 @@ class Monitor:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[Conditions | None]:
-        """To be entered before any process of ours uses the card."""
+        """Reads the sensor in a thread, and yields the conditions that the thread keeps up to date.
+
+        Enter it before any process of ours uses the card: whoever uses it then counts as another user.
+        """
         if self._sensor is None:
             yield None
             return
-        self._earlier_users = self._suspects = sensors.from_driver(self._sensor.users) or set()
+        self._earlier_users = sensors.from_driver(self._sensor.users) or set()
+        self._suspects = self._earlier_users
         done = threading.Event()
         thread = threading.Thread(target=self._watch, args=(self._sensor, done), daemon=True)
         thread.start()
@@ -59,7 +65,7 @@ class Monitor:
 
     @contextlib.contextmanager
     def not_timing(self) -> Iterator[None]:
-        """Throttling meanwhile is not counted: a window of energy is a heavier load than any sample."""
+        """Stops counting throttling meanwhile, since a window of energy is a heavier load than any sample."""
         self._timing = False
         try:
             yield
@@ -67,39 +73,49 @@ class Monitor:
             self._timing = True
 
     def joules(self, start: float, end: float) -> float | None:
-        """Of a steady load between two moments of the monotonic clock, unless the sensor cannot tell."""
+        """The energy of a steady load between two moments of the monotonic clock.
+
+        Returns None if the sensor cannot tell, and notes the reason in the conditions.
+        """
         if not self.measures_energy:
             return None
-        settled = [
-            (when, each) for when, each in self._readings.copy() if start + _SENSOR_MEMORY <= when <= end
-        ]
-        powered = [(when, each) for when, each in settled if each.watts]
-        busy = [each.busy_pct for _, each in settled if each.busy_pct is not None]
+        settled = self._readings_between(start + _SENSOR_MEMORY, end)
+        powered = [(when, reading) for when, reading in settled if reading.watts]
+        busy = [reading.busy_pct for _, reading in settled if reading.busy_pct is not None]
         if end - start < SHORTEST_WINDOW:
             self._conditions.no_energy = f"the sensor needs {SHORTEST_WINDOW} s of steady work"
-        elif len(powered) < 2:
+            return None
+        if len(powered) < 2:
             self._conditions.no_energy = "the sensor did not answer in time"
-        elif busy and max(busy) < _BUSY_FROM_PCT:
+            return None
+        if busy and max(busy) < _BUSY_FROM_PCT:
             self._conditions.no_energy = "the watched card was idle, so the work may run on another"
-        else:
-            return mean_watts(powered) * (end - start)
-        return None
+            return None
+        return mean_watts(powered) * (end - start)
+
+    def _readings_between(self, start: float, end: float) -> list[tuple[float, SensorReading]]:
+        readings = self._readings.copy()  # the thread goes on appending
+        return [(when, reading) for when, reading in readings if start <= when <= end]
 
     def _watch(self, sensor: Sensor, done: threading.Event) -> None:
-        looked = time.monotonic()
+        """Reads the sensor until `done` is set, and once more after that."""
+        users_read_at = time.monotonic()
         while True:
-            last = done.is_set()
+            is_last = done.is_set()
             with contextlib.suppress(Exception):
                 self._note(sensor.read())
-                if last or time.monotonic() - looked > _USERS_INTERVAL:
-                    looked = time.monotonic()
+                if is_last or time.monotonic() - users_read_at > _USERS_INTERVAL:
+                    users_read_at = time.monotonic()
                     self._note_users(sensor.users())
-            if last:
+            if is_last:
                 return
             done.wait(_INTERVAL)
 
     def _note(self, reading: SensorReading) -> None:
-        """The record's dictionaries are replaced whole, since a checkpoint may be saving them."""
+        """Adds a reading to the conditions.
+
+        Their dictionaries are replaced whole, since a checkpoint may be saving them.
+        """
         self._readings.append((time.monotonic(), reading))
         ranges = dict(self._conditions.ranges)
         for unit, value in reading.by_unit.items():
@@ -108,15 +124,20 @@ class Monitor:
                 ranges[unit] = (min(low, value), max(high, value))
         self._conditions.ranges = ranges
         if self._timing:
-            self._count += 1
+            self._readings_while_timing += 1
             self._throttled.update(reading.throttling)
-            self._conditions.throttled = {why: count / self._count for why, count in self._throttled.items()}
+            total = self._readings_while_timing
+            self._conditions.throttled = {reason: count / total for reason, count in self._throttled.items()}
 
     def _note_users(self, users: set[int]) -> None:
-        """It takes two looks in a row, since the driver lists a process for a moment after its end."""
+        """Counts the processes on the card that are not ours.
+
+        One must be seen twice in a row, since the driver lists a process for a moment after its end.
+        """
         self._earlier_users = self._earlier_users & users
-        suspects = self._earlier_users | set(filter(_is_stranger, users))
-        confirmed, self._suspects = suspects & self._suspects, suspects
+        suspects = self._earlier_users | {pid for pid in users if _is_foreign(pid)}
+        confirmed = suspects & self._suspects
+        self._suspects = suspects
         self._conditions.other_processes = max(self._conditions.other_processes, len(confirmed))
 
 
@@ -128,16 +149,23 @@ def mean_watts(readings: Sequence[tuple[float, SensorReading]]) -> float:
     """
     times = [when for when, _ in readings]
     watts = [reading.watts or 0 for _, reading in readings]
-    mean, filter_seconds = statistics.fmean(watts), readings[0][1].filter_seconds
+    mean = statistics.fmean(watts)
+    _, first_reading = readings[0]
+    filter_seconds = first_reading.filter_seconds
     if not filter_seconds:
         return mean
     slope = statistics.linear_regression(times, watts).slope
     return max(mean + filter_seconds * slope, 0)
 
 
-def _is_stranger(pid: int) -> bool:
-    """In a container the driver gives the host's numbers, or 1: those that we cannot see may be ours."""
+def _is_foreign(pid: int) -> bool:
+    """Whether the process is known to be neither this one nor a descendant of it.
+
+    In a container the driver gives the host's numbers, or 1, so one that we cannot see may be ours.
+    """
+    if pid in (1, os.getpid()):
+        return False
     try:
-        return pid not in (1, os.getpid()) and psutil.Process() not in psutil.Process(pid).parents()
+        return psutil.Process() not in psutil.Process(pid).parents()
     except (psutil.Error, OverflowError):
         return False

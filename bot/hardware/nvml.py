@@ -9,11 +9,16 @@ import pynvml
 
 from .reading import HARDWARE_SLOWDOWN, POWER_LIMIT, TEMPERATURE, SensorReading
 
-_SOFTWARE_POWER_CAP, _POWER_BRAKE = 0x04, 0x80
+# The bits of NVML's reasons for lowered clocks.
+_SOFTWARE_POWER_CAP = 0x04
+_HARDWARE_SLOWDOWN = 0x08
+_SOFTWARE_THERMAL_SLOWDOWN = 0x20
+_HARDWARE_THERMAL_SLOWDOWN = 0x40
+_POWER_BRAKE = 0x80
 _THROTTLING = {
     POWER_LIMIT: _SOFTWARE_POWER_CAP | _POWER_BRAKE,
-    TEMPERATURE: 0x20 | 0x40,
-    HARDWARE_SLOWDOWN: 0x08,
+    TEMPERATURE: _SOFTWARE_THERMAL_SLOWDOWN | _HARDWARE_THERMAL_SLOWDOWN,
+    HARDWARE_SLOWDOWN: _HARDWARE_SLOWDOWN,
 }
 
 
@@ -22,16 +27,22 @@ class NvidiaSensor:
     whole_socket = False
 
     def __init__(self, index: int, handle: object) -> None:
-        self.index, self._handle = index, handle
+        self.index = index
+        self._handle = handle
 
     @classmethod
     def find(cls, name: str) -> "NvidiaSensor | None":
-        """CUDA takes the start of a UUID for the whole."""
+        """The sensor of the card with this index or UUID. As in CUDA, the start of a UUID is enough."""
         _ask("nvmlInit")
-        for index in range(_ask("nvmlDeviceGetCount") or 0):
-            if (handle := _ask("nvmlDeviceGetHandleByIndex", index)) is not None and (
-                name == str(index) or (_ask("nvmlDeviceGetUUID", handle) or "").startswith(name)
-            ):
+        count = _ask("nvmlDeviceGetCount") or 0
+        for index in range(count):
+            handle = _ask("nvmlDeviceGetHandleByIndex", index)
+            if handle is None:
+                continue
+            if name == str(index):
+                return cls(index, handle)
+            uuid = _ask("nvmlDeviceGetUUID", handle) or ""
+            if uuid.startswith(name):
                 return cls(index, handle)
         return None
 
@@ -40,11 +51,13 @@ class NvidiaSensor:
         reasons = _ask("nvmlDeviceGetCurrentClocksEventReasons", card)
         if reasons is None:  # its name before driver 535
             reasons = _ask("nvmlDeviceGetCurrentClocksThrottleReasons", card) or 0
-        busy_pct = getattr(_ask("nvmlDeviceGetUtilizationRates", card), "gpu", None)
+        utilization = _ask("nvmlDeviceGetUtilizationRates", card)
+        busy_pct = getattr(utilization, "gpu", None)
         if busy_pct == 0:  # some cards give the power cap as the reason for their idle clocks
             reasons &= ~_SOFTWARE_POWER_CAP
+        milliwatts = _ask("nvmlDeviceGetPowerUsage", card)
         return SensorReading(
-            watts=(_ask("nvmlDeviceGetPowerUsage", card) or 0) / 1000 or None,
+            watts=milliwatts / 1000 if milliwatts else None,
             celsius=_ask("nvmlDeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
             megahertz=_ask("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
             busy_pct=busy_pct,
@@ -52,11 +65,12 @@ class NvidiaSensor:
         )
 
     def users(self) -> set[int]:
-        return {process.pid for process in _ask("nvmlDeviceGetComputeRunningProcesses", self._handle) or ()}
+        processes = _ask("nvmlDeviceGetComputeRunningProcesses", self._handle) or ()
+        return {process.pid for process in processes}
 
 
 def _ask(query: str, *arguments: object) -> Any:
-    """None for whatever this card, this driver or this release of the bindings lacks."""
+    """Calls a function of NVML. Returns None if the card, the driver or the bindings lack it."""
     try:
         return getattr(pynvml, query)(*arguments)
     except (pynvml.NVMLError, AttributeError):

@@ -3,19 +3,22 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-POWER_LIMIT, TEMPERATURE, HARDWARE_SLOWDOWN = "power limit", "temperature", "hardware slowdown"
+# The reasons for throttling.
+POWER_LIMIT = "power limit"
+TEMPERATURE = "temperature"
+HARDWARE_SLOWDOWN = "hardware slowdown"
 
 
 @dataclass(frozen=True, slots=True)
 class SensorReading:
-    """Any figure may be missing."""
+    """A card's state at one moment. Any figure may be missing."""
 
     watts: float | None = None
     celsius: float | None = None
     megahertz: float | None = None
     busy_pct: float | None = None
     throttling: tuple[str, ...] = ()
-    filter_seconds: float = 0  # the time constant, where `watts` creeps towards the true power
+    filter_seconds: float = 0  # the time constant, if `watts` is filtered and lags the true power
 
     @property
     def by_unit(self) -> dict[str, float | None]:

@@ -14,16 +14,24 @@ T = TypeVar("T")
 
 
 def find_sensor(card: str, arch: str) -> Sensor | None:
-    """`card` is an index in the runtime's own order, or a UUID."""
+    """The sensor of a card, if it has one. `card` is an index in the runtime's own order, or a UUID."""
     backend = host.backend_for(arch)
     if backend == "CPU":
         return None
-    amd = None if backend == "CUDA" else from_driver(lambda: AmdSensor.find(card, host.ROOT))
-    return amd or (None if backend == "HIP" else from_driver(lambda: _find_nvidia(card)))
+    if backend != "CUDA":
+        amd = from_driver(lambda: AmdSensor.find(card, host.ROOT))
+        if amd is not None:
+            return amd
+    if backend == "HIP":
+        return None
+    return from_driver(lambda: _find_nvidia(card))
 
 
 def from_driver(question: Callable[[], T]) -> T | None:
-    """None if it fails or hangs, as a sick card's driver may. No sensor is worth a run."""
+    """Calls `question` in a thread and returns its answer, or None if it fails or hangs.
+
+    A faulty card's driver may do either, and that must not end a run.
+    """
     answers: list[T] = []
 
     def ask() -> None:

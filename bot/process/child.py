@@ -36,28 +36,36 @@ class Finished:
 
 
 def start(command: Command, *, stdin: _Stream, stdout: _Stream, stderr: _Stream) -> subprocess.Popen[bytes]:
-    """Raises OSError when the program is missing or cannot be executed."""
+    """Starts the command in a session of its own. Raises OSError if its program cannot be executed."""
     inherited = sandbox.inherited() if command.sandbox else environment.inherited()
     env = {**inherited, **command.env, watchdog.marker(): "1"}
-    argv = [locate(command.argv[0], command.cwd, env), *command.argv[1:]]
+    program = locate(command.argv[0], command.cwd, env)
+    argv = [program, *command.argv[1:]]
     if command.sandbox:
-        program = Path(argv[0])
-        if program.is_absolute() and program.exists() and not command.sandbox.can_see(program):
-            raise OSError(errno.EACCES, f"the sandbox cannot see {program.resolve()}; {sandbox.ADVICE}")
+        _require_visible(Path(program), command.sandbox)
         argv, env = command.sandbox.confine(argv, command.cwd, env)
     return subprocess.Popen(
         argv, cwd=command.cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
     )
 
 
+def _require_visible(program: Path, confinement: Sandbox) -> None:
+    if program.is_absolute() and program.exists() and not confinement.can_see(program):
+        raise OSError(errno.EACCES, f"the sandbox cannot see {program.resolve()}; {sandbox.ADVICE}")
+
+
 def locate(program: str, cwd: Path, env: Mapping[str, str]) -> str:
-    """Windows would look a relative path up from our folder, and a name in our PATH, not the child's."""
+    """The path of a program, by the child's folder and the child's PATH.
+
+    Windows would otherwise look a relative path up from our folder, and a name in our PATH.
+    """
     if Path(program).name != program:
         return str(cwd / program)
     return shutil.which(program, path=env.get("PATH")) or program
 
 
 def kill_tree(child: subprocess.Popen[bytes]) -> None:
+    """Kills the child, its descendants and its process group."""
     if child.returncode is None:
         with contextlib.suppress(psutil.Error):
             for descendant in psutil.Process(child.pid).children(recursive=True):
@@ -73,7 +81,7 @@ def kill_tree(child: subprocess.Popen[bytes]) -> None:
 
 
 def capture(command: Command, timeout: float | None = None) -> Finished:
-    """Runs a program whose output is small."""
+    """Runs a program to its end and returns its output, which is held in memory and so must be small."""
     child = start(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     try:
         stdout, stderr = child.communicate(timeout=timeout)
@@ -85,7 +93,7 @@ def capture(command: Command, timeout: float | None = None) -> Finished:
 
 
 def run_logged(command: Command, log: Path, timeout: float) -> int | None:
-    """Appends the program's output to the log. Gives its exit code, or none after a timeout."""
+    """Runs a program with its output appended to the log. Returns its exit code, or None after a timeout."""
     with log.open("ab") as output:
         child = start(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:

@@ -9,7 +9,7 @@ from ..errors import InputError
 _SECRET_NAME = re.compile(
     r"TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|APIKEY|(^|_)(KEY|AUTH|PAT|PASS|COOKIE)($|_)", re.IGNORECASE
 )
-# Handles on the surrounding job or repository, through which a child could act in our name.
+# Through these, a child could act on the surrounding job or repository in our name.
 _WITHHELD_NAME = re.compile(
     r"ACTIONS_.*|INPUT_.*|GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)"
     r"|GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR)"
@@ -29,11 +29,12 @@ MASK = "***"
 
 
 def inherited() -> dict[str, str]:
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if not _SECRET_NAME.search(name) and not _WITHHELD_NAME.fullmatch(name)
-    }
+    """Our own variables that a child may see: all but the secret and the withheld ones."""
+    visible = {}
+    for name, value in os.environ.items():
+        if not _SECRET_NAME.search(name) and not _WITHHELD_NAME.fullmatch(name):
+            visible[name] = value
+    return visible
 
 
 def affecting_builds(environment: Mapping[str, str]) -> dict[str, str]:
@@ -46,9 +47,14 @@ def affecting_results(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def recordable(variables: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: MASK if _SECRET_NAME.search(name) else redact(variables[name]) for name in sorted(variables)
-    }
+    """The variables sorted by name, with their secrets masked."""
+    masked = {}
+    for name in sorted(variables):
+        if _SECRET_NAME.search(name):
+            masked[name] = MASK
+        else:
+            masked[name] = redact(variables[name])
+    return masked
 
 
 def redact(text: str) -> str:
@@ -66,17 +72,22 @@ def without_login(text: str) -> str:
 def expand(text: str, variables: Mapping[str, str]) -> str:
     """Fills in `${NAME}` and `${NAME:-default}`."""
 
-    def value(match: re.Match[str]) -> str:
+    def value_of(match: re.Match[str]) -> str:
         name, default = match.groups()
-        if default is None and name not in variables:
+        if default is not None:
+            return variables.get(name) or default
+        if name not in variables:
             raise InputError(
                 f"'{text}' uses ${{{name}}}, which is not set; set it, or write ${{{name}:-default}}"
             )
-        return variables.get(name) or default or ""
+        return variables[name]
 
-    return _VARIABLE.sub(value, text)
+    return _VARIABLE.sub(value_of, text)
 
 
 def for_git() -> dict[str, str]:
-    """Git alone may keep the user's logins: it needs them to fetch, and runs no code of the project."""
+    """Our own variables without the withheld ones, but with the secrets.
+
+    Git alone may keep the user's logins: it needs them to fetch, and runs no code of the project.
+    """
     return {name: value for name, value in os.environ.items() if not _WITHHELD_NAME.fullmatch(name)}

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 @contextmanager
 def holding(path: Path, on_wait: Callable[[], None], mode: int = 0o644) -> Iterator[None]:
+    """Holds the lock at `path`. If another process has it, calls `on_wait` and then waits."""
     lock = FileLock(path, mode=mode)
     try:
         lock.acquire(blocking=False)

@@ -18,6 +18,7 @@ _SWEEPS = 20  # a process can fork while we list
 
 @functools.cache
 def marker() -> str:
+    """The name of the variable that marks our descendants. The first call starts the watchdog."""
     name = f"KERNELDELTA_OWNER_{uuid.uuid4().hex}"
     watchdog = subprocess.Popen(
         [sys.executable, "-P", __file__, name],
@@ -31,6 +32,7 @@ def marker() -> str:
 
 
 def _kill_marked(name: str) -> bool:
+    """Kills every process that has this variable, and returns whether there was one."""
     found = False
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
