@@ -20,16 +20,28 @@ from ..resources import cache_folder
 
 _EVICTABLE = ("builds", "probes", "runs", "repositories")
 _ABANDONED_AFTER = 7 * 86400  # seconds; a killed run cannot remove its scratch folder
-_IN_USE_FOR = 86400  # runs and mirrors have no lock of their own
+_UNLOCKED = ("runs", "repositories")  # these have no lock of their own
+_IN_USE_FOR = 86400  # seconds after its last use for which an unlocked folder is kept
 
 
 def key_of(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
+    """A short hash of the parts, to name a cache entry by."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True, order=True)
+class _Usage:
+    """A folder's age and size. The least recently used sorts first."""
+
+    last_used: float
+    size: int
+    folder: Path
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A folder that is valid while it is as it was sealed."""
+    """A folder of the cache. It is valid as long as no file has changed since it was sealed."""
 
     folder: Path
 
@@ -57,11 +69,12 @@ class Entry:
             return None
 
     def seal(self, label: str) -> None:
-        files = {
-            str(path.relative_to(self.content)): _signature(path)
-            for path in _files(self.content)
-            if ".git" not in path.relative_to(self.content).parts
-        }
+        """Records the label, and the size and time of every file outside .git."""
+        files = {}
+        for path in _files(self.content):
+            relative = path.relative_to(self.content)
+            if ".git" not in relative.parts:
+                files[str(relative)] = _signature(path)
         write_atomically(self._seal, json.dumps({"label": label, "files": files}).encode())
 
     def unseal(self) -> None:
@@ -83,11 +96,12 @@ class Cache:
         (self.root / ".gitignore").write_text("*\n")  # it may lie inside a working tree
 
     def claim(self, kind: str, *keys: str) -> list[Entry]:
-        """Keeps other runs out of these entries until `release`. Claim all of a kind at once."""
+        """Locks these entries against other runs until `release`. Claim all of a kind in one call."""
         for key in sorted(set(keys)):  # one order for everybody, so that nobody deadlocks
             folder = self.root / kind / key
             if folder not in self._held:
-                self._held[folder] = stack = contextlib.ExitStack()
+                stack = contextlib.ExitStack()
+                self._held[folder] = stack
                 stack.enter_context(locks.holding(self._lock_of(folder), self._say_waiting))
                 folder.mkdir(exist_ok=True)
                 os.utime(folder)
@@ -101,20 +115,29 @@ class Cache:
     def evict(self) -> None:
         """Deletes the least recently used entries until the rest fit. What is in use stays."""
         now = time.time()
-        entries = [
-            (usage, folder) for kind in _EVICTABLE for folder in (self.root / kind).iterdir()
-            if (usage := _usage(folder))
-        ]  # fmt: skip
-        excess = sum(size for (_, size), _ in entries) - self.max_bytes * 3 // 4  # ccache has the rest
-        for (used, size), folder in sorted(entries):
-            recent = folder.parent.name in ("runs", "repositories") and now - used < _IN_USE_FOR
-            if excess > 0 and folder not in self._held and not recent:
-                with contextlib.suppress(Timeout), FileLock(self._lock_of(folder), blocking=False):
-                    remove(folder)
-                    excess -= size
-        for folder in (self.root / "scratch").iterdir():
-            if (usage := _usage(folder)) and now - usage[0] > _ABANDONED_AFTER:
-                remove(folder)
+        usages = []
+        for kind in _EVICTABLE:
+            usages += _usages_in(self.root / kind)
+        allowed = self.max_bytes * 3 // 4  # ccache has the rest
+        excess = sum(usage.size for usage in usages) - allowed
+        for usage in sorted(usages):
+            if excess <= 0:
+                break
+            if self._is_in_use(usage, now):
+                continue
+            with contextlib.suppress(Timeout), FileLock(self._lock_of(usage.folder), blocking=False):
+                remove(usage.folder)
+                excess -= usage.size
+        for usage in _usages_in(self.root / "scratch"):
+            if now - usage.last_used > _ABANDONED_AFTER:
+                remove(usage.folder)
+
+    def _is_in_use(self, usage: _Usage, now: float) -> bool:
+        """Whether this run holds the folder, or it has no lock and was used recently."""
+        if usage.folder in self._held:
+            return True
+        kind = usage.folder.parent.name
+        return kind in _UNLOCKED and now - usage.last_used < _IN_USE_FOR
 
     def _lock_of(self, folder: Path) -> Path:
         return self.root / "locks" / f"{folder.parent.name}-{folder.name}.lock"
@@ -124,7 +147,7 @@ class Cache:
 
 
 def remove(folder: Path) -> None:
-    """Git's objects are read-only, which stops a plain delete on Windows."""
+    """Deletes a folder, even its read-only files: git's objects stop a plain delete on Windows."""
 
     def make_writable(delete: Callable[[str], object], path: str, _: object) -> None:
         with contextlib.suppress(OSError):
@@ -137,7 +160,8 @@ def remove(folder: Path) -> None:
 
 def _files(folder: Path) -> Iterator[Path]:
     for parent, _, names in os.walk(folder):
-        yield from (Path(parent, name) for name in names)
+        for name in names:
+            yield Path(parent, name)
 
 
 def _signature(path: Path) -> list[int]:
@@ -145,9 +169,14 @@ def _signature(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def _usage(folder: Path) -> tuple[float, int] | None:
-    """When it was last used, and its size; none if another run is changing it."""
-    try:
-        return folder.stat().st_mtime, sum(path.lstat().st_size for path in _files(folder))
-    except OSError:
-        return None
+def _usages_in(parent: Path) -> list[_Usage]:
+    """The usage of each folder in `parent`, except those that another run is changing."""
+    usages = []
+    for folder in parent.iterdir():
+        try:
+            last_used = folder.stat().st_mtime
+            size = sum(path.lstat().st_size for path in _files(folder))
+        except OSError:
+            continue
+        usages.append(_Usage(last_used, size, folder))
+    return usages

@@ -19,13 +19,17 @@ _SETTINGS = (
     "submodule.recurse=false",
     "protocol.version=2",  # the only one that serves a commit which no ref points at
 )
-_FILES_A_COMMAND = 200  # keeps a command line short enough for Windows
+_FILES_PER_COMMAND = 200  # keeps a command line short enough for Windows
 # Fixed, so that the same files give the same commit, and a build that embeds it stays cached.
 FIXED_AUTHOR = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "kerneldelta"), ("EMAIL", "none"), ("DATE", "2000-01-01T00:00:00Z"))
+    "GIT_AUTHOR_NAME": "kerneldelta",
+    "GIT_AUTHOR_EMAIL": "none",
+    "GIT_AUTHOR_DATE": "2000-01-01T00:00:00Z",
+    "GIT_COMMITTER_NAME": "kerneldelta",
+    "GIT_COMMITTER_EMAIL": "none",
+    "GIT_COMMITTER_DATE": "2000-01-01T00:00:00Z",
 }
+SUBMODULE_MODE = "160000"  # of its entry in the index
 
 
 class GitError(InputError):
@@ -33,10 +37,16 @@ class GitError(InputError):
 
 
 def git(folder: Path, *arguments: str | Path, env: Mapping[str, str] | None = None) -> str:
-    options = [word for setting in _SETTINGS for word in ("-c", setting)]
-    variables = {**environment.for_git(), **_QUIET, **(env or {})}
+    """Runs git in the folder and returns its output. Raises GitError if git fails."""
+    argv = ["git"]
+    for setting in _SETTINGS:
+        argv += ["-c", setting]
+    argv += [str(argument) for argument in arguments]
+    variables = environment.for_git() | _QUIET
+    if env:
+        variables.update(env)
     try:
-        result = child.capture(child.Command(["git", *options, *map(str, arguments)], folder, variables))
+        result = child.capture(child.Command(argv, folder, variables))
     except FileNotFoundError as error:
         raise InputError(f"cannot run git in {folder}: {error.strerror}: {error.filename}") from error
     if result.code != 0:
@@ -45,7 +55,7 @@ def git(folder: Path, *arguments: str | Path, env: Mapping[str, str] | None = No
 
 
 def attempt(folder: Path, *arguments: str | Path) -> str | None:
-    """For a question to which git's failure is the answer no."""
+    """Runs git and returns its output, or None if it fails: for questions where failure means no."""
     try:
         return git(folder, *arguments)
     except GitError:
@@ -53,21 +63,29 @@ def attempt(folder: Path, *arguments: str | Path) -> str | None:
 
 
 def find_commit(folder: Path, name: str) -> str | None:
-    found = attempt(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
-    return found and attempt(folder, "rev-parse", "--verify", "--quiet", f"{found}^{{commit}}")
+    """The hash of the commit that a name stands for; None if there is no such commit."""
+    object_hash = attempt(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
+    if not object_hash:
+        return None
+    return attempt(folder, "rev-parse", "--verify", "--quiet", f"{object_hash}^{{commit}}")
 
 
 def submodules(folder: Path, env: Mapping[str, str] | None = None) -> dict[str, str]:
     """The commit that the index names for each submodule path."""
-    entries = (
-        entry.partition("\t") for entry in git(folder, "ls-files", "--stage", "-z", env=env).split("\0")
-    )
-    return {path: stage.split()[1] for stage, _, path in entries if stage.startswith("160000")}
+    commits = {}
+    for entry in git(folder, "ls-files", "--stage", "-z", env=env).split("\0"):
+        fields, _, path = entry.partition("\t")
+        if fields.startswith(SUBMODULE_MODE):
+            _mode, commit, _stage = fields.split()
+            commits[path] = commit
+    return commits
 
 
 def update_index(folder: Path, option: str, paths: Sequence[str], env: Mapping[str, str]) -> None:
-    for start in range(0, len(paths), _FILES_A_COMMAND):
-        git(folder, "update-index", option, "--", *paths[start : start + _FILES_A_COMMAND], env=env)
+    """Runs `git update-index` with one option on any number of paths."""
+    for start in range(0, len(paths), _FILES_PER_COMMAND):
+        batch = paths[start : start + _FILES_PER_COMMAND]
+        git(folder, "update-index", option, "--", *batch, env=env)
 
 
 def internal_path(folder: Path, name: str) -> Path:

@@ -27,7 +27,7 @@ class Recipe:
 
 
 def runner_variables(runner: Runner, *layers: Mapping[str, str]) -> dict[str, str]:
-    """Our own variables, then each layer, whose values may refer to what came before."""
+    """The KERNELDELTA_ variables with each layer over them. A value may refer to those before it."""
     variables = {
         "KERNELDELTA_INCLUDE": str(kernels_folder()),
         "KERNELDELTA_ARCH": runner.arch,
@@ -42,24 +42,35 @@ def runner_variables(runner: Runner, *layers: Mapping[str, str]) -> dict[str, st
 
 
 def split_command(line: str, variables: Mapping[str, str]) -> list[str]:
-    """Splits first, so that a value with spaces stays one argument. An empty value is no argument."""
-    pairs = ((word, environment.expand(word, {**os.environ, **variables})) for word in shlex.split(line))
-    return [expanded for word, expanded in pairs if expanded or not word] or [""]
+    """Splits a command line into arguments, and expands the variables in each.
+
+    A value with spaces stays one argument. A word that expands to nothing is dropped, but a literal ""
+    is kept. The result is never an empty list.
+    """
+    known = {**os.environ, **variables}
+    argv = []
+    for word in shlex.split(line):
+        expanded = environment.expand(word, known)
+        if expanded or word == "":
+            argv.append(expanded)
+    return argv or [""]
 
 
 def make_recipe(
     settings: Settings, runner: Runner, suites: Sequence[Suite], own: Mapping[str, str]
 ) -> Recipe:
+    """The recipe for building these suites on a runner. `own` holds the variables of one arm alone."""
     env = runner_variables(runner, settings.build.env, runner.env, own)
     del env["KERNELDELTA_DEVICE"]  # two cards of one machine share their builds
-    written = [*settings.build.steps, *dict.fromkeys(step for suite in suites for step in suite.steps)]
+    written = [*settings.build.steps, *_steps_of(suites)]
     steps = [split_command(step, env) for step in written]
+    programs = [argv[0] for argv in steps]
     versions = toolchain.versions(env)
     key = key_of(
         steps,
         environment.affecting_builds(os.environ) | env,
         versions,
-        toolchain.fingerprint((step[0] for step in steps), env),
+        toolchain.fingerprint(programs, env),
         (kernels_folder() / "probe.hpp").read_text(encoding="utf-8"),
         host.cpu_model(),
         host.cpu_features(),
@@ -67,14 +78,26 @@ def make_recipe(
     return Recipe(written, steps, env, settings.build.timeout, versions, key)
 
 
+def _steps_of(suites: Sequence[Suite]) -> list[str]:
+    """The suites' own build steps in order, each only once."""
+    steps = []
+    for suite in suites:
+        for step in suite.steps:
+            if step not in steps:
+                steps.append(step)
+    return steps
+
+
 def ambient_variables(checkout: Path, cache: Cache, compiler_cache: Path) -> dict[str, str]:
-    """Settings that make a build quicker without changing what it produces."""
+    """The variables that make a build quicker without changing what it produces."""
     defaults = {"CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count() or 1)}
     if shutil.which("ccache"):
-        defaults |= {
-            f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in ("C", "CXX", "HIP", "CUDA")
-        }
-        defaults |= {"CCACHE_DIR": str(compiler_cache), "CCACHE_MAXSIZE": f"{cache.max_bytes // 4000}k"}
-    # These two let one checkout hit what another compiled.
-    shared = {"CCACHE_BASEDIR": str(checkout), "CCACHE_NOHASHDIR": "1"}
-    return {name: os.environ.get(name, value) for name, value in defaults.items()} | shared
+        for language in ("C", "CXX", "HIP", "CUDA"):
+            defaults[f"CMAKE_{language}_COMPILER_LAUNCHER"] = "ccache"
+        defaults["CCACHE_DIR"] = str(compiler_cache)
+        defaults["CCACHE_MAXSIZE"] = f"{cache.max_bytes // 4000}k"  # a quarter of the cache, in kB
+    variables = {name: os.environ.get(name, default) for name, default in defaults.items()}
+    # These two let one checkout reuse what another compiled.
+    variables["CCACHE_BASEDIR"] = str(checkout)
+    variables["CCACHE_NOHASHDIR"] = "1"
+    return variables

@@ -11,6 +11,7 @@ from .diagnostics import read_log
 
 
 def run_steps(commands: Sequence[child.Command], checkout: Path, log: Path, timeout: float) -> Build:
+    """Runs the commands in order until one fails, with their output in the log."""
     started = time.monotonic()
     log.write_bytes(b"")
     build = Build("built", str(checkout), log=str(log))
@@ -21,15 +22,25 @@ def run_steps(commands: Sequence[child.Command], checkout: Path, log: Path, time
         try:
             code = child.run_logged(command, log, timeout)
         except OSError as error:
-            in_checkout = (command.cwd / command.argv[0]).is_relative_to(checkout) and "/" in command.argv[0]
-            build.status = "failed" if in_checkout else "blocked"
+            build.status = "failed" if _is_program_of(checkout, command) else "blocked"
             build.reason = f"cannot run '{command.argv[0]}': {error.strerror}"
             break
         if code != 0:
-            found = read_log(log, checkout)
-            build.status = "blocked" if found.machine_fault else "failed"
-            build.reason = found.machine_fault or f"'{shown[:120]}' {child.describe_exit(code)}"
-            build.excerpt, build.diagnostics = found.excerpt, found.diagnostics
+            summary = read_log(log, checkout)
+            if summary.machine_fault:
+                build.status = "blocked"
+                build.reason = summary.machine_fault
+            else:
+                build.status = "failed"
+                build.reason = f"'{shown[:120]}' {child.describe_exit(code)}"
+            build.excerpt = summary.excerpt
+            build.diagnostics = summary.diagnostics
             break
     build.seconds = round(time.monotonic() - started, 1)
     return build
+
+
+def _is_program_of(checkout: Path, command: child.Command) -> bool:
+    """Whether the program is a file of the checkout. If that cannot run, the machine is not at fault."""
+    program = command.argv[0]
+    return "/" in program and (command.cwd / program).is_relative_to(checkout)

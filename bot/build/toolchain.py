@@ -18,7 +18,9 @@ def versions(env: Mapping[str, str], sandbox: Sandbox | None = None) -> dict[str
     """The version of each tool that a build finds with these variables, in the sandbox if one is given."""
     variables = {**os.environ, **env}
     commands = {name: [name] for name in _PROGRAMS}
-    commands |= {name: shlex.split(variables[name]) for name in _COMPILER_VARIABLES if variables.get(name)}
+    for name in _COMPILER_VARIABLES:
+        if variables.get(name):
+            commands[name] = shlex.split(variables[name])
     found = {name: _version(argv, env, sandbox) for name, argv in commands.items()}
     rocm = Path(variables.get("ROCM_PATH", "/opt/rocm")) / ".info/version"
     if rocm.is_file() and (sandbox is None or sandbox.can_see(rocm)):
@@ -28,27 +30,41 @@ def versions(env: Mapping[str, str], sandbox: Sandbox | None = None) -> dict[str
 
 def differences(outside: Mapping[str, str], inside: Mapping[str, str]) -> str:
     """Says which tools the sandbox lacks or has another version of; empty if there are none."""
-    return "; ".join(
-        f"{name} is {version} outside, and {inside.get(name, 'missing')} inside"
-        for name, version in outside.items()
-        if inside.get(name) != version
-    )
+    clauses = []
+    for name, version in outside.items():
+        if inside.get(name) != version:
+            clauses.append(f"{name} is {version} outside, and {inside.get(name, 'missing')} inside")
+    return "; ".join(clauses)
 
 
 def fingerprint(programs: Iterable[str], env: Mapping[str, str]) -> dict[str, list[object]]:
-    """The file behind each program outside the checkout: a rebuilt compiler can keep its version."""
+    """The path, size and time of the file behind each program outside the checkout.
+
+    The version is not enough, since a rebuilt compiler can keep it.
+    """
     variables = {**os.environ, **env}
-    compilers = [word for name in _COMPILER_VARIABLES for word in shlex.split(variables.get(name, ""))]
-    found: dict[str, list[object]] = {}
-    for program in {*_PROGRAMS, *compilers, *programs}:
-        outside = Path(program).is_absolute() or Path(program).name == program
-        if outside and (path := shutil.which(program, path=variables.get("PATH"))):
+    candidates = {*_PROGRAMS, *programs}
+    for name in _COMPILER_VARIABLES:
+        candidates.update(shlex.split(variables.get(name, "")))
+    files: dict[str, list[object]] = {}
+    for program in candidates:
+        if _is_relative_path(program):  # it lies in the checkout
+            continue
+        path = shutil.which(program, path=variables.get("PATH"))
+        if path:
             status = Path(path).stat()
-            found[program] = [Path(path).resolve(), status.st_size, status.st_mtime_ns]
-    return found
+            files[program] = [Path(path).resolve(), status.st_size, status.st_mtime_ns]
+    return files
+
+
+def _is_relative_path(program: str) -> bool:
+    """Whether the program is named by a relative path, and not by an absolute one or a bare name."""
+    path = Path(program)
+    return not path.is_absolute() and path.name != program
 
 
 def _version(argv: list[str], env: Mapping[str, str], sandbox: Sandbox | None) -> str:
+    """The first two lines of `--version` that hold a version number; empty if the tool is missing."""
     if sandbox:  # `env` looks the name up inside, as a build system would
         command = child.Command(["env", *argv, "--version"], Path("/"), env, sandbox)
     else:

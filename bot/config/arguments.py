@@ -11,18 +11,21 @@ from .load import explain
 from .values import Grid, Threshold, Variables
 
 T = TypeVar("T")
+_SECONDS_BY_UNIT = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
 
 def parse_grid(words: Iterable[str], option: str) -> dict[str, tuple[str, ...]]:
-    """`n=48,64` and the like; a key that is given twice gets both sets of values."""
+    """Turns words such as `n=48,64` into a grid. A key that is given twice gets both sets of values."""
     axes: dict[str, list[str]] = {}
-    for key, values in _pairs(words, option, "n=48,64"):
-        axes.setdefault(key, []).extend(value.strip() for value in values.rstrip(", ").split(","))
+    for key, listed in _pairs(words, option, "n=48,64"):
+        values = [value.strip() for value in listed.rstrip(", ").split(",")]
+        axes.setdefault(key, []).extend(values)
     return _validated(TypeAdapter(Grid), axes, option)
 
 
 def parse_variables(words: Iterable[str], option: str) -> dict[str, str]:
-    return _validated(TypeAdapter(Variables), dict(_pairs(words, option, "NAME=value")), option)
+    variables = dict(_pairs(words, option, "NAME=value"))
+    return _validated(TypeAdapter(Variables), variables, option)
 
 
 def parse_threshold(text: str | None) -> float | None:
@@ -36,20 +39,25 @@ def parse_threshold(text: str | None) -> float | None:
 
 
 def parse_duration(text: str | None, option: str) -> float | None:
-    """In seconds."""
+    """Turns a time such as `90s`, `10m` or `1.5h` into seconds. A bare number is in seconds."""
     if text is None:
         return None
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h)?", text.strip())
-    if not match or not float(match[1]):
+    if match is None or float(match[1]) == 0:
         raise InputError(f"{option}: '{text}' is not a time such as 90s, 10m or 1.5h")
-    return float(match[1]) * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
+    unit = match[2] or "s"
+    return float(match[1]) * _SECONDS_BY_UNIT[unit]
 
 
 def parse_shard(text: str | None) -> tuple[int, int]:
+    """Turns `2/3` into the shard's number and the count of shards. The default is the only shard."""
     match = re.fullmatch(r"(\d{1,2})/(\d{1,2})", text or "1/1")
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise InputError(f"--shard: '{text}' should look like 2/3, for the second of three")
-    return int(match[1]), int(match[2])
+    if match:
+        number = int(match[1])
+        count = int(match[2])
+        if 1 <= number <= count:
+            return number, count
+    raise InputError(f"--shard: '{text}' should look like 2/3, for the second of three")
 
 
 def _pairs(words: Iterable[str], option: str, example: str) -> Iterable[tuple[str, str]]:

@@ -12,9 +12,10 @@ _LONGEST_LABEL = 50  # GitHub's limit
 
 
 def _check_label(label: str) -> str:
-    if label and (
-        VERDICT_FIELD not in label or len(label.replace(VERDICT_FIELD, "inconclusive")) > _LONGEST_LABEL
-    ):
+    if not label:
+        return label
+    longest = label.replace(VERDICT_FIELD, "inconclusive")
+    if VERDICT_FIELD not in label or len(longest) > _LONGEST_LABEL:
         raise ValueError(f"must hold {VERDICT_FIELD} and at most 38 other characters, or be empty")
     return label
 

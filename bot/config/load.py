@@ -31,7 +31,7 @@ def presets() -> dict[str, Path]:
 
 
 def load(name: str = DEFAULT_CONFIG) -> Settings:
-    """`name` is a file or a preset."""
+    """Reads the settings from the file of that name, or else from the preset."""
     path = Path(name) if Path(name).is_file() else presets().get(name)
     if path is None:
         raise InputError(
@@ -45,16 +45,25 @@ def load(name: str = DEFAULT_CONFIG) -> Settings:
 
 
 def parse(content: bytes, name: str) -> Settings:
+    """Turns a config's text into settings. `name` is for error messages."""
     document = _with_preset(_read_toml(content, name), name)
     for suite in _entries(document.get("suite")):
         suite.setdefault("kind", DEFAULT_KIND)
-    for runner in _entries(document.get("runner")):
-        if document.get("any_amd_card") and is_amd_target(str(runner.get("name"))):
-            runner.update(entry_for_amd_card(runner["name"]) | runner)
+    if document.get("any_amd_card"):
+        for runner in _entries(document.get("runner")):
+            _fill_in_amd_card(runner)
     try:
         return Settings.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{name}: {explain(error.errors()[0], document)}") from error
+
+
+def _fill_in_amd_card(runner: Document) -> None:
+    """Gives a runner with a name such as gfx1101 that card's `arch` and labels, unless it has its own."""
+    if not is_amd_target(str(runner.get("name"))):
+        return
+    for key, value in entry_for_amd_card(runner["name"]).items():
+        runner.setdefault(key, value)
 
 
 def _read_toml(content: bytes, name: str) -> Document:
@@ -71,6 +80,7 @@ def _read_toml(content: bytes, name: str) -> Document:
 
 
 def _with_preset(document: Document, name: str) -> Document:
+    """The document merged over the preset that it extends, if it extends one."""
     parent = document.get("extends")
     if not parent or not isinstance(parent, str):
         return document
@@ -81,16 +91,22 @@ def _with_preset(document: Document, name: str) -> Document:
         runner.setdefault("template", False)
     merged = _merge_tables(preset, document)
     for key in _NAMED_ENTRIES:
-        if (own := _entries(document.get(key))) and own == document[key]:
+        own = _entries(document.get(key))
+        # Anything but a list of tables is left as it is, for validation to refuse.
+        if own and own == document[key]:
             merged[key] = _merge_by_name(preset.get(key, []), own)
     return merged
 
 
 def _entries(value: object) -> list[Document]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+    """The tables in a list that is not yet validated; none if the value is no list."""
+    if not isinstance(value, list):
+        return []
+    return [entry for entry in value if isinstance(entry, dict)]
 
 
 def _merge_tables(parent: Document, child: Document) -> Document:
+    """The parent with the child's keys over it, at every depth. One grid applies to each inherited grid."""
     merged = parent | child
     for key, value in child.items():
         inherited = parent.get(key)
@@ -102,44 +118,55 @@ def _merge_tables(parent: Document, child: Document) -> Document:
 
 
 def _merge_by_name(inherited: list[Document], own: list[Document]) -> list[Document]:
-    merged, added = list(inherited), []
-    unclaimed = {entry["name"]: index for index, entry in enumerate(inherited)}
+    """The inherited entries, each merged with the first own entry of its name, and then the other ones."""
+    merged = list(inherited)
+    unmatched = {entry["name"]: index for index, entry in enumerate(inherited)}
     for entry in own:
-        if (index := unclaimed.pop(str(entry.get("name")), None)) is None:
-            added.append(entry)
+        index = unmatched.pop(str(entry.get("name")), None)
+        if index is None:
+            merged.append(entry)
         else:
             merged[index] = _merge_tables(merged[index], entry)
-    return merged + added
+    return merged
 
 
 def explain(error: ErrorDetails, document: object) -> str:
-    """A validation error in the words of the file: `suite 'mul_mat': grid.n: ...`."""
+    """Describes a validation error in the words of the file: `suite 'mul_mat': grid.n: ...`."""
     place = _place(error["loc"], document)
+    complaint = _complaint(error, place)
+    return f"{place}: {complaint}" if place else complaint
+
+
+def _complaint(error: ErrorDetails, place: str) -> str:
     context = error.get("ctx", {})
     if error["type"] == "missing":
-        what = f"missing key '{error['loc'][-1]}'"
-    elif error["type"] == "union_tag_invalid":
+        return f"missing key '{error['loc'][-1]}'"
+    if error["type"] == "union_tag_invalid":
         kinds = [kind.strip("' ") for kind in context["expected_tags"].split(",")]
-        what = f"kind: unknown kind '{context['tag']}'; {suggestion(context['tag'], kinds)}"
-    elif error["type"] == "value_error":
-        what = str(context["error"])
-    elif error["type"] == "tuple_type" and place in _NAMED_ENTRIES:
-        what = f"write [[{place}]], with two pairs of brackets"
-    else:
-        expected = _EXPECTED.get(error["type"], error["msg"].removeprefix("Input "))
-        what = f"{expected} (found {error['input']!r:.60})"
-    return f"{place}: {what}" if place else what
+        return f"kind: unknown kind '{context['tag']}'; {suggestion(context['tag'], kinds)}"
+    if error["type"] == "value_error":
+        return str(context["error"])
+    if error["type"] == "tuple_type" and place in _NAMED_ENTRIES:
+        return f"write [[{place}]], with two pairs of brackets"
+    expected = _EXPECTED.get(error["type"], error["msg"].removeprefix("Input "))
+    found = repr(error["input"])[:60]
+    return f"{expected} (found {found})"
 
 
 def _place(location: tuple[int | str, ...], node: Any) -> str:
-    """Follows the location through the document, leaving out the steps that only the schema has."""
+    """Names a location as the document has it, without the steps that only the schema has."""
     place = ""
     for step in location:
         if isinstance(node, list) and isinstance(step, int):
             node = node[step]
             name = node.get("name") if isinstance(node, dict) else None
-            place += f" '{name}': " if name else f"[{step + 1}]"
+            if name:
+                place += f" '{name}': "
+            else:
+                place += f"[{step + 1}]"
         elif isinstance(node, dict) and step in node:
             node = node[step]
-            place += f".{step}" if place and not place.endswith(" ") else str(step)
+            if place and not place.endswith(" "):
+                place += "."
+            place += str(step)
     return place.removesuffix(": ")

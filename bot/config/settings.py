@@ -50,6 +50,7 @@ class Runner(Section):
 
 
 def entry_for_amd_card(name: str) -> dict[str, object]:
+    """The `[[runner]]` entry that a name such as gfx1101 stands for under `any_amd_card`."""
     return {"name": name, "arch": name, "labels": ["self-hosted", name]}
 
 
@@ -104,15 +105,17 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        runners = [runner.name for runner in self.runner]
-        for section, names in (("suite", [suite.name for suite in self.suite]), ("runner", runners)):
-            for name, count in Counter(names).items():
-                if count > 1:
-                    raise ValueError(f"{count} [[{section}]] entries are named '{name}'")
+        _require_unique("suite", [suite.name for suite in self.suite])
+        _require_unique("runner", [runner.name for runner in self.runner])
         for suite in self.suite:
             for name in suite.runners:
                 if self.find_runner(name) is None:
-                    raise ValueError(
-                        f"suite '{suite.name}': no runner '{name}'; {self.advice_on_runner(name)}"
-                    )
+                    advice = self.advice_on_runner(name)
+                    raise ValueError(f"suite '{suite.name}': no runner '{name}'; {advice}")
         return self
+
+
+def _require_unique(section: str, names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{count} [[{section}]] entries are named '{name}'")

@@ -1,5 +1,6 @@
 """The `[[suite]]` entries: one class for each kind."""
 
+from collections.abc import Iterable
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -65,8 +66,9 @@ class Suite(Section):
 
     @property
     def grids(self) -> list[dict[str, tuple[str, ...]]]:
-        """Each grid with its `op` axis."""
-        return [({"op": (self.op,)} if self.op else {}) | grid for grid in self.grid]
+        """Each grid with its `op` axis. A grid's own `op` takes the place of the suite's."""
+        op_axis: dict[str, tuple[str, ...]] = {"op": (self.op,)} if self.op else {}
+        return [op_axis | grid for grid in self.grid]
 
 
 class GridSuite(Suite):
@@ -74,21 +76,24 @@ class GridSuite(Suite):
 
     @model_validator(mode="after")
     def _check_axes(self) -> Self:
-        if any("op" not in grid for grid in self.grids):
-            raise ValueError("missing key 'op'")
-        axes = {axis for grid in self.grids for axis in grid}
-        named = {"table": [self.table.rows, self.table.columns], "cells": [*_rule_axes(self)]}
-        for key, names in named.items():
-            for name in filter(None, names):
-                if name not in axes:
-                    raise ValueError(f"{key}: the grid has no '{name}'; {suggestion(name, axes)}")
+        axes: set[str] = set()
+        for grid in self.grids:
+            if "op" not in grid:
+                raise ValueError("missing key 'op'")
+            axes.update(grid)
+        _require_axes("table", [self.table.rows, self.table.columns], axes)
+        for rule in self.cells:
+            _require_axes("cells", rule.where.keys(), axes)
         if self.table.rows and self.table.rows == self.table.columns:
             raise ValueError("table: rows and columns must differ")
         return self
 
 
-def _rule_axes(suite: Suite) -> list[str]:
-    return [axis for rule in suite.cells for axis in rule.where]
+def _require_axes(key: str, names: Iterable[str], axes: set[str]) -> None:
+    """Refuses a name under `key` that is not an axis of the grid. An empty name is one that is not set."""
+    for name in names:
+        if name and name not in axes:
+            raise ValueError(f"{key}: the grid has no '{name}'; {suggestion(name, axes)}")
 
 
 class ProbeSuite(GridSuite):

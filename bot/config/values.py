@@ -18,16 +18,21 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
+        if not isinstance(table, dict):
+            return table
+        for key in table:
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'; {suggestion(key, cls.model_fields)}")
         return table
 
 
 def _as_text(value: object) -> object:
+    """A number or a boolean as TOML writes it; any other value unchanged."""
     if isinstance(value, bool):
         return str(value).lower()
-    return str(value) if isinstance(value, int | float) else value
+    if isinstance(value, int | float):
+        return str(value)
+    return value
 
 
 def _as_list(value: object) -> object:
@@ -49,13 +54,15 @@ def _check_variable_name(name: str) -> str:
 def _check_word(word: str) -> str:
     if not re.fullmatch(r"\S{1,200}", word) or not word.isprintable():
         raise ValueError(f"{word!r} must be 1 to 200 characters without spaces")
-    if (numbers := as_range(word)) is not None and not numbers:
+    numbers = as_range(word)
+    if numbers is not None and not numbers:
         raise ValueError(f"the range '{word}' is empty: write the lower end first")
     return word
 
 
 def _check_size(grid: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    if (size := grid_size(grid)) > MAX_CELLS:
+    size = grid_size(grid)
+    if size > MAX_CELLS:
         raise ValueError(f"{size:,} cells are over the limit of {MAX_CELLS:,}")
     return grid
 
@@ -64,7 +71,9 @@ def _check_command(command: str) -> str:
     words = shlex.split(command)
     if not words or "\0" in command:
         raise ValueError("the command is empty or holds a NUL")
-    if operators := _SHELL_OPERATORS.intersection(shlex.split(command, posix=False)):
+    words_with_quotes = shlex.split(command, posix=False)  # a quoted operator is an ordinary argument
+    operators = _SHELL_OPERATORS.intersection(words_with_quotes)
+    if operators:
         raise ValueError(
             f"'{min(operators)}' needs a shell, and commands run without one: "
             "use separate steps, or sh -c '...'"
