@@ -24,30 +24,29 @@ def real_hip():
 
 @pytest.fixture(scope="session")
 def stand_in_libraries(tmp_path_factory):
-    """Whatever else pyhip looks up does nothing, and succeeds."""
-    pyhip = importlib.util.find_spec("pyhip") or missing("needs pyhip-interface")
+    """Builds stand-ins for HIP's runtime and compiler, each in a folder of its own name."""
+    pyhip = importlib.util.find_spec("pyhip")
+    if pyhip is None:
+        missing("needs pyhip-interface")
     if not Path("/usr/include/hip/hip_runtime_api.h").exists():
         missing("needs libamdhip64-dev")
+    bindings = Path(pyhip.origin).parent
     root = tmp_path_factory.mktemp("stand-in")
     (root / "compiler.c").write_text(QUICK_COMPILER)
-    sources = {"libamdhip64": Path(__file__).with_name("stand_in_hip.cpp"), "libhiprtc": root / "compiler.c"}
-    for (library, source), module in zip(sources.items(), ("hip.py", "hiprtc.py"), strict=True):
-        names = set(re.findall(r"_libhip\w*\.(hip\w+)", Path(pyhip.origin).with_name(module).read_text()))
-        (root / "rest.c").write_text(
-            "".join(f"__attribute__((weak)) int {n}() {{ return 0; }}\n" for n in names)
-        )
-        (root / library).mkdir()
-        command = [
-            require("gcc"),
-            "-O2",
-            "-shared",
-            "-fPIC",
-            "-D__HIP_PLATFORM_AMD__",
-            source,
-            root / "rest.c",
-        ]
-        subprocess.run([*command, "-lstdc++", "-o", root / library / f"{library}.so"], check=True)
+    build_stand_in(root / "libamdhip64", Path(__file__).with_name("stand_in_hip.cpp"), bindings / "hip.py")
+    build_stand_in(root / "libhiprtc", root / "compiler.c", bindings / "hiprtc.py")
     return root
+
+
+def build_stand_in(folder, source, binding):
+    """Compiles a library in which any other function that the binding looks up does nothing, and succeeds."""
+    folder.mkdir()
+    names = set(re.findall(r"_libhip\w*\.(hip\w+)", binding.read_text()))
+    stubs = folder / "stubs.c"
+    stubs.write_text("".join(f"__attribute__((weak)) int {name}() {{ return 0; }}\n" for name in names))
+    options = ["-O2", "-shared", "-fPIC", "-D__HIP_PLATFORM_AMD__"]
+    library = folder / f"{folder.name}.so"
+    subprocess.run([require("gcc"), *options, source, stubs, "-lstdc++", "-o", library], check=True)
 
 
 @pytest.fixture

@@ -29,16 +29,20 @@ def test_the_real_hiprtc_compiles_the_canaries_to_the_intended_instructions(real
     assert names == {kernel.name: arch for kernel in KERNELS}
     counts = instructions.count_by_function(Programs(None).disassemble(code_object, names))
     steps = 6 if arch.startswith("gfx9") else 5
-    assert (counts["sum_by_shuffle"]["ds_bpermute"], counts["sum_by_shuffle"]["DPP"]) == (steps, 0)
-    assert (counts["sum_by_dpp"]["ds_bpermute"], counts["sum_by_dpp"]["DPP"]) == (steps - 4, 4)
+    assert counts["sum_by_shuffle"]["ds_bpermute"] == steps
+    assert counts["sum_by_shuffle"]["DPP"] == 0
+    assert counts["sum_by_dpp"]["ds_bpermute"] == steps - 4
+    assert counts["sum_by_dpp"]["DPP"] == 4
     assert counts["multiply_add"]["vector"] >= 32
 
 
 def test_the_whole_path_with_the_real_compiler_on_a_wave_of_64(stand_in, real_hip):
     health = canary.examine(0, stand_in(arch="gfx906:sramecc+:xnack-", compiler=real_hip))
-    assert (health.stage, health.error) == ("done", "")
+    assert health.stage == "done"
+    assert health.error == ""
     assert health.devices == [canary.Device("Stand-in", "gfx906", 64, 16 << 30)]
-    assert [(result.name, result.wrong) for result in health.results] == [(each.name, 0) for each in KERNELS]
+    assert [result.name for result in health.results] == [kernel.name for kernel in KERNELS]
+    assert [result.wrong for result in health.results] == [0] * len(KERNELS)
     assert health.results[0].rate == pytest.approx(2 * 64 * 2**20 / 1e-3 / 1e9)
 
 
@@ -70,7 +74,8 @@ def test_a_hung_gpu_cannot_measure_and_leaves_no_process(stand_in, monkeypatch):
     monkeypatch.setattr(canary, "TIMEOUT", 5)
     with pytest.raises(CannotMeasure, match="did not answer within 5 s"):
         canary.require_healthy("gfx1151", "", stand_in("hangs"))
-    assert not [each for each in psutil.Process().children() if "hip_child" in " ".join(each.cmdline())]
+    for child in psutil.Process().children():
+        assert "hip_child" not in " ".join(child.cmdline())
 
 
 @pytest.mark.parametrize(
@@ -99,16 +104,18 @@ def test_without_a_runtime_there_is_a_warning(tmp_path):
 
 
 def test_a_runtime_that_has_only_versioned_names_is_loaded(stand_in_libraries, tmp_path):
-    (libraries := tmp_path / "rocm/lib").mkdir(parents=True)
+    libraries = tmp_path / "rocm/lib"
+    libraries.mkdir(parents=True)
     for name in ("libamdhip64", "libhiprtc"):
         shutil.copy(stand_in_libraries / name / f"{name}.so", libraries / f"{name}.so.7")
     variables = {"ROCM_PATH": str(libraries.parent), "STAND_IN_GPU": "", "STAND_IN_ARCH": "gfx1151"}
     assert canary.examine(0, variables).stage == "done"
 
 
-def test_without_pyhip_there_is_a_warning(tmp_path):
+def test_without_pyhip_there_is_a_warning(tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['pyhip'] = None")
-    assert "pyhip is not installed" in canary.require_healthy("gfx1151", "", {"PYTHONPATH": str(tmp_path)})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert "pyhip is not installed" in canary.require_healthy("gfx1151", "", {})
 
 
 def test_a_vulkan_device_is_not_asked_through_hip(stand_in):

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.programs import require, require_namespaces
@@ -25,8 +26,13 @@ def configure(env, arch="gfx906", top=""):
 
 
 def findings(result):
-    assert all(each["fix"] for each in result.json["findings"] if each["status"] in ("warning", "problem"))
-    return {each["check"]: (each["status"], each["detail"]) for each in result.json["findings"]}
+    """The findings by their check, after asserting that each warning and each problem has a fix."""
+    by_check = {}
+    for finding in result.json["findings"]:
+        if finding["status"] in ("warning", "problem"):
+            assert finding["fix"]
+        by_check[finding["check"]] = SimpleNamespace(**finding)
+    return by_check
 
 
 def test_a_sound_amd_runner_is_fit_and_no_setting_is_changed(kd, machine, stand_in, tmp_path):
@@ -34,10 +40,12 @@ def test_a_sound_amd_runner_is_fit_and_no_setting_is_changed(kd, machine, stand_
     configure(stand_in(arch="gfx906"))
     result = kd("doctor", "--quick", "--format", "json")
     found = findings(result)
-    assert (result.code, result.json["fit"]) == (0, True)
-    assert found["devices"] == ("ok", "HIP 6.3; 0: Stand-in, gfx906, wave64, 16 GiB")
-    assert found["sensors"] == ("ok", "amdgpu: no MHz, 40 °C, 21 W")
-    assert {found[check][0] for check in ("access", "canaries", "other users", "performance level")} == {"ok"}
+    assert result.code == 0
+    assert result.json["fit"] is True
+    assert found["devices"].detail == "HIP 6.3; 0: Stand-in, gfx906, wave64, 16 GiB"
+    assert found["sensors"].detail == "amdgpu: no MHz, 40 °C, 21 W"
+    for check in ("devices", "sensors", "access", "canaries", "other users", "performance level"):
+        assert found[check].status == "ok"
     assert {name: (tmp_path / "root" / name).read_text() for name in AMD_MACHINE} == AMD_MACHINE
 
 
@@ -60,8 +68,8 @@ def test_each_fault_is_found_and_has_a_fix(kd, machine, stand_in, files, env, ch
     machine(AMD_MACHINE | files)
     configure(stand_in(arch="gfx906") | env)
     result = kd("doctor", "--quick", "--format", "json")
-    assert findings(result)[check][0] == status
-    assert words in findings(result)[check][1]
+    assert findings(result)[check].status == status
+    assert words in findings(result)[check].detail
     assert result.code == (3 if status == "problem" else 0)
 
 
@@ -77,21 +85,21 @@ def test_an_amd_runner_without_its_driver_is_unfit_and_nothing_is_measured(kd, m
 def test_rocm_under_wsl_is_said_to_be_unsupported(kd, machine):
     machine({"dev/dxg": ""})
     configure({})
-    status, detail = findings(kd("doctor", "--quick", "--format", "json"))["access"]
-    assert status == "problem"
-    assert "ROCm under WSL is not supported" in detail
+    access = findings(kd("doctor", "--quick", "--format", "json"))["access"]
+    assert access.status == "problem"
+    assert "ROCm under WSL is not supported" in access.detail
 
 
 def test_a_toolchain_that_the_sandbox_or_the_service_would_miss_is_named(kd, machine, own_rocm, monkeypatch):
     require_namespaces()
     configure({}, "cpu")
     found = findings(kd("doctor", "--quick", "--format", "json"))
-    assert "hipcc is HIP version: 9.9 outside" in found["sandbox toolchain"][1]
-    assert "PATH (for " in found["service"][1]
+    assert "hipcc is HIP version: 9.9 outside" in found["sandbox toolchain"].detail
+    assert "PATH (for " in found["service"].detail
     monkeypatch.setenv("ROCM_PATH", str(own_rocm))
     found = findings(kd("doctor", "--quick", "--format", "json"))
-    assert "hipcc" not in found["sandbox toolchain"][1]
-    assert "ROCM_PATH" in found["service"][1]
+    assert "hipcc" not in found["sandbox toolchain"].detail
+    assert "ROCM_PATH" in found["service"].detail
 
 
 def test_a_missing_sandbox_and_a_small_disk_are_warnings(kd, machine, monkeypatch, tmp_path):
@@ -119,14 +127,15 @@ def test_a_missing_sandbox_and_a_small_disk_are_warnings(kd, machine, monkeypatc
 def test_bad_usage_is_refused(kd, options, message):
     configure({})
     result = kd("doctor", *options)
-    assert (result.code, message in result.err) == (2, True)
+    assert result.code == 2
+    assert message in result.err
 
 
 @pytest.mark.alone
 def test_without_a_config_or_a_gpu_the_cpus_noise_is_measured(kd, machine):
     found = findings(kd("doctor", "--format", "json"))
-    assert found["devices"][0] == "warning"
-    assert "on 6 shapes of one build against itself on cpu" in found["noise floor"][1]
+    assert found["devices"].status == "warning"
+    assert "on 6 shapes of one build against itself on cpu" in found["noise floor"].detail
 
 
 def test_the_full_trial_builds_with_hipcc_and_does_not_pass_a_demo_that_cannot_run(kd, machine, stand_in):

@@ -12,8 +12,11 @@ def nvidia(tmp_path, monkeypatch, machine):
     """Puts the real bindings on a stand-in driver, whose card 1 is in this state."""
 
     def install(watts=70, reasons=0, pid=0, old_driver=False):
-        library, source = tmp_path / "libnvidia-ml.so.1", Path(__file__).with_name("stand_in_nvml.c")
-        options = ["-shared", "-fPIC", "-pthread", *(["-DOLD_DRIVER"] if old_driver else [])]
+        library = tmp_path / "libnvidia-ml.so.1"
+        source = Path(__file__).with_name("stand_in_nvml.c")
+        options = ["-shared", "-fPIC", "-pthread"]
+        if old_driver:
+            options.append("-DOLD_DRIVER")
         subprocess.run([require("gcc"), *options, source, "-o", library], check=True)
         (tmp_path / "card").write_text(f"{watts} {reasons:x} {pid}\n")
         monkeypatch.setenv("STAND_IN_CARD", str(tmp_path / "card"))

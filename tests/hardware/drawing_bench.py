@@ -12,7 +12,8 @@ OPTIONS = dict(zip(sys.argv[1::2], sys.argv[2::2], strict=True))
 with Path(os.environ["STAND_IN_CARD"]).open("r+") as card:
     card.write(f"{BEHAVIOUR['watts']} 0 {os.getpid()}\n")
 for option, key in (("-p", "n_prompt"), ("-n", "n_gen")):
-    if tokens := int(OPTIONS[option]):
+    tokens = int(OPTIONS[option])
+    if tokens:
         samples = [tokens * BEHAVIOUR["ns"]] * int(OPTIONS["-r"])
         time.sleep(sum(samples) / 1e9)
         print(json.dumps({"gpu_info": "stand-in", key: tokens, "samples_ns": samples}), flush=True)

@@ -17,9 +17,12 @@ def draw(watts):
 print('@kd {"protocol": 1, "device": "stand-in"}', flush=True)
 for line in sys.stdin:
     request, *words = line.split()
-    reply = {"ok": True} if request == "prepare" else {"error": 0, "limit": 1}
-    if request == "time":
+    if request == "prepare":
+        reply = {"ok": True}
+    elif request == "time":
         reply = {"ns": int(words[0]) * BEHAVIOUR.get("ns", 100_000)}
         draw(BEHAVIOUR.get("watts", 300))
         time.sleep(reply["ns"] / 1e9)
+    else:
+        reply = {"error": 0, "limit": 1}
     print("@kd", json.dumps(reply), flush=True)

@@ -30,11 +30,11 @@ def sensor_of(machine):
 
 @pytest.mark.parametrize(("before", "during"), [(10, 100), (120, 60), (80, 80)])
 def test_the_true_power_is_recovered_from_a_reading_that_is_still_on_its_way(before, during):
-    times = [1.1 + step / 10 for step in range(10)]
-    readings = [
-        (when, SensorReading(during + (before - during) * math.exp(-when), filter_seconds=1))
-        for when in times
-    ]
+    readings = []
+    for step in range(10):
+        when = 1.1 + step / 10
+        watts = during + (before - during) * math.exp(-when)
+        readings.append((when, SensorReading(watts, filter_seconds=1)))
     assert mean_watts(readings) == pytest.approx(during, rel=0.01)
 
 

@@ -29,7 +29,8 @@ def run_on(kd, project, nvidia):
 def test_joules_an_execution_are_what_the_card_drew(run_on):
     data, report = run_on("1", {"ns": 150_000, "watts": 500})
     joules = data["cells"][0]["joules"]
-    assert (joules["base"], joules["head"]) == pytest.approx((0.030, 0.075), rel=0.1)
+    assert joules["base"] == pytest.approx(0.030, rel=0.1)
+    assert joules["head"] == pytest.approx(0.075, rel=0.1)
     assert joules["interval_pct"][0] < joules["more_pct"] < joules["interval_pct"][1]
     assert "**Energy** +1" in report
     assert "mJ an execution" in report
@@ -49,7 +50,8 @@ def test_with_energy_turned_off_throttling_is_still_reported(run_on):
 
 
 def test_with_no_sensor_energy_is_not_measured(run_on):
-    assert "not measured (no power sensor)" in run_on("7", {"ns": 150_000})[1]
+    _, report = run_on("7", {"ns": 150_000})
+    assert "not measured (no power sensor)" in report
 
 
 def test_joules_a_token_are_what_the_card_drew(kd, project, nvidia):
@@ -62,5 +64,6 @@ def test_joules_a_token_are_what_the_card_drew(kd, project, nvidia):
     project.commit({"ns": 1_500_000, "watts": 500})
     result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", "--out", "out")
     joules = result.json["cells"][0]["joules"]
-    assert (joules["base"], joules["head"]) == pytest.approx((0.3, 0.75), rel=0.1)
+    assert joules["base"] == pytest.approx(0.3, rel=0.1)
+    assert joules["head"] == pytest.approx(0.75, rel=0.1)
     assert "mJ a token" in Path("out/report.md").read_text()

@@ -4,7 +4,8 @@ from kerneldelta.hardware.device_lock import physical_device
 from kerneldelta.hardware.reading import SensorReading
 from kerneldelta.hardware.sensors import find_sensor
 
-NOT_SUPPORTED, GPU_IS_LOST = "3", "15"
+NOT_SUPPORTED = "3"
+GPU_IS_LOST = "15"
 
 
 @pytest.mark.parametrize("old_driver", [False, True])
@@ -35,7 +36,8 @@ def test_a_failing_query_is_a_missing_figure(nvidia, monkeypatch, error):
     nvidia(300, 0x04, 4242)
     monkeypatch.setenv("STAND_IN_ERROR", error)
     sensor = find_sensor("1", "cuda")
-    assert (sensor.read(), sensor.users()) == (SensorReading(), set())
+    assert sensor.read() == SensorReading()
+    assert sensor.users() == set()
 
 
 def test_the_card_is_found_by_index_or_uuid_even_beside_a_withheld_one(nvidia, monkeypatch):
@@ -43,5 +45,7 @@ def test_the_card_is_found_by_index_or_uuid_even_beside_a_withheld_one(nvidia, m
     monkeypatch.setenv("STAND_IN_WITHHELD", "1")
     assert physical_device("CUDA0", {"CUDA_VISIBLE_DEVICES": "GPU-bbbb"}) == "1"
     assert find_sensor("1", "").index == 1
-    assert [find_sensor(card, "cuda") for card in ("0", "2", "GPU-cccc", "MIG-bbbb")] == [None] * 4
-    assert [find_sensor("1", arch) for arch in ("cpu", "gfx906")] == [None] * 2
+    for card in ("0", "2", "GPU-cccc", "MIG-bbbb"):
+        assert find_sensor(card, "cuda") is None
+    for arch in ("cpu", "gfx906"):
+        assert find_sensor("1", arch) is None
