@@ -2,20 +2,25 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from ..build.sources import ArmSpec
-from ..engine.comparison import Job, compare
-from ..engine.plan import Selection, make_work
-from ..history.readings import BUILD, UNREAD, Readings, Subject, first_problem, read
+from ..build.cache import Cache
+from ..build.repository import Repository, open_repository
+from ..build.sources import SourceSpec, two_revisions
+from ..engine.comparison import compare, only_build
+from ..engine.plan import Job, narrowed, with_budget
+from ..engine.suites import why_muted
+from ..history.readings import BUILD, UNREAD, Readings, Subject
 from ..judge.results import RunnerResult
 from ..judge.verdict import judge
 from ..progress import Progress
-from ..record import Run
-from ..record.cells import Cell
+from ..record import Cell, Run
+from .reduction import first_problem, readings_of
 
-_NO_MEASURING = 1e-9  # seconds
+_Stages = Callable[[Job, SourceSpec, Path, Progress], list[Run]]
 
 
 @dataclass(frozen=True)
@@ -24,23 +29,37 @@ class Comparison:
     result: RunnerResult
     readings: Readings
 
+    def readings_for(self, subjects: Iterable[Subject]) -> Readings:
+        """Gives a reading for each subject; for one that was not reached, it says why."""
+        missing = replace(UNREAD, detail=first_problem(self.result) or UNREAD.detail)
+        return {subject: self.readings.get(subject, missing) for subject in subjects}
+
 
 class Comparer:
-    def __init__(self, job: Job, progress: Progress) -> None:
-        """`job` says what there is to measure; its revisions are not used."""
-        self.job, self.progress = job, progress
-        self.suites = [plan.suite.name for plan in job.assignment.suites]
+    def __init__(
+        self, job: Job, location: str, repository: Repository, out: Path, progress: Progress
+    ) -> None:
+        """`location` is the repository as the user named it."""
+        speed_only = job.settings.model_copy(update={"energy": False, "inspect": False})
+        self.job = replace(job, settings=speed_only)
+        self.repository = repository
+        self.out = out
+        self.progress = progress
+        self.suites = [suite.name for suite in job.suites]
         self.made: list[Comparison] = []
+        self._location = location
 
     def covers(self, subject: Subject) -> bool:
         """Whether its suite is still measured, and it is not muted."""
-        plans = [plan for plan in self.job.assignment.suites if plan.suite.name == subject.suite]
-        return subject == BUILD or any(
-            not (subject.cell and plan.rules_for(subject.cell)[1]) for plan in plans
-        )
+        for suite in self.job.suites:
+            if suite.name == subject.suite:
+                return not (subject.cell and why_muted(suite, subject.cell))
+        return subject == BUILD
 
     def everything(self, base: str, head: str, suites: Sequence[str] = ()) -> Comparison:
-        return self._compare(self._narrowed(suites) if suites else self.job, base, head)
+        """Measures all of these suites, or all of the job's."""
+        job = narrowed(self.job, suites) if suites else self.job
+        return self._run(compare, job, base, head)
 
     def only(
         self,
@@ -50,47 +69,44 @@ class Comparer:
         threshold: float | None = None,
         deadline: float | None = None,
     ) -> Readings:
-        """A fresh measurement of these subjects, each of which gets a reading."""
-        wanted = list(subjects)
-        readings = dict.fromkeys(wanted, UNREAD)
-        cells: dict[str, list[Cell]] = defaultdict(list)
-        for subject in wanted:
-            if subject.cell and subject.suite in self.suites:
-                cells[subject.suite].append(subject.cell)
-        whole = [each.suite for each in wanted if not each.cell and each.suite in self.suites]
-        left = None if deadline is None else max(deadline - time.monotonic(), _NO_MEASURING)
+        """Measures these subjects afresh, and gives each of them a reading."""
+        readings = dict.fromkeys(subjects, UNREAD)
+        measurable = [subject for subject in readings if subject.suite in self.suites]
+        whole_suites = [subject for subject in measurable if not subject.cell]
+        single_cells = [subject for subject in measurable if subject.cell]
         if BUILD in readings:
-            job = replace(self.job, budget_seconds=_NO_MEASURING)
-            readings |= self._read(job, base, head, [BUILD])
-        if whole:
-            job = replace(self._narrowed(whole, None, threshold), budget_seconds=left)
-            readings |= self._read(job, base, head, list(map(Subject, whole)))
-        if cells:
-            job = replace(self._narrowed(list(cells), cells, threshold), budget_seconds=left)
-            readings |= self._read(job, base, head, [each for each in wanted if each.cell])
+            readings |= self._run(only_build, self.job, base, head).readings_for([BUILD])
+        for group in (whole_suites, single_cells):
+            if group:
+                job = narrowed(self.job, [subject.suite for subject in group], _cells_of(group), threshold)
+                job = with_budget(job, _seconds_until(deadline))
+                readings |= self._run(compare, job, base, head).readings_for(group)
         return readings
 
-    def _read(self, job: Job, base: str, head: str, subjects: Sequence[Subject]) -> Readings:
-        made = self._compare(job, base, head)
-        missing = replace(UNREAD, detail=first_problem(made.result) or UNREAD.detail)
-        return {subject: made.readings.get(subject, missing) for subject in subjects}
-
-    def _narrowed(
-        self, suites: Sequence[str], only: dict[str, list[Cell]] | None = None, threshold: float | None = None
-    ) -> Job:
-        plans = [plan for plan in self.job.assignment.suites if plan.suite.name in suites]
-        settings = self.job.settings.model_copy(update={"suite": tuple(plan.suite for plan in plans)})
-        given = next((plan.threshold for plan in plans if not plan.own_thresholds), None)
-        selection = Selection([self.job.runner], suites, threshold=threshold or given, shards=1, only=only)
-        return replace(self.job, work=make_work(settings, selection))
-
-    def _compare(self, job: Job, base: str, head: str) -> Comparison:
-        folder = job.out / "runs" / f"{len(self.made) + 1:02}-{base[:8]}-{head[:8]}"
-        target = replace(job.target, base=ArmSpec(base), head=ArmSpec(head))
-        settings = job.settings.model_copy(update={"energy": False, "inspect": False})
-        run = compare(replace(job, settings=settings, target=target, out=folder), self.progress)
-        if not run.parts[0].finished:
-            raise KeyboardInterrupt  # the pipeline absorbs it to save its record
+    def _run(self, stages: _Stages, job: Job, base: str, head: str) -> Comparison:
+        folder = self.out / "runs" / f"{len(self.made) + 1:02}-{base[:8]}-{head[:8]}"
+        (run,) = stages(job, two_revisions(self._location, base, head), folder, self.progress)
         result = judge(run).runners[0]
-        self.made.append(Comparison(run, result, read(result)))
-        return self.made[-1]
+        comparison = Comparison(run, result, readings_of(result))
+        self.made.append(comparison)
+        return comparison
+
+
+@contextmanager
+def open_comparer(job: Job, location: str, out: Path, progress: Progress) -> Iterator[Comparer]:
+    cache = Cache(job.settings.cache.max_gb, progress)
+    with open_repository(location, cache.root, progress) as repository:
+        yield Comparer(job, location, repository, out, progress)
+
+
+def _cells_of(subjects: Sequence[Subject]) -> dict[str, list[Cell]] | None:
+    """Gives the cells by suite; None for subjects that are whole suites."""
+    cells: dict[str, list[Cell]] = defaultdict(list)
+    for subject in subjects:
+        if subject.cell:
+            cells[subject.suite].append(subject.cell)
+    return cells or None
+
+
+def _seconds_until(deadline: float | None) -> float | None:
+    return None if deadline is None else max(deadline - time.monotonic(), 0)

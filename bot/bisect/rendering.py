@@ -1,15 +1,11 @@
 """What the reports of bisect and nightly share: templates, and the step from markdown to each format."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jinja2 import ChoiceLoader, PackageLoader
-
 from ..history.readings import Reading, Subject
-from ..nightly import wording
-from ..report import data, figures, html, markdown, terminal
+from ..report import data, figures, html, spreadsheet, terminal
+from ..report.templating import with_templates_of
 
 _MOST_ROWS = 40
 
@@ -18,25 +14,18 @@ def _amount(value: float | None, unit: str) -> str:
     return "" if value is None else f"{figures.amount(value)} {unit.replace('us', 'µs')}"
 
 
-def outcome(reading: Reading) -> str:
+def _outcome(reading: Reading) -> str:
     if reading.faster_pct is not None:
         return figures.change_of(reading.faster_pct)
     return reading.detail[:200] or ("works" if reading.works else reading.verdict)
 
 
 def _interval(reading: Reading) -> str:
-    return " to ".join(map(figures.signed, reading.interval_pct or ()))
+    return figures.interval(reading.interval_pct)
 
 
-TEMPLATES = markdown.TEMPLATES.overlay(
-    loader=ChoiceLoader(
-        [PackageLoader(f"kerneldelta.{name}") for name in ("bisect", "nightly", "github.nightly")]
-    )
-)
-TEMPLATES.filters = TEMPLATES.filters | {"amount": _amount, "outcome": outcome, "interval": _interval}
-TEMPLATES.filters |= {"change": figures.change_of, "heading": wording.title, "cause": wording.cause}
-TEMPLATES.filters["reproduction"] = wording.reproduction
-TEMPLATES.globals = {**TEMPLATES.globals, "most_rows": _MOST_ROWS}
+TEMPLATES = with_templates_of(__package__, amount=_amount, outcome=_outcome, interval=_interval)
+TEMPLATES.globals["most_rows"] = _MOST_ROWS
 
 
 def fields_of(subject: Subject, reading: Reading) -> data.Fields:
@@ -65,9 +54,7 @@ class Report:
         if output_format == "json":
             return data.as_json(self.fields)
         if output_format == "csv":
-            output = io.StringIO()
-            csv.writer(output, lineterminator="\n").writerows(map(data.inert, row) for row in self.table)
-            return output.getvalue()
+            return spreadsheet.as_csv(self.table)
         if output_format == "html":
             return html.page(self.title, self.markdown)
         if output_format == "term":

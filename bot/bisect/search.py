@@ -8,9 +8,10 @@ from ..build.git import attempt, git
 from ..build.repository import Repository
 from ..errors import InputError
 from ..history.night import Decision, Step
-from ..history.readings import BUILD, Finding, Reading, Readings, Subject, as_log, first_problem, having
+from ..history.readings import BUILD, Finding, Reading, Readings, Subject, as_log, having
 from ..record import Revision
 from .comparer import Comparer
+from .reduction import first_problem
 
 _WORST_FIRST: tuple[Finding, ...] = ("broken", "slower", "faster")
 _WIDEST_THRESHOLD = 50  # percent
@@ -34,65 +35,74 @@ def is_ancestor(repository: Repository, earlier: str, later: str) -> bool:
     return attempt(repository.store, "merge-base", "--is-ancestor", earlier, later) is not None
 
 
-def bisect(
-    comparer: Comparer,
-    repository: Repository,
-    good: Revision,
-    bad: Revision,
-    finding: Finding | None,
-    deadline: float | None,
-) -> Bisection:
-    """Measures the two ends to learn what moved, then searches."""
+def bisect(comparer: Comparer, good_name: str, bad_name: str, finding: Finding | None) -> Bisection:
+    """Measures the two ends to learn what moved, then searches, for as long as the job's budget lasts."""
+    budget = comparer.job.request.budget_seconds
+    deadline = time.monotonic() + budget if budget else None
+    good, bad = comparer.repository.resolve(good_name), comparer.repository.resolve(bad_name)
     assert good.commit and bad.commit
     if good.commit == bad.commit:
         raise InputError(f"--good and --bad are the same commit, {good.commit[:8]}")
-    if not is_ancestor(repository, good.commit, bad.commit):
+    if not is_ancestor(comparer.repository, good.commit, bad.commit):
         raise InputError(
             f"--good {good.label} is not an ancestor of --bad {bad.label}; give the older as --good"
         )
     ends = comparer.everything(good.commit, bad.commit)
-    for each in [finding] if finding else _WORST_FIRST:
-        if moved := having(ends.readings, each):
-            return Search(comparer, repository, Bisection(good, bad, each, moved), deadline).run()
+    wanted = (finding,) if finding else _WORST_FIRST
+    for kind in wanted:
+        moved = having(ends.readings, kind)
+        if moved:
+            return Search(comparer, Bisection(good, bad, kind, moved), deadline).run()
     reason = first_problem(ends.result) or f"nothing is {finding or 'broken, slower or faster'}"
     if ends.result.verdict == "inconclusive":
-        late = deadline is not None and time.monotonic() >= deadline
+        late = _has_passed(deadline)
         reason += ", but the budget ran out" if late else ", though some shapes are too noisy to tell"
     return Bisection(good, bad, reason=f"between the two ends, {reason}")
 
 
 def decide(reading: Reading, whole: Reading) -> Decision:
-    """Whether a commit, measured against the good end, has the change that the bad end has.
+    """Says whether a commit, measured against the good end, has the change that the bad end has.
 
     It goes to the nearer end only if its interval rules out the farther one.
     """
     if whole.verdict == "broken":
-        return "bad" if reading.verdict == "broken" else "good" if reading.works else "skipped"
+        if reading.verdict == "broken":
+            return "bad"
+        return "good" if reading.works else "skipped"
     if reading.faster_pct is None or reading.interval_pct is None or not whole.faster_pct:
         return "skipped"
+    # As shares of the whole change: 0 is the good end, and 1 the bad one.
     full = as_log(whole.faster_pct)
+    share = as_log(reading.faster_pct) / full
     low, high = sorted(as_log(end) / full for end in reading.interval_pct)
-    if as_log(reading.faster_pct) / full > 0.5:
+    if share > 0.5:
         return "bad" if low > 0 else "skipped"
     return "good" if high < 1 else "skipped"
+
+
+def _has_passed(deadline: float | None) -> bool:
+    return deadline is not None and time.monotonic() >= deadline
 
 
 class Search:
     """Follows the subject that moved most; the others join in for the confirmation."""
 
-    def __init__(
-        self, comparer: Comparer, repository: Repository, result: Bisection, deadline: float | None
-    ) -> None:
-        assert result.good.commit and result.bad.commit
-        self._comparer, self._repository, self._result = comparer, repository, result
+    def __init__(self, comparer: Comparer, start: Bisection, deadline: float | None) -> None:
+        assert start.good.commit and start.bad.commit
+        result = replace(start, steps=list(start.steps))
+        self._result = result
+        self._comparer = comparer
+        self._repository = comparer.repository
         self._deadline = deadline
-        self._goods, self._bad = [result.good.commit], result.bad.commit
+        self._goods = [start.good.commit]
+        self._bad = start.bad.commit
         self._lead, self._whole = next(iter(result.moved.items()))
         for step in result.steps:  # of an earlier night
             self._narrow(step)
 
     def run(self) -> Bisection:
-        result, skips_in_a_row = self._result, 0
+        result = self._result
+        skips_in_a_row = 0
         while untried := self._untried():
             if self._late():
                 return self._give_up("the budget ran out")
@@ -104,7 +114,7 @@ class Search:
         return self._confirm()
 
     def _untried(self) -> list[str]:
-        """Those that halve the range best come first."""
+        """Gives the commits that are left to try; those that halve the range best come first."""
         listed = git(self._repository.store, "rev-list", "--bisect-all", self._bad, "--not", *self._goods)
         self._result.candidates = [line.split()[0] for line in listed.splitlines()]
         tried = {self._bad, *(step.commit for step in self._result.steps)}
@@ -131,7 +141,8 @@ class Search:
             self._bad = step.commit
 
     def _confirm(self) -> Bisection:
-        result, name = self._result, self._bad[:8]
+        result = self._result
+        name = self._bad[:8]
         if self._late():
             return self._give_up(f"the budget ran out before {name} could be confirmed")
         self._comparer.progress.say(f"Confirming {name} against its parent")
@@ -147,7 +158,7 @@ class Search:
         return self._give_up(f"{reason}: {lead.detail or 'it works there'}")
 
     def _late(self) -> bool:
-        return self._deadline is not None and time.monotonic() >= self._deadline
+        return _has_passed(self._deadline)
 
     def _give_up(self, reason: str) -> Bisection:
         return replace(self._result, reason=reason, out_of_time=self._late())

@@ -1,6 +1,6 @@
 """Turns what the user named (revisions, a pull request, folders) into the source of each arm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,12 +8,13 @@ from pathlib import Path
 from ..errors import InputError
 from ..process import environment
 from ..progress import Progress
-from ..record import ARMS, Arm, Pair, Revision, Scope
-from .arms import Source
+from ..record import Arm, Revision, Scope
 from .cache import Cache
 from .repository import Repository, open_repository
 from .scope import scope_of
 from .snapshot import working_tree
+
+BASE = "base"  # the baseline's name
 
 
 @dataclass(frozen=True)
@@ -28,85 +29,123 @@ class ArmSpec:
 
 @dataclass(frozen=True)
 class SourceSpec:
+    """What the user asked to compare: one baseline, and the candidates that are each held against it."""
+
     repository: str = "."
-    base: ArmSpec = ArmSpec()
-    head: ArmSpec = ArmSpec()
+    baseline: ArmSpec = ArmSpec()
+    candidates: Sequence[ArmSpec] = (ArmSpec(),)
     pull_request: int | None = None
     untrusted: bool = False
+
+    @property
+    def arms(self) -> dict[str, ArmSpec]:
+        """Every arm by its name: `base`, then `head` or else `head-1`, `head-2` and so on."""
+        if len(self.candidates) == 1:
+            return {BASE: self.baseline, "head": self.candidates[0]}
+        numbered = {f"head-{number}": spec for number, spec in enumerate(self.candidates, start=1)}
+        return {BASE: self.baseline} | numbered
+
+
+def two_revisions(repository: str, base: str, head: str, untrusted: bool = False) -> SourceSpec:
+    return SourceSpec(repository, ArmSpec(base), [ArmSpec(head)], untrusted=untrusted)
+
+
+def role_of(name: str) -> Arm:
+    """The arm's place in a record, where every candidate is the head of a run of its own."""
+    return "base" if name == BASE else "head"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where an arm comes from: a commit of a repository, or a folder that is already built."""
+
+    name: str
+    revision: Revision
+    repository: Repository | None = None
+    commit: str = ""  # for a working tree, that of its snapshot
+    folder: Path | None = None
 
 
 @dataclass(frozen=True)
 class Sources:
-    arms: Pair[Source]
+    spec: SourceSpec
+    baseline: Source
+    candidates: list[Source]
     repository: str
     trusted: bool
 
-    def scope(self) -> Scope | None:
-        base, head = self.arms.base, self.arms.head
-        return (
-            scope_of(head.repository.store, base.commit, head.commit)
-            if base.repository and head.repository
-            else None
-        )
+    def scope(self, candidate: Source) -> Scope | None:
+        """What the candidate changes; none if either arm is a folder."""
+        if self.baseline.repository is None or candidate.repository is None:
+            return None
+        return scope_of(candidate.repository.store, self.baseline.commit, candidate.commit)
 
-    def options(self, target: SourceSpec) -> list[str]:
-        """The options of `kerneldelta run` that name these same sources, pinned to their commits."""
+    def options(self, candidate: Source) -> list[str]:
+        """The options of `kerneldelta run` that name the baseline and this candidate, pinned to commits."""
         words = ["--repo", self.repository] if self.repository else []
-        for arm in ARMS:
-            source = self.arms[arm]
-            if source.folder:
-                words += [f"--{arm}-dir", str(source.folder)]
-            elif arm == "head" and target.pull_request is not None:
-                words += ["--pr", str(target.pull_request)]  # no clone has its commit until it is fetched
-            elif not source.revision.modified:
-                words += [f"--{arm}", source.commit]
-            for name, value in source.revision.environment.items():
-                words += [f"--{arm}-env", f"{name}={value}"]
-            for name, value in source.revision.build_environment.items():
-                words += [f"--{arm}-build-env", f"{name}={value}"]
+        return words + self._options_for(self.baseline) + self._options_for(candidate)
+
+    def _options_for(self, source: Source) -> list[str]:
+        role = role_of(source.name)
+        words = []
+        if source.folder:
+            words += [f"--{role}-dir", str(source.folder)]
+        elif role == "head" and self.spec.pull_request is not None:
+            words += ["--pr", str(self.spec.pull_request)]  # no clone has its commit until it is fetched
+        elif not source.revision.modified:
+            words += [f"--{role}", source.commit]
+        for name, value in source.revision.environment.items():
+            words += [f"--{role}-env", f"{name}={value}"]
+        for name, value in source.revision.build_environment.items():
+            words += [f"--{role}-build-env", f"{name}={value}"]
         return words
 
 
 @contextmanager
-def find_sources(target: SourceSpec, cache: Cache, progress: Progress) -> Iterator[Sources]:
-    _refuse_contradictions(target)
+def find_sources(spec: SourceSpec, cache: Cache, progress: Progress) -> Iterator[Sources]:
+    """Resolves every arm. The repository stays open, for the checkouts, until the context ends."""
+    _refuse_contradictions(spec)
     with ExitStack() as stack:
         repository = None
-        if not (target.base.folder and target.head.folder):
-            repository = stack.enter_context(open_repository(target.repository, cache.root, progress))
-        trusted = not target.untrusted
-        if repository and target.pull_request is not None:
-            pull = repository.pull_request(target.pull_request, target.base.revision)
-            base, head = _committed(pull.base, repository), _committed(pull.head, repository)
+        if not all(arm.folder for arm in spec.arms.values()):
+            repository = stack.enter_context(open_repository(spec.repository, cache.root, progress))
+        trusted = not spec.untrusted
+        if repository and spec.pull_request is not None:
+            pull = repository.pull_request(spec.pull_request, spec.baseline.revision)
+            sources = [_committed(BASE, pull.base, repository)]
+            sources += [_committed(name, pull.head, repository) for name in spec.arms if name != BASE]
             trusted = trusted and not pull.from_network
         else:
-            base, head = _named("base", target.base, repository), _named("head", target.head, repository)
-        for source, wanted in ((base, target.base), (head, target.head)):
-            source.revision.environment = environment.recordable(wanted.env)
-            source.revision.build_environment = environment.recordable(wanted.build_env)
-        yield Sources(Pair(base, head), repository.name if repository else "", trusted)
+            sources = [_named(name, arm, repository) for name, arm in spec.arms.items()]
+        for source in sources:
+            source.revision.environment = environment.recordable(spec.arms[source.name].env)
+            source.revision.build_environment = environment.recordable(spec.arms[source.name].build_env)
+        yield Sources(spec, sources[0], sources[1:], repository.name if repository else "", trusted)
 
 
-def _refuse_contradictions(target: SourceSpec) -> None:
-    for arm, wanted in (("base", target.base), ("head", target.head)):
-        if wanted.revision and wanted.folder:
-            raise InputError(f"give --{arm} or --{arm}-dir, not both")
-        if wanted.folder and not wanted.folder.is_dir():
-            raise InputError(f"--{arm}-dir: no folder {wanted.folder}")
-    if target.pull_request is not None and (target.head.revision or target.head.folder or target.base.folder):
-        raise InputError("--pr names head itself: leave out --head, --head-dir and --base-dir")
+def _refuse_contradictions(spec: SourceSpec) -> None:
+    for name, arm in spec.arms.items():
+        role = role_of(name)
+        if arm.revision and arm.folder:
+            raise InputError(f"give --{role} or --{role}-dir, not both")
+        if arm.folder and not arm.folder.is_dir():
+            raise InputError(f"--{role}-dir: no folder {arm.folder}")
+        names_head = role == "head" and arm.revision
+        if spec.pull_request is not None and (arm.folder or names_head):
+            raise InputError("--pr names head itself: leave out --head, --head-dir and --base-dir")
 
 
-def _named(arm: Arm, wanted: ArmSpec, repository: Repository | None) -> Source:
-    if wanted.folder:
-        folder = wanted.folder.resolve()
-        return Source(Revision(str(folder)), folder=folder)
+def _named(name: str, arm: ArmSpec, repository: Repository | None) -> Source:
+    if arm.folder:
+        folder = arm.folder.resolve()
+        return Source(name, Revision(str(folder)), folder=folder)
     assert repository
-    if wanted.revision or arm == "base":
-        return _committed(repository.resolve(wanted.revision or "HEAD"), repository)
+    if arm.revision or name == BASE:
+        return _committed(name, repository.resolve(arm.revision or "HEAD"), repository)
     revision, snapshot = working_tree(repository)
-    return replace(_committed(revision, repository), commit=snapshot)
+    return Source(name, revision, repository, snapshot)
 
 
-def _committed(revision: Revision, repository: Repository) -> Source:
-    return Source(revision, repository, revision.commit or "")
+def _committed(name: str, revision: Revision, repository: Repository) -> Source:
+    # A copy, since arms that share a commit still have variables of their own.
+    return Source(name, replace(revision), repository, revision.commit or "")

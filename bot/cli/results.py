@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import EXIT_BY_VERDICT, InputError
 from ..judge.verdict import judge
@@ -13,11 +14,15 @@ from ..record import Run, storage
 from ..report.output import RENDERERS, REPORT_FILE, save_report
 from ..resources import cache_folder
 
+if TYPE_CHECKING:
+    from ..bisect.rendering import Report
+
 
 def output_folder(chosen: Path | None) -> Path:
-    """Made before any work, so that a bad --out costs nothing."""
+    """Makes the folder. Call it before any work, so that a bad --out costs nothing."""
     if chosen is None:
-        (runs := cache_folder() / "runs").mkdir(parents=True, exist_ok=True)
+        runs = cache_folder() / "runs"
+        runs.mkdir(parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs))
     try:
         chosen.mkdir(parents=True, exist_ok=True)
@@ -28,13 +33,14 @@ def output_folder(chosen: Path | None) -> Path:
 
 
 def fresh_output_folder(chosen: Path | None) -> Path:
-    """For a new measurement, which an earlier run's report must not stand for."""
+    """Makes the folder for a new measurement, without the report of an earlier one."""
     folder = output_folder(chosen)
     (folder / REPORT_FILE).unlink(missing_ok=True)
     return folder
 
 
 def deliver(run: Run, output_format: str, folder: Path | None, save_run: bool = False) -> int:
+    """Judges the run, prints its report and saves it. Gives the exit code."""
     judgement = judge(run)
     emit(RENDERERS[output_format](judgement))
     if folder:
@@ -45,8 +51,15 @@ def deliver(run: Run, output_format: str, folder: Path | None, save_run: bool = 
     return EXIT_BY_VERDICT[judgement.verdict]
 
 
+def deliver_search(report: "Report", run: Run, output_format: str, folder: Path) -> None:
+    """Prints and saves the report of a bisection or a night, with the run that it chiefly rests on."""
+    emit(report.render(output_format))
+    storage.save(run, folder)
+    storage.write_atomically(folder / REPORT_FILE, report.markdown.encode())
+
+
 def emit(text: str) -> None:
-    """A reader that stops early, such as `head`, must not change the exit code."""
+    """Prints to stdout. A reader that stops early, such as `head`, must not change the exit code."""
     try:
         print(text, end="", flush=True)
     except BrokenPipeError:

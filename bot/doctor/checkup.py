@@ -2,14 +2,16 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from .. import demo
 from ..build.recipe import runner_variables
 from ..config.load import load
 from ..config.settings import Runner, Settings
-from ..engine.plan import LOCAL_RUNNER, runner_for_this_machine
+from ..engine.runners import LOCAL_RUNNER, runner_for_this_machine
 from ..errors import InputError
 from ..hardware import canary, device_lock, host
 from ..hardware.cards import architectures_in_use, physical_device
@@ -18,7 +20,7 @@ from ..progress import Progress
 from ..resources import DEFAULT_CONFIG
 from . import gpu, machine
 from .findings import Finding
-from .trials import Sample, Trials
+from .trials import Trials
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Checkup:
 
     @classmethod
     def of(cls, config: str | None, runner_name: str | None, progress: Progress) -> "Checkup":
-        """Without a config, it is of this machine's first GPU."""
+        """Makes the checkup of a config's runner; without a config, of this machine's first GPU."""
         known = config or Path(DEFAULT_CONFIG).exists()
         settings = load(config or DEFAULT_CONFIG) if known else Settings()
         if not settings.runner:
@@ -92,25 +94,30 @@ class Checkup:
                 self.progress.say("Running the canaries")
                 yield from gpu.devices_and_canaries(canary.examine(index, self._env), self.runner.arch)
 
-    def measure(self, sample: Sample, out: Path, full: bool) -> Iterator[Finding]:
+    def measure(self, out: Path, full: bool) -> Iterator[Finding]:
+        """Runs the bundled sample: against itself, and with `full` also as the demo."""
         if self.runner.build_only:
             return
-        trials = Trials(sample, self._sample_runner(), self.settings, out, self.progress)
-        if trials.runner.arch != self.arch:
+        runner = self._sample_runner()
+        if runner.arch != self.arch:
             detail = f"the sample cannot be built for {self.arch} here, so it runs on the CPU"
             yield Finding("sample", "warning", detail, "Put hipcc, or nvcc for NVIDIA, on the PATH.")
-        yield trials.noise_floor()
-        if full:
-            yield from trials.whole_path(machine.confinement(self.settings).status == "ok")
+        with tempfile.TemporaryDirectory() as scratch:
+            repository = Path(scratch) / "sample"
+            demo.make_repository(repository)
+            trials = Trials(repository, runner, self.settings, out, self.progress)
+            yield trials.noise_floor()
+            if full:
+                yield from trials.whole_path(machine.confinement(self.settings).status == "ok")
 
     def _sample_runner(self) -> Runner:
+        """Gives the user's runner as the sample needs it: on the CPU, where the card has no compiler."""
+        runner = self.runner.model_copy(update={"template": False, "shards": 1})
         backend = host.backend_for(self.arch).lower()
         compiler = {"hip": "hipcc", "cuda": "nvcc"}.get(backend)
-        if compiler and shutil.which(compiler, path=self._env.get("PATH")):
-            env = {**self.runner.env, "BACKEND": backend} | (
-                {"GPU_ARCH": (self.runner.target or self.arch).replace(";", ",")} if backend == "hip" else {}
-            )
-            own = {"arch": self.arch, "env": env}
-        else:
-            own = {"arch": host.CPU_ARCH, "device": ""}
-        return self.runner.model_copy(update={**own, "template": False, "shards": 1})
+        if not compiler or not shutil.which(compiler, path=self._env.get("PATH")):
+            return runner.model_copy(update={"arch": host.CPU_ARCH, "device": ""})
+        env = {**runner.env, "BACKEND": backend}
+        if backend == "hip":
+            env["GPU_ARCH"] = (runner.target or self.arch).replace(";", ",")
+        return runner.model_copy(update={"arch": self.arch, "env": env})

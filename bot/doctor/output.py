@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from jinja2 import PackageLoader
 from rich.console import Console
 from rich.table import Table
 
@@ -14,7 +13,7 @@ from .. import __version__
 from ..process.environment import redact
 from ..progress import as_log_line
 from ..report.figures import counted
-from ..report.markdown import TEMPLATES
+from ..report.templating import with_templates_of
 from .findings import Finding, is_fit
 
 _FORMAT_VERSION = 1
@@ -43,7 +42,7 @@ def _as_json(findings: Sequence[Finding], runner: str) -> str:
 
 
 def _as_markdown(findings: Sequence[Finding], runner: str) -> str:
-    template = TEMPLATES.overlay(loader=PackageLoader(__package__)).get_template("doctor.md.j2")
+    template = with_templates_of(__package__).get_template("doctor.md.j2")
     title = _title(findings, runner)
     return template.render(title=title, findings=findings, marks=_MARKS, version=__version__)
 

@@ -6,35 +6,29 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..binaries.compare import compare_builds
-from ..build.sources import ArmSpec, SourceSpec
+from ..build.sources import two_revisions
 from ..config.load import load
 from ..config.settings import Runner, Settings
-from ..engine.comparison import Job, compare
-from ..engine.plan import Selection, make_work
+from ..demo import BASE_BRANCH, BRANCH
+from ..engine.comparison import compare
+from ..engine.plan import make_jobs
+from ..engine.request import Request
 from ..judge.results import MOVED, Judgement
 from ..judge.verdict import judge
 from ..progress import Progress
-from ..report import code, headline
+from ..report import code_summary, headline
 from ..report.figures import counted
 from ..resources import DEFAULT_CONFIG
 from .findings import Finding
 
-_BASE_BRANCH = "main"
 _NOISE_GRID: dict[str, tuple[str, ...]] = {"n": ("16", "64")}
-_NOISE_SECONDS, _DEMO_SECONDS = 20, 120
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The demo's repository, and its branch with a change."""
-
-    repository: Path
-    branch: str
+_NOISE_SECONDS = 20
+_DEMO = Request(budget_seconds=120)
 
 
 @dataclass(frozen=True)
 class Trials:
-    sample: Sample
+    repository: Path  # the demo's
     runner: Runner  # its `env` chooses the sample's backend
     settings: Settings  # the user's
     out: Path
@@ -42,8 +36,8 @@ class Trials:
 
     def noise_floor(self) -> Finding:
         threshold = self.runner.threshold or self.settings.threshold
-        selection = Selection(grid=_NOISE_GRID, threshold=threshold)
-        judgement = self._run("noise", _BASE_BRANCH, selection, _NOISE_SECONDS)
+        request = Request(grid=_NOISE_GRID, threshold=threshold, budget_seconds=_NOISE_SECONDS)
+        judgement = self._run("noise", BASE_BRANCH, request)
         changes = [cell.change for suite in judgement.runners[0].suites for cell in suite.cells]
         noise = [change.noise_pct for change in changes if change.noise_pct is not None]
         fix = "Stop other work on this machine, or raise the runner's `threshold`."
@@ -63,45 +57,36 @@ class Trials:
         return Finding("noise floor", "ok", detail)
 
     def whole_path(self, can_confine: bool) -> Iterator[Finding]:
-        demo = self._run("demo", self.sample.branch, Selection(), _DEMO_SECONDS)
+        demo = self._run("demo", BRANCH, _DEMO)
         yield self._outcome("demo", "demo", demo)
         yield self._inspection(demo)
         if can_confine:
-            confined = self._run("sandboxed", self.sample.branch, Selection(), _DEMO_SECONDS, untrusted=True)
+            confined = self._run("sandboxed", BRANCH, _DEMO, untrusted=True)
             yield self._outcome("demo in the sandbox", "sandboxed", confined)
         else:
             yield Finding("demo in the sandbox", "skipped", "there is no sandbox")
 
-    def _run(
-        self, name: str, head: str, selection: Selection, seconds: float, untrusted: bool = False
-    ) -> Judgement:
+    def _run(self, name: str, head: str, request: Request, untrusted: bool = False) -> Judgement:
         own = {"runner": (self.runner,), "sandbox": self.settings.sandbox, "cache": self.settings.cache}
-        settings = load(str(self.sample.repository / DEFAULT_CONFIG)).model_copy(update=own)
-        target = SourceSpec(
-            str(self.sample.repository), ArmSpec(_BASE_BRANCH), ArmSpec(head), untrusted=untrusted
-        )
-        job = Job(
-            settings, make_work(settings, selection), self.runner.name, target, self.out / name, 1, seconds
-        )
-        run = compare(job, self.progress)
-        if not run.parts[0].finished:
-            raise KeyboardInterrupt
+        settings = load(str(self.repository / DEFAULT_CONFIG)).model_copy(update=own)
+        (job,) = make_jobs(settings, request)
+        sources = two_revisions(str(self.repository), BASE_BRANCH, head, untrusted)
+        (run,) = compare(job, sources, self.out / name, self.progress)
         return judge(run)
 
     def _outcome(self, check: str, name: str, judgement: Judgement) -> Finding:
         if judgement.verdict in ("broken", "unmeasured"):
             return self._failure(check, name, judgement)
-        title = headline.title(judgement).partition(" ")[2]
-        return Finding(check, "ok", f"on {self.runner.arch}: {title}; {headline.correctness(judgement)}")
+        found = f"{headline.headline(judgement).words}; {headline.correctness(judgement)}"
+        return Finding(check, "ok", f"on {self.runner.arch}: {found}")
 
     def _failure(self, check: str, name: str, judgement: Judgement) -> Finding:
-        problems = [each for each in judgement.runners[0].problems if each.effect != "warning"]
-        detail = (
-            f"{problems[0].message} {problems[0].excerpt[-500:]}" if problems else headline.title(judgement)
-        )
-        return Finding(
-            check, "problem", detail.strip(), f"`kerneldelta report {self.out / name}` has the details."
-        )
+        problems = [problem for problem in judgement.runners[0].problems if problem.effect != "warning"]
+        if problems:
+            detail = f"{problems[0].message} {problems[0].excerpt[-500:]}".strip()
+        else:
+            detail = headline.title(judgement)
+        return Finding(check, "problem", detail, f"`kerneldelta report {self.out / name}` has the details.")
 
     def _inspection(self, demo: Judgement) -> Finding:
         builds = demo.run.parts[0].builds
@@ -109,7 +94,7 @@ class Trials:
             return Finding("inspect", "skipped", "the demo did not build")
         changes = compare_builds(Path(builds["base"].folder), Path(builds["head"].folder))
         kernels = sum(arch.unchanged + arch.differing for arch in changes.architectures)
-        detail = f"{counted(kernels, 'GPU kernel')} read; {code.summary(changes, None)}"
+        detail = f"{counted(kernels, 'GPU kernel')} read; {code_summary.summary(changes, None)}"
         if self.runner.arch.startswith("gfx") and (changes.unread or not kernels):
             return Finding("inspect", "warning", detail, "Please report this, with this table.")
         return Finding("inspect", "ok", detail)

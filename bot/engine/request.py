@@ -1,94 +1,85 @@
-"""Turns what a user typed into a job for this machine."""
+"""What a user asked to measure, on a command line, in a comment or in a workflow."""
 
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..build.sources import SourceSpec
 from ..config.arguments import parse_duration, parse_grid, parse_shard, parse_threshold
-from ..config.load import load
-from ..errors import InputError
-from ..hardware.cards import architectures_in_use
-from ..judge.results import MOVED
-from ..judge.verdict import judge
-from ..record import Run, storage
-from ..record.cells import Cell
 from ..resources import DEFAULT_CONFIG
-from .comparison import Job
-from .plan import Selection, make_work, runner_for_this_machine
+
+Axes = dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
 class Request:
     config: str = DEFAULT_CONFIG
-    runner: str | None = None
-    suites: Sequence[str] = ()
-    grid: Sequence[str] = ()
-    controls: Sequence[str] = ()
-    threshold: str | None = None
-    only_moved: Path | None = None
-    shard: str | None = None
-    budget: str | None = None
-    models: Sequence[str] = ()
+    runners: Sequence[str] = ()  # none: every runner that is not a template
+    suites: Sequence[str] = ()  # none: every suite that is due
+    grid: Axes = field(default_factory=dict)  # in place of these axes of each suite
+    controls: Sequence[Axes] = ()
+    threshold: float | None = None
+    models: Sequence[str] = ()  # in place of the config's
+    only_moved: Path | None = None  # a stored run, whose doubtful cells replace the grids
+    shard: int = 1
+    shards: int | None = None  # in place of each runner's own number
+    budget_seconds: float | None = None  # for measuring
     nightly: bool = False
 
-    def job(self, target: SourceSpec, make_folder: Callable[[], Path]) -> Job:
-        """The output folder is made last, once everything else is known to be valid."""
-        settings = load(self.config)
-        runner = self.runner or runner_for_this_machine(settings, architectures_in_use("", os.environ))
-        shard, shards = parse_shard(self.shard)
-        suites = [name for names in self.suites for name in names.split(",") if name]
-        selection = Selection(
-            runners=[runner],
-            suites=suites,
-            nightly=self.nightly,
-            grid=parse_grid(self.grid, "--set"),
-            controls=[parse_grid([word], "--control") for word in self.controls],
-            threshold=parse_threshold(self.threshold),
-            models=self.models,
-            shards=shards,
-            only=self._moved_cells(),
-        )
-        work, budget = make_work(settings, selection), parse_duration(self.budget, "--budget")
-        return Job(settings, work, runner, target, make_folder(), shard, budget, self.options())
+    @property
+    def narrows(self) -> bool:
+        """Whether it asks for other work than the config's own."""
+        return bool(self.runners or self.suites or self.grid)
 
     def options(self) -> list[str]:
-        """The same request as options of `kerneldelta run`."""
-        given: dict[str, Sequence[object]] = {
-            "config": [self.config if self.config != DEFAULT_CONFIG else None],
-            "runner": [self.runner],
-            "suite": self.suites,
-            "set": self.grid,
-            "control": self.controls,
-            "threshold": [self.threshold],
-            "model": self.models,
-            "only-moved": [self.only_moved],
-        }
-        return [
-            word
-            for name, values in given.items()
-            for value in values
-            if value
-            for word in (f"--{name}", str(value))
-        ]
-
-    def _moved_cells(self) -> dict[str, list[Cell]] | None:
-        if self.only_moved is None:
-            return None
-        if moved := cells_to_repeat(storage.load(self.only_moved)):
-            return moved
-        raise InputError(f"--only-moved: no cell moved, broke or stayed undecided in {self.only_moved}")
+        """The options of `kerneldelta run` that ask for the same cells."""
+        options = []
+        if self.config != DEFAULT_CONFIG:
+            options.append(("--config", self.config))
+        if len(self.runners) == 1:
+            options.append(("--runner", self.runners[0]))
+        options += [("--suite", name) for name in self.suites]
+        options += [("--set", word) for word in as_words(self.grid)]
+        options += [("--control", word) for control in self.controls for word in as_words(control)]
+        if self.threshold:
+            options.append(("--threshold", f"{self.threshold:g}"))
+        options += [("--model", name) for name in self.models]
+        if self.only_moved:
+            options.append(("--only-moved", str(self.only_moved)))
+        return [word for option in options for word in option]
 
 
-def cells_to_repeat(run: Run) -> dict[str, list[Cell]]:
-    """By suite: those that moved or broke, and those that could still be much slower; or those of a mean."""
-    moved: dict[str, list[Cell]] = {}
-    for suite in (suite for runner in judge(run).runners for suite in runner.suites):
-        cells = [each.cell for each in suite.cells if each.change.verdict in MOVED or each.change.worrying]
-        cells += [check.cell for check in suite.checks if check.status == "broken"]
-        if suite.mean and suite.mean.verdict in MOVED and not cells:
-            cells = [each.cell for each in suite.cells if each.counts_towards_mean]
-        if cells:
-            moved[suite.name] = list(dict.fromkeys([*moved.get(suite.name, []), *cells]))
-    return moved
+def as_words(axes: Axes) -> list[str]:
+    """Writes each axis as it is typed, such as `n=48,64`."""
+    return [f"{key}={','.join(values)}" for key, values in axes.items()]
+
+
+def parse_request(
+    config: str = DEFAULT_CONFIG,
+    runner: str | None = None,
+    suites: Sequence[str] | None = None,
+    grid: Sequence[str] | None = None,
+    *,
+    controls: Sequence[str] | None = None,
+    threshold: str | None = None,
+    models: Sequence[str] | None = None,
+    only_moved: Path | None = None,
+    shard: str | None = None,
+    budget: str | None = None,
+    nightly: bool = False,
+) -> Request:
+    """Reads the options of a command that measures on this machine."""
+    own_shard, shards = parse_shard(shard)
+    return Request(
+        config=config,
+        runners=[runner] if runner else [],
+        suites=[name for name in ",".join(suites or []).split(",") if name],
+        grid=parse_grid(grid or [], "--set"),
+        controls=[parse_grid([word], "--control") for word in controls or []],
+        threshold=parse_threshold(threshold),
+        models=models or [],
+        only_moved=only_moved,
+        shard=own_shard,
+        shards=shards,
+        budget_seconds=parse_duration(budget, "--budget"),
+        nightly=nightly,
+    )

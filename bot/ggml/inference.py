@@ -22,53 +22,83 @@ class InferenceEstimate:
     time_share: float | None  # of a pass as llama-bench timed it; without that, all of it is assumed
 
 
+def is_llama_bench(suite: SuiteResult) -> bool:
+    return suite.kind == "llama-bench"
+
+
 def estimate_inference(suites: Sequence[SuiteResult]) -> Iterator[InferenceEstimate]:
-    for suite in (suite for suite in suites if suite.models):
-        timed = {
-            Cell(
-                each.cell.op, {key: each.cell.params[key] for key in each.cell.params if key in _SHAPE}
-            ): each
-            for each in suite.cells
-            if each.change.faster_pct is not None
-        }
-        widths = {int(n) for cell in timed if (n := cell.params.get("n", "")).isdecimal()}
-        if suite.processes and any(_BLAS in suite.processes[arm].details for arm in ARMS):
-            widths = {width for width in widths if width < _BLAS_FROM}
+    """Estimates each model's change at the narrowest and the widest batch that were timed."""
+    for suite in suites:
+        timed = _timed_by_shape(suite) if suite.models else {}
+        widths = _extreme_widths(suite, timed)
         for model in suite.models:
-            for width in sorted({min(widths), max(widths)} if widths else ()):
-                if found := _estimate(model, width, timed, _pass_time(suites, model.name, width)):
-                    yield found
+            for width in widths:
+                estimate = _estimate(model, width, timed, _pass_time(suites, model.name, width))
+                if estimate:
+                    yield estimate
+
+
+def _timed_by_shape(suite: SuiteResult) -> dict[Cell, CellResult]:
+    timed = {}
+    for result in suite.cells:
+        if result.change.faster_pct is not None:
+            shape = {key: value for key, value in result.cell.params.items() if key in _SHAPE}
+            timed[Cell(result.cell.op, shape)] = result
+    return timed
+
+
+def _extreme_widths(suite: SuiteResult, timed: Mapping[Cell, CellResult]) -> list[int]:
+    widths = {int(cell.params["n"]) for cell in timed if cell.params.get("n", "").isdecimal()}
+    if suite.processes and any(_BLAS in suite.processes[arm].details for arm in ARMS):
+        widths = {width for width in widths if width < _BLAS_FROM}
+    return sorted({min(widths), max(widths)}) if widths else []
 
 
 def _estimate(
     model: ModelWork, width: int, timed: Mapping[Cell, CellResult], pass_us: float | None
 ) -> InferenceEstimate | None:
-    base = head = covered = whole = 0.0
+    base_us = head_us = 0.0
+    timed_arithmetic = all_arithmetic = 0.0
     for product in model.products:
         n = 1 if product.last_token_only else width
-        whole += (arithmetic := _multiplications(product) * n)
-        if result := timed.get(Cell(product.cell.op, product.cell.params | {"n": str(n)})):
-            base += product.count * (result.base or 0)
-            head += product.count * (result.head or 0)
-            covered += arithmetic
-    if not covered:
+        arithmetic = _multiplications(product) * n
+        all_arithmetic += arithmetic
+        result = timed.get(Cell(product.cell.op, product.cell.params | {"n": str(n)}))
+        if result:
+            base_us += product.count * (result.base or 0)
+            head_us += product.count * (result.head or 0)
+            timed_arithmetic += arithmetic
+    if not timed_arithmetic:
         return None
-    total = max(pass_us or 0, base * whole / covered)
-    faster_pct = (total / (total - base + head) - 1) * 100
-    return InferenceEstimate(model.name, width, base, faster_pct, covered / whole, pass_us and base / total)
+    # The work that was not timed counts as unchanged.
+    total_us = max(pass_us or 0, base_us * all_arithmetic / timed_arithmetic)
+    faster_pct = (total_us / (total_us - base_us + head_us) - 1) * 100
+    time_share = base_us / total_us if pass_us else None
+    return InferenceEstimate(
+        model.name, width, base_us, faster_pct, timed_arithmetic / all_arithmetic, time_share
+    )
 
 
 def _multiplications(product: Product) -> float:
+    """Counts them for one token."""
     count = float(product.count)
     for key in ("m", "k", "used"):
-        count *= int(value) if (value := product.cell.params.get(key, "")).isdecimal() else 1
+        value = product.cell.params.get(key, "")
+        if value.isdecimal():
+            count *= int(value)
     return count
 
 
 def _pass_time(suites: Sequence[SuiteResult], model: str, width: int) -> float | None:
-    for result in (result for suite in suites if suite.unit == "t/s" for result in suite.cells):
-        name = result.cell.op
-        same_work = name == f"pp{width}" if width > 1 else name.startswith("tg") and "@" not in name
-        if same_work and result.base and result.cell.params.get("model") == model:
-            return width / result.base * 1e6
+    """Gives the microseconds of one pass on base, if llama-bench timed it."""
+    for suite in filter(is_llama_bench, suites):
+        for result in suite.cells:
+            if result.base and result.cell.params.get("model") == model and _has_width(result.cell.op, width):
+                return width / result.base * 1e6
     return None
+
+
+def _has_width(test: str, width: int) -> bool:
+    if width == 1:
+        return test.startswith("tg") and "@" not in test
+    return test == f"pp{width}"

@@ -1,7 +1,9 @@
 """Which cells are known to run which GPU kernels. Whatever is not known counts as not run."""
 
+import functools
 import re
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from ..record.cells import Cell
 from ..record.code_changes import KernelChange
@@ -27,51 +29,80 @@ _GGML_TYPE = re.compile(r"\(ggml_type\)(\d{1,3})\b")
 _NAME_SUFFIX = re.compile(r"(_(f16|f32|kernel|cuda))+$")
 
 
+class _Shape(NamedTuple):
+    op: str
+    type: str
+    width: str
+
+
 def with_type_names(name: str) -> str:
-    """`mul_mat_q<(ggml_type)20, 64>` gives `mul_mat_q<iq4_nl, 64>`."""
-    return _GGML_TYPE.sub(lambda match: _type_name(int(match[1])) or match[0], name)
+    """Turns `mul_mat_q<(ggml_type)20, 64>` into `mul_mat_q<iq4_nl, 64>`."""
+    return _GGML_TYPE.sub(_type_name, name)
 
 
 def unexercised(kernels: Iterable[KernelChange], cells: Collection[Cell]) -> list[str]:
-    """A family that is run for some of its changed types only is named with the others."""
+    """Names the changed families that no cell runs. One that is run for some types only names the others."""
     shapes = {
-        (op, _cell_type(cell), cell.params.get("n", ""))
+        _Shape(op, _cell_type(cell), cell.params.get("n", ""))
         for cell in cells
         for op in cell.op.upper().split("+")
     }
-    types: dict[str, dict[str, None]] = {}
-    for kernel in kernels:
-        if kernel.head:
-            match = _GGML_TYPE.search(kernel.name)
-            types.setdefault(kernel.family, {})[_type_name(int(match[1])) or match[0] if match else ""] = None
     names = []
-    for family, changed in types.items():
+    for family, changed in _changed_types(kernels).items():
         measured = _measured_types(family.rpartition("::")[2], shapes)
+        missed = [name for name in changed if name.lower() not in measured]
         if not measured:
             names.append(family)
-        elif missed := [each for each in changed if each and each.lower() not in measured]:
+        elif missed:
             names.append(f"{family} for {'/'.join(missed)}")
     return names
 
 
-def _measured_types(family: str, shapes: Collection[tuple[str, str, str]]) -> set[str]:
-    """Outside the table, a kernel is known to run only if an operation has its name."""
-    ops: Collection[str] = (family.upper(), _NAME_SUFFIX.sub("", family).upper())
-    known = ((ops, widths) for pattern, ops, widths in _GGML if re.fullmatch(pattern, family))
-    ops, widths = next(known, (ops, _ANY))
-    return {
-        kind
-        for op, kind, width in shapes
-        if op in ops and (widths is None or (width.isdecimal() and len(width) < 10 and int(width) in widths))
-    }
+def _changed_types(kernels: Iterable[KernelChange]) -> dict[str, list[str]]:
+    """Gives each family that head has, with the types that its changed instances are made for."""
+    by_family: dict[str, list[str]] = {}
+    for kernel in kernels:
+        if kernel.head:
+            types = by_family.setdefault(kernel.family, [])
+            match = _GGML_TYPE.search(kernel.name)
+            if match and _type_name(match) not in types:
+                types.append(_type_name(match))
+    return by_family
+
+
+def _measured_types(family: str, shapes: Collection[_Shape]) -> set[str]:
+    ops, widths = _launched_by(family)
+    return {shape.type for shape in shapes if shape.op in ops and _is_among(shape.width, widths)}
+
+
+def _launched_by(family: str) -> tuple[Collection[str], range | None]:
+    """Gives a family's operations and widths. Outside the table, only an operation of its name counts."""
+    for pattern, ops, widths in _GGML:
+        if re.fullmatch(pattern, family):
+            return ops, widths
+    return (family.upper(), _NAME_SUFFIX.sub("", family).upper()), _ANY
+
+
+def _is_among(width: str, widths: range | None) -> bool:
+    if widths is None:
+        return True
+    return width.isdecimal() and len(width) < 10 and int(width) in widths
 
 
 def _cell_type(cell: Cell) -> str:
-    return next((cell.params[key] for key in ("type", "type_a", "type_KV") if key in cell.params), "").lower()
+    for key in ("type", "type_a", "type_KV"):
+        if key in cell.params:
+            return cell.params[key].lower()
+    return ""
 
 
-def _type_name(number: int) -> str:
+def _type_name(match: re.Match[str]) -> str:
+    """Gives the name of `(ggml_type)N`, or leaves it as it is where N is unknown."""
+    return _type_names().get(int(match[1]), match[0])
+
+
+@functools.cache
+def _type_names() -> dict[int, str]:
     from gguf import GGMLQuantizationType  # slow to import, and few reports need it
 
-    names = (kind.name for kind in GGMLQuantizationType if kind.value == number)
-    return next(names, "").lower().replace("_k", "_K")
+    return {kind.value: kind.name.lower().replace("_k", "_K") for kind in GGMLQuantizationType}

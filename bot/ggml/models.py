@@ -11,7 +11,7 @@ from ..process import environment
 
 _HUB_NAME = re.compile(r"(?P<repository>[\w.-]+/[\w.-]+)(?:/(?P<file>.+\.gguf)|:(?P<tag>[\w.-]+))?")
 _PART = re.compile(r"-(?P<number>\d{5})-of-(?P<count>\d{5})\.gguf$")
-# The rest of these are the rules of llama.cpp's own -hf, in common/download.cpp.
+# These two are the rules of llama.cpp's own -hf, in common/download.cpp.
 _USUAL_TAGS = ("Q4_K_M", "Q8_0")
 _NOT_A_MODEL = ("mmproj", "imatrix", "mtp-", "eagle3-", "dflash-", "dspark-")  # projectors and draft heads
 
@@ -23,19 +23,27 @@ class Model:
 
 
 def find_model(written: str) -> Model:
-    """A path, OWNER/REPO, OWNER/REPO:TAG or OWNER/REPO/FILE.gguf."""
+    """Finds a model by its path, or as OWNER/REPO, OWNER/REPO:TAG or OWNER/REPO/FILE.gguf."""
     name = environment.expand(written, os.environ)
+    path = Path(name).expanduser()
     hub = _HUB_NAME.fullmatch(name)
-    if (path := Path(name).expanduser()).is_file():
+    if path.is_file():
         files = [path.absolute().with_name(part) for part in _parts(path.name)]
-    elif hub and not hub["repository"].endswith(".gguf") and not Path(name.split("/")[0]).is_dir():
+    elif hub and not _is_meant_as_a_path(hub["repository"]):
         files = _download(hub["repository"], hub["file"], hub["tag"])
     else:
         raise InputError(f"model '{name}': no such file, and no Hugging Face name such as OWNER/REPO:Q4_K_M")
-    return Model("_".join(_PART.sub("", files[0].name).removesuffix(".gguf").split()), files)
+    stem = _PART.sub("", files[0].name).removesuffix(".gguf")
+    return Model("_".join(stem.split()), files)  # a cell's parameter holds no space
+
+
+def _is_meant_as_a_path(repository: str) -> bool:
+    owner = repository.partition("/")[0]
+    return repository.endswith(".gguf") or Path(owner).is_dir()
 
 
 def _parts(first: str) -> list[str]:
+    """The names of all the files of a model, from that of any one."""
     split = _PART.search(first)
     if split is None:
         return [first]
@@ -64,7 +72,7 @@ def _starts_a_model(path: str) -> bool:
 
 
 def _download(repository: str, file: str | None, tag: str | None) -> list[Path]:
-    """Where Hugging Face cannot be reached, the files that its client has cached stand in for its list."""
+    """Fetches the model's files. If Hugging Face cannot be reached, those in its client's cache will do."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
@@ -73,7 +81,8 @@ def _download(repository: str, file: str | None, tag: str | None) -> list[Path]:
     except InputError:
         raise
     except Exception as error:  # its HTTP library, and so the type of a network error, varies by version
-        if cached := _from_cache(repository, file, tag):
+        cached = _from_cache(repository, file, tag)
+        if cached:
             return cached
         cause = environment.redact(" ".join(str(error).split())[:300])
         raise InputError(
@@ -82,7 +91,8 @@ def _download(repository: str, file: str | None, tag: str | None) -> list[Path]:
 
 
 def _require_file(repository: str, files: Sequence[str], tag: str | None) -> str:
-    if chosen := choose_file(files, tag):
+    chosen = choose_file(files, tag)
+    if chosen:
         return chosen
     models = sorted(filter(_starts_a_model, files))
     raise InputError(
@@ -101,7 +111,7 @@ def _from_cache(repository: str, file: str | None, tag: str | None) -> list[Path
     revisions = [revision for repo in cached for revision in repo.revisions]
     for revision in sorted(revisions, key=lambda revision: -revision.last_modified):
         folder = revision.snapshot_path
-        names = [each.file_path.relative_to(folder).as_posix() for each in revision.files]
+        names = [cached_file.file_path.relative_to(folder).as_posix() for cached_file in revision.files]
         first = file or choose_file(names, tag)
         if first and set(_parts(first)) <= set(names):
             return [folder / part for part in _parts(first)]

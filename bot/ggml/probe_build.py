@@ -3,17 +3,18 @@
 import json
 import os
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..build.arms import Builder, BuiltArm
 from ..build.cache import Entry, key_of
+from ..build.sources import BASE
 from ..build.steps import run_steps
 from ..errors import CannotMeasure
 from ..process.child import Command
-from ..record import ARMS, Build, Pair, Problem
+from ..record import Build
 from ..resources import kernels_folder
 
 _HEADER_FOLDERS = ("ggml/include", "include")  # llama.cpp's checkout; ggml's own, or an installation
@@ -29,6 +30,13 @@ class GgmlProbe:
     library_folders: list[Path]
     left_out: dict[str, str]  # the compiler's errors, by operation
 
+    def why_it_lacks(self, op: str) -> str | None:
+        """The compiler's errors if the operation was left out. A chain needs every one of its steps."""
+        for part in (op, *op.split("+")):
+            if part in self.left_out:
+                return self.left_out[part]
+        return None
+
 
 @dataclass(frozen=True)
 class _Ggml:
@@ -36,38 +44,30 @@ class _Ggml:
     libraries: list[Path]
 
     def linked(self) -> list[Path]:
+        """The libraries that the probe is linked against."""
         return [path for name in _LINKED for path in self.libraries if path.name == name]
 
 
-def compile_probes(arms: Pair[BuiltArm], builder: Builder, libraries: str) -> Pair[GgmlProbe]:
-    """Arms whose headers are equal get the very same program, which loads each one's libraries."""
-    found = {arm: _find_ggml(arms[arm], libraries) for arm in ARMS}
-    keys = {arm: _key(found[arm], builder.recipes.base.key, builder.trust_of(arm)) for arm in ARMS}
-    entries = dict(zip(ARMS, builder.cache.claim("probes", *keys.values()), strict=True))
-    stale = {keys[arm]: arm for arm in reversed(ARMS) if entries[arm].sealed_as() != keys[arm]}
+def compile_probes(arms: Sequence[BuiltArm], builder: Builder, libraries: str) -> dict[str, GgmlProbe]:
+    """Gives each arm's probe. Arms with equal headers get one program, which loads each one's libraries."""
+    found = {arm.name: _find_ggml(arm, libraries) for arm in arms}
+    keys = {
+        name: _key(ggml, builder.recipes[BASE].key, builder.trust_of(name)) for name, ggml in found.items()
+    }
+    entries = dict(zip(keys, builder.cache.claim("probes", *keys.values()), strict=True))
+    stale: dict[str, BuiltArm] = {}  # the first arm that needs each program
+    for arm in arms:
+        if entries[arm.name].sealed_as() != keys[arm.name]:
+            stale.setdefault(keys[arm.name], arm)
     if stale:
         with builder.progress.task("Compiling the ggml probe"), ThreadPoolExecutor() as pool:
-            list(pool.map(lambda arm: _compile(arms[arm], found[arm], entries[arm], builder), stale.values()))
-    return Pair(_compiled(entries["base"], found["base"]), _compiled(entries["head"], found["head"]))
-
-
-def problems_with(probes: Pair[GgmlProbe], ops: Collection[str]) -> list[Problem]:
-    """Names each of these operations that an arm's probe lacks. A chain needs every one of its steps."""
-    problems = []
-    for op in ops:
-        errors = {
-            arm: probes[arm].left_out[part]
-            for arm in ARMS
-            for part in (*op.split("+"), op)
-            if part in probes[arm].left_out
-        }
-        if errors:
-            message = (
-                f"{op} was not measured: kerneldelta's probe for it does not compile against the ggml of "
-                f"{' and '.join(errors)}. A newer kerneldelta may know this ggml"
-            )
-            problems.append(Problem("unmeasured", message, excerpt=next(iter(errors.values()))))
-    return problems
+            jobs = [
+                pool.submit(_compile, arm, found[arm.name], entries[arm.name], builder)
+                for arm in stale.values()
+            ]
+            for job in jobs:
+                job.result()
+    return {name: _compiled(entries[name], ggml) for name, ggml in found.items()}
 
 
 def _compiled(entry: Entry, ggml: _Ggml) -> GgmlProbe:
@@ -96,10 +96,11 @@ def _find_ggml(arm: BuiltArm, chosen: str) -> _Ggml:
 
 def _key(ggml: _Ggml, recipe: str, trust: str) -> str:
     sources = sorted((kernels_folder() / "ggml").rglob("*.?pp"))
-    texts = [path.read_bytes().hex() for path in [*sources, *sorted(ggml.headers.glob("ggml*.h"))]]
-    versioned_names = [
-        sorted(each.name for each in path.parent.glob(f"{path.name}*")) for path in ggml.linked()
-    ]
+    headers = sorted(ggml.headers.glob("ggml*.h"))
+    texts = [path.read_bytes().hex() for path in (*sources, *headers)]
+    versioned_names = []
+    for library in ggml.linked():
+        versioned_names += sorted(path.name for path in library.parent.glob(f"{library.name}*"))
     return key_of(texts, versioned_names, recipe, trust)
 
 
@@ -144,7 +145,7 @@ class _Compiler:
         return build
 
     def _run(self, operations: Sequence[Path], options: Sequence[str], log: Path) -> Build:
-        recipe, folder = self.builder.recipes.base, self.entry.content
+        recipe, folder = self.builder.recipes[BASE], self.entry.content
         argv = shlex.split(recipe.env.get("CXX") or os.environ.get("CXX") or "c++")
         argv += ["-std=c++17", f"-I{kernels_folder()}", f"-I{self.ggml.headers}", *options]
         for path in operations:
@@ -154,5 +155,7 @@ class _Compiler:
             # By name, not by path, so that the program holds no trace of either arm.
             argv += [f"-L{path.parent}", f"-l{path.stem.removeprefix('lib')}"]
         argv += ["-ldl", "-Wl,--allow-shlib-undefined"]  # ggml's own needs are met when it is loaded
-        sandbox = self.arm.sandbox and self.arm.sandbox.allowing(read=[kernels_folder()], write=[folder])
+        sandbox = None
+        if self.arm.sandbox:
+            sandbox = self.arm.sandbox.allowing(read=[kernels_folder()], write=[folder])
         return run_steps([Command(argv, folder, recipe.env, sandbox)], folder, log, recipe.timeout)

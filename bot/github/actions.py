@@ -2,12 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..config.settings import Runner
-from ..engine.plan import Work
+from ..engine.plan import Job
 from ..errors import InputError
 from .client import variable
 
@@ -40,34 +39,34 @@ def add_summary(markdown: str) -> None:
 
 
 def job_name(runner: str, shard: int) -> str:
-    """Of a matrix job, and of its artifact."""
+    """Gives the name of a matrix job, which is also that of its artifact."""
     return f"bench-{runner}-{shard}"
 
 
-def matrix(work: Work) -> list[dict[str, Any]]:
-    """One job for each shard of each runner."""
-    jobs = [
-        {"name": job_name(name, shard), "runner": name, "shard": shard, "labels": _labels(each.runner)}
-        for name, each in work.assignments.items()
-        for shard in range(1, each.shards + 1)
-    ]
+def matrix(jobs: Sequence[Job]) -> list[dict[str, Any]]:
     if len(jobs) > _MAX_JOBS:
         raise InputError(f"{len(jobs)} runners and shards are over GitHub's limit of {_MAX_JOBS} jobs")
-    return jobs
+    return [
+        {
+            "name": job_name(job.runner.name, job.shard),
+            "runner": job.runner.name,
+            "shard": job.shard,
+            "labels": job.runner.labels or ("self-hosted",),
+        }
+        for job in jobs
+    ]
 
 
 def let_git_use_token(only: bool = False) -> None:
-    """For private repositories. With `only`, git forgets the machine's own logins.
+    """Lets git fetch a private repository. With `only`, git forgets the machine's own logins.
 
     The setting names the token's variable, which git is given and builds are not.
     """
     helper = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
-    settings = [*(["credential.helper="] if only else []), f"credential.{server_url()}.helper={helper}"]
+    settings = [f"credential.{server_url()}.helper={helper}"]
+    if only:
+        settings.insert(0, "credential.helper=")
     os.environ["GIT_CONFIG_PARAMETERS"] = " ".join(f"'{setting}'" for setting in settings)
-
-
-def _labels(runner: Runner) -> Iterable[str]:
-    return runner.labels or ("self-hosted",)
 
 
 def _append(name: str, text: str) -> None:

@@ -9,7 +9,8 @@ from github import GithubException
 from github.Artifact import Artifact
 
 from ..errors import InputError
-from ..record import Part, Run, storage
+from ..record import Run, storage
+from ..record.merging import merge
 from .client import variable, with_retries
 
 MAX_ARTIFACT_BYTES = 256 * 2**20
@@ -22,7 +23,8 @@ def download(artifact: Artifact) -> bytes:
 
     def attempt() -> bytes:
         headers = {"Authorization": f"Bearer {variable('GITHUB_TOKEN')}"}  # httpx drops it at another host
-        url, content = artifact.archive_download_url, bytearray()
+        url = artifact.archive_download_url
+        content = bytearray()
         with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=60) as response:
             if response.is_error:
                 raise GithubException(response.status_code, None, dict(response.headers))
@@ -35,8 +37,8 @@ def download(artifact: Artifact) -> bytes:
     return with_retries(attempt, "download it", "actions: read")
 
 
-def part_in(archive: bytes, runner: str, shard: int, expected: Run) -> Part:
-    """`expected` has the plan, and the parts that were taken in before."""
+def run_in(archive: bytes, runner: str, shard: int, expected: Run) -> Run:
+    """Gives the job's run, if it fits `expected`, which has the plan and the parts taken in so far."""
     run = storage.parse(_run_file(archive), storage.RUN_FILE)
     if (run.base.commit, run.head.commit) != (expected.base.commit, expected.head.commit):
         raise InputError("it compares other commits")
@@ -44,11 +46,11 @@ def part_in(archive: bytes, runner: str, shard: int, expected: Run) -> Part:
         raise InputError("it follows another plan")
     if [(part.runner, part.shard) for part in run.parts] != [(runner, shard)]:
         raise InputError("it holds the results of another job")
-    planned = next(each for each in run.plan.runners if each.name == runner)
+    planned = next(planned for planned in run.plan.runners if planned.name == runner)
     if any(suite.name not in planned.suites for suite in run.parts[0].suites):
         raise InputError("it holds a suite that was not asked for")
-    storage.merge([expected, run])
-    return run.parts[0]
+    merge([expected, run])  # refuses a cell that another job has measured too
+    return run
 
 
 def _run_file(archive: bytes) -> bytes:

@@ -1,9 +1,11 @@
 """The bench job: one runner's shard of the plan."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..build.sources import ArmSpec, SourceSpec
-from ..engine.comparison import Job, compare
+from ..build.sources import two_revisions
+from ..engine.comparison import compare
+from ..engine.plan import Job, make_jobs
 from ..errors import CannotMeasure, InputError, suggestion
 from ..process.environment import redact
 from ..progress import Progress
@@ -17,36 +19,44 @@ _LOG_BYTES = 8 * 2**20  # of each build's, from its end
 
 def bench(runner: str, shard: int, out: Path, progress: Progress) -> Run:
     plan_output = PlanOutput.of_this_job()
-    revisions, settings = plan_output.revisions, plan_output.config.read(connect())
-    work = plan_output.choice.work(settings)
-    if runner not in work.assignments:
-        raise InputError(f"the plan has no runner '{runner}'; {suggestion(runner, work.assignments)}")
-    if shard > (shards := work.assignments[runner].shards):
-        raise InputError(f"the plan has no shard {shard} for '{runner}', only {shards}")
+    settings = plan_output.config.read(connect())
+    job = _own_job(make_jobs(settings, plan_output.request), runner, shard)
+    revisions = plan_output.revisions
     actions.let_git_use_token(only=revisions.untrusted)
-    target = SourceSpec(
-        revisions.url, ArmSpec(revisions.base), ArmSpec(revisions.head), untrusted=revisions.untrusted
-    )
+    sources = two_revisions(revisions.url, revisions.base, revisions.head, revisions.untrusted)
     try:
-        run = compare(Job(settings, work, runner, target, out, shard), progress)
+        (run,) = compare(job, sources, out, progress, survive_interrupt=True)
     except (InputError, CannotMeasure) as error:  # belongs in the comment, not only in this job's log
-        problem = Problem("unmeasured", redact(str(error)))
-        run = plan_output.run(work, [Part(runner, shard, finished=True, problems=[problem])])
+        problem = Problem("unmeasured", redact(str(error)), summary="the job could not start")
+        run = plan_output.run(job.plan, [Part(runner, shard, finished=True, problems=[problem])], scope=None)
     _gather_logs(run.parts[0], out)
     storage.save(run, out)
     return run
 
 
+def _own_job(jobs: Sequence[Job], runner: str, shard: int) -> Job:
+    own = [job for job in jobs if job.runner.name == runner]
+    if not own:
+        names = {job.runner.name for job in jobs}
+        raise InputError(f"the plan has no runner '{runner}'; {suggestion(runner, names)}")
+    if shard > len(own):
+        raise InputError(f"the plan has no shard {shard} for '{runner}', only {len(own)}")
+    return own[shard - 1]
+
+
 def _gather_logs(part: Part, out: Path) -> None:
-    """A path on the runner is of no use to a reader of the comment."""
+    """Puts the build logs in the artifact, and names every log by its place there, not on the runner."""
     artifact = actions.job_name(part.runner, part.shard)
     for arm, build in part.builds.items():
         if build.log and Path(build.log).is_file():
-            with Path(build.log).open("rb") as log:
-                log.seek(max(Path(build.log).stat().st_size - _LOG_BYTES, 0))
-                text = redact(log.read().decode(errors="replace"))
-            (out / f"logs/build-{arm}.log").write_text(text, encoding="utf-8")
+            (out / f"logs/build-{arm}.log").write_text(redact(_end_of(Path(build.log))), encoding="utf-8")
             build.log = f"{artifact}/logs/build-{arm}.log"
     for problem in part.problems:
         if problem.log and Path(problem.log).is_relative_to(out):
             problem.log = f"{artifact}/{Path(problem.log).relative_to(out).as_posix()}"
+
+
+def _end_of(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(log.stat().st_size - _LOG_BYTES, 0))
+        return file.read().decode(errors="replace")

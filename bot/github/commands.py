@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
+from ..config.arguments import parse_grid
 from ..config.settings import Settings
-from ..engine.plan import LOCAL_RUNNER
+from ..engine.request import Request
+from ..engine.runners import LOCAL_RUNNER
 from ..errors import InputError, suggestion
-from .plan_output import Choice
 
 _LONGEST_LINE = 1000
 _LONGEST_REASON = 300
@@ -14,10 +15,10 @@ _SHORTEST_DECIMAL_SHA = 12  # digits; fewer may begin a reason
 _SHA = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Command:
     sha: str = ""  # as typed, so perhaps short
-    choice: Choice = field(default_factory=Choice)
+    request: Request = field(default_factory=Request)
     asks_for_help: bool = False
 
 
@@ -40,14 +41,15 @@ def _is_runner(name: str, settings: Settings) -> bool:
 
 
 def split_words(text: str) -> list[str]:
-    """`n = 48, 64` is one word. Code marks, quotes, brackets and a closing full stop are no part of any."""
+    """Splits a command, with `n = 48, 64` as one word. Drops code marks, quotes, brackets and a full stop."""
     bare = re.sub(r"""[`"'\[\]]""", "", " ".join(text.split())).removesuffix(".")
     return re.sub(r"\s*([=,])\s*", r"\1", bare).split()
 
 
 def acceptance(body: str) -> Accepting | None:
-    """Its reason may run on over several lines."""
-    if not (match := re.match(r"\s*/bench\s+`?accept\b[`,:.]?(.*)", body, re.IGNORECASE | re.DOTALL)):
+    """Reads `/bench accept`, whose reason may run on over several lines. None for another command."""
+    match = re.match(r"\s*/bench\s+`?accept\b[`,:.]?(.*)", body, re.IGNORECASE | re.DOTALL)
+    if not match:
         return None
     words = match[1].split()
     first = words[0].strip("`") if words else ""
@@ -62,36 +64,44 @@ def acceptance(body: str) -> Accepting | None:
 
 
 def parse(body: str, settings: Settings) -> Command:
-    """Of one that is no acceptance. Only its first line counts."""
+    """Reads a command other than `accept`. Only its first line counts."""
     line = body.strip().partition("\n")[0]
     if len(line) > _LONGEST_LINE:
         raise InputError(f"the command is over the limit of {_LONGEST_LINE:,} characters")
     words = split_words(line[len("/bench") :])
     if words and words[0].lower().lstrip("-") == "help":
         return Command(asks_for_help=True)
-    command, suites = Command(), {suite.name for suite in settings.suite}
+    known_suites = [suite.name for suite in settings.suite]
+    sha = ""
+    suites, runners, axes, controls = [], [], [], []
+    for term in _terms(words, settings):
+        if term.startswith("control:"):
+            controls.append(parse_grid([term.removeprefix("control:")], "control"))
+        elif "=" in term:
+            axes.append(term)
+        elif term in known_suites:
+            suites.append(term)
+        elif _is_runner(term.removeprefix("runner:"), settings):
+            runners.append(term.removeprefix("runner:"))
+        elif _SHA.fullmatch(term):
+            sha = term.lower()
+        else:
+            known = [*known_suites, *runner_names(settings), "accept", "help"]
+            raise InputError(f"no suite, runner or command '{term[:80]}'; {suggestion(term, known)}")
+    return Command(
+        sha, Request(runners=runners, suites=suites, grid=parse_grid(axes, "grid"), controls=controls)
+    )
+
+
+def _terms(words: list[str], settings: Settings) -> list[str]:
+    """Splits the words at commas, but keeps an axis's values together: `n=48,64,decode` is two terms."""
+    suites = {suite.name for suite in settings.suite}
+    terms = []
     for word in words:
         parts = word.split(",")
-        values = [
-            part for part in parts if "=" in word and part not in suites and not _is_runner(part, settings)
-        ]
-        for part in filter(None, [",".join(values), *(part for part in parts if part not in values)]):
-            _add(command, part, settings)
-    return command
-
-
-def _add(command: Command, word: str, settings: Settings) -> None:
-    choice, suites, runners = command.choice, [suite.name for suite in settings.suite], runner_names(settings)
-    if word.startswith("control:"):
-        choice.controls.append(word.removeprefix("control:"))
-    elif "=" in word:
-        choice.grid.append(word)
-    elif word in suites:
-        choice.suites.append(word)
-    elif _is_runner(word.removeprefix("runner:"), settings):
-        choice.runners.append(word.removeprefix("runner:"))
-    elif _SHA.fullmatch(word):
-        command.sha = word.lower()
-    else:
-        known = [*suites, *runners, "accept", "help"]
-        raise InputError(f"no suite, runner or command '{word[:80]}'; {suggestion(word, known)}")
+        if "=" in word:
+            names = [part for part in parts if part in suites or _is_runner(part, settings)]
+            terms += [",".join(part for part in parts if part not in names), *names]
+        else:
+            terms += parts
+    return [term for term in terms if term]

@@ -9,13 +9,15 @@ from typing import Any
 from github.PullRequest import PullRequest
 from github.Repository import Repository
 
+from ..config.arguments import parse_grid
 from ..config.github import GitHubSettings
+from ..engine.request import Request
 from ..errors import InputError
 from ..progress import Progress
 from . import actions, bot_comment, checks, commands, revisions, wording
 from .bot_comment import Acceptance
 from .client import GitHubError, connect, unless_missing, variable, with_retries
-from .plan_output import BadConfig, Choice, now
+from .plan_output import BadConfig, now
 from .planner import Planner, WrongHead, check_head
 from .pull_request import Display
 
@@ -30,7 +32,8 @@ def plan(config: str, progress: Progress) -> None:
         "issue_comment": _on_comment,
         "workflow_dispatch": _on_dispatch,
     }
-    if (name := variable("GITHUB_EVENT_NAME")) not in handlers:
+    name = variable("GITHUB_EVENT_NAME")
+    if name not in handlers:
         raise InputError(f"the bot does not handle the event '{name}'; it handles {', '.join(handlers)}")
     progress.say(handlers[name](actions.event(), config))
 
@@ -44,15 +47,16 @@ def _on_push(event: Event, config: str) -> str:
         actions.add_summary(wording.say("needs_command", pull.head.sha))
         return "Code from outside the repository runs only on a command"
     planner = _planner_for(repository, pull, config)
-    if (choice := planner.by_paths(pull)) is None:
+    request = planner.by_paths(pull)
+    if request is None:
         planner.pass_unrelated(pull)
         return "No measured file changed"
-    planner.start_pull(pull, choice)
+    planner.start_pull(pull, request)
     return f"Measuring {pull.head.sha}"
 
 
 def _planner_for(repository: Repository, pull: PullRequest, config: str) -> Planner:
-    """A required check that never came would not say what is wrong."""
+    """Reads the config. If it is bad, the check says so, since one that never came would explain nothing."""
     try:
         return Planner.trusting_default_branch(repository, config)
     except BadConfig as error:
@@ -67,8 +71,12 @@ def _on_merge_group(event: Event, config: str) -> str:
 
 
 def _on_outside_push(event: Event, config: str) -> str:
-    """Has the write token that a fork's own run lacks. GitHub does not say which pull request it is for."""
-    run, repository = event["workflow_run"], connect()
+    """Sets the check of a fork's pull request, whose own run has no token that can write.
+
+    GitHub does not say which pull request the event is for, so it is looked up by its branch.
+    """
+    run = event["workflow_run"]
+    repository = connect()
     if not run["head_repository"]:
         return "The fork has been deleted"
     branch = f"{run['head_repository']['full_name'].partition('/')[0]}:{run['head_branch']}"
@@ -109,21 +117,23 @@ def _on_comment(event: Event, config: str) -> str:
     except InputError as error:
         message, line = str(error), ""
         if isinstance(error, WrongHead):
-            message, line = message.removesuffix(f" {error.head}"), _with_head(comment["body"], error.head)
+            message, line = error.advice, _with_head(comment["body"], error.head)
         bot_comment.reply(pull, comment["id"], wording.say("mistake", message, line))
         return f"Nothing was done: {error}"
 
 
 def _with_head(body: str, head: str) -> str:
-    """The command again, ready to copy."""
-    if accepting := commands.acceptance(body):
+    """Writes the command again with the head in it, ready to copy."""
+    accepting = commands.acceptance(body)
+    if accepting:
         return f"/bench accept {head} {accepting.reason}"
     words = body.strip().splitlines()[0].split()[1:]
     return " ".join(["/bench", head, *(word for word in words if not re.fullmatch("`?[0-9a-f]{7,}`?", word))])
 
 
 def _obey(repository: Repository, config: str, pull: PullRequest, comment: Event) -> str:
-    if accepting := commands.acceptance(comment["body"]):  # needs no config, so that a bad one can be mended
+    accepting = commands.acceptance(comment["body"])
+    if accepting:  # needs no config, so that a bad one can be mended
         _accept(repository, pull, accepting, comment["user"]["login"])
     else:
         planner = Planner.trusting_default_branch(repository, config)
@@ -131,7 +141,7 @@ def _obey(repository: Repository, config: str, pull: PullRequest, comment: Event
         if command.asks_for_help:
             bot_comment.reply(pull, comment["id"], wording.help_text(planner.settings))
             return "Replied with help"
-        planner.start_asked(pull, command.choice, command.sha)
+        planner.start_asked(pull, command.request, command.sha)
     with contextlib.suppress(GitHubError):  # the comment may be gone, and the run must start all the same
         sign = "+1" if accepting else "rocket"
         with_retries(
@@ -153,10 +163,10 @@ def _accept(repository: Repository, pull: PullRequest, accepting: commands.Accep
 def _on_dispatch(event: Event, config: str) -> str:
     given = {name: str(value or "").strip() for name, value in (event.get("inputs") or {}).items()}
     base, head, number, other = (given.get(name, "") for name in ("base", "head", "pr", "repository"))
-    asked = Choice(
+    asked = Request(
         runners=given.get("runners", "").replace(",", " ").split(),
         suites=given.get("suites", "").replace(",", " ").split(),
-        grid=commands.split_words(given.get("grid", "")),
+        grid=parse_grid(commands.split_words(given.get("grid", "")), "grid"),
     )
     _check_inputs(base, head, number, other)
     own = connect()

@@ -1,16 +1,18 @@
 """Watches the bench jobs. `needs` would let one offline runner hold everything up for 24 hours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from time import monotonic
 
+from github.Artifact import Artifact
 from github.Repository import Repository
+from github.WorkflowRun import WorkflowRun
 
 from ..config.github import GitHubSettings
-from ..engine.plan import Work
+from ..engine.plan import Job
 from ..errors import InputError
 from ..judge.verdict import judge
-from ..record import Part
+from ..record import Part, Scope
 from . import actions, artifacts, client
 from .client import variable, with_retries
 from .plan_output import PlanOutput
@@ -21,29 +23,35 @@ _ENDINGS = {"cancelled": "was cancelled", "success": "ended", "timed_out": "ran 
 
 
 class Fleet:
-    def __init__(self, repository: Repository, plan_output: PlanOutput, work: Work) -> None:
-        self._repository, self._plan_output, self._work = repository, plan_output, work
-        self._pending = {job["name"]: (job["runner"], job["shard"]) for job in actions.matrix(work)}
+    def __init__(self, repository: Repository, plan_output: PlanOutput, jobs: Sequence[Job]) -> None:
+        self._repository = repository
+        self._plan_output = plan_output
+        self._plan = jobs[0].plan
+        self._pending = {actions.job_name(job.runner.name, job.shard): job for job in jobs}
         self._running: set[str] = set()
         self._parts: list[Part] = []
+        self._scope: Scope | None = None  # only the runners have the two commits
         self._notes: list[str] = []
         self.lost_a_job = False
 
     def watch(self, settings: GitHubSettings) -> Iterator[Findings]:
         """Gives the findings so far whenever a runner is done while others are not."""
-        identity = int(variable("GITHUB_RUN_ID"))
-        self._run = with_retries(
-            lambda: self._repository.get_workflow_run(identity), "read the run", "actions: read"
+        run_id = int(variable("GITHUB_RUN_ID"))
+        workflow = with_retries(
+            lambda: self._repository.get_workflow_run(run_id), "read the run", "actions: read"
         )
-        started, busy_at, awaited = monotonic(), 0.0, self._awaited()
+        started = monotonic()
+        last_busy = 0.0
+        awaited = self._awaited()
         while True:
-            self._poll()
+            self._poll(workflow)
             seconds = monotonic() - started
             if seconds > 60 * settings.wait_minutes:
                 self.give_up(f"no result within {settings.wait_minutes:g} minutes")
             # A job may be queued behind another of this run, so the queue's clock starts after the last.
-            busy_at = seconds if self._running else busy_at
-            if seconds - busy_at > 60 * settings.queue_minutes:
+            if self._running:
+                last_busy = seconds
+            if seconds - last_busy > 60 * settings.queue_minutes:
                 self.give_up(
                     f"no runner took the job within {settings.queue_minutes:g} minutes. "
                     "If it was only busy, ask again, or raise queue_minutes"
@@ -56,51 +64,58 @@ class Fleet:
             client.pause(min(1 + seconds / 10, _LONGEST_PAUSE))
 
     def give_up(self, reason: str) -> None:
-        self._notes += [f"{self._label(name)}: {reason}" for name in self._pending]
+        self._notes += [f"{_label(job)}: {reason}" for job in self._pending.values()]
         self._pending.clear()
 
     def findings(self) -> Findings:
-        """Of the runners that are done."""
-        awaited, plan = self._awaited(), self._work.plan
-        done = replace(plan, runners=[each for each in plan.runners if each.name not in awaited])
+        """Judges the runners that are done."""
+        awaited = self._awaited()
+        done = [runner for runner in self._plan.runners if runner.name not in awaited]
         parts = [part for part in self._parts if part.runner not in awaited]
         parts.sort(key=lambda part: (part.runner, part.shard))
-        run = self._plan_output.run(replace(self._work, plan=done), parts)
-        needed = any(each.required for each in plan.runners if each.name in awaited)
-        settled = not awaited or not (needed or self._running)
+        run = self._plan_output.run(replace(self._plan, runners=done), parts, self._scope)
+        awaits_a_required_runner = any(job.runner.required for job in self._pending.values())
+        settled = not awaited or not (awaits_a_required_runner or self._running)
         return Findings(judge(run), list(self._notes), awaited, settled)
 
     def _awaited(self) -> list[str]:
-        return list(dict.fromkeys(runner for runner, _ in self._pending.values()))
+        return list(dict.fromkeys(job.runner.name for job in self._pending.values()))
 
-    def _label(self, name: str) -> str:
-        runner, shard = self._pending[name]
-        return f"{runner}, shard {shard}" if self._work.assignments[runner].shards > 1 else runner
-
-    def _poll(self) -> None:
-        listed = with_retries(lambda: list(self._run.jobs()), "list the jobs", "actions: read")
-        # A reusable workflow's jobs have the caller's name in front.
-        jobs = {name: job for job in listed if (name := job.name.rpartition(" / ")[2]) in self._pending}
-        self._running = {name for name, job in jobs.items() if job.status == "in_progress"}
-        if ended := {name: job.conclusion or "" for name, job in jobs.items() if job.status == "completed"}:
-            self._collect(ended)
-
-    def _collect(self, ended: dict[str, str]) -> None:
-        listed = with_retries(lambda: list(self._run.get_artifacts()), "list the artifacts", "actions: read")
-        found = {each.name: each for each in sorted(listed, key=lambda each: each.id)}
-        for name, conclusion in ended.items():
-            (runner, shard), label = self._pending[name], self._label(name)
-            if name not in found:
-                self.lost_a_job |= conclusion == "failure"
-                self._notes.append(
-                    f"{label}: the job {_ENDINGS.get(conclusion, 'failed or was lost')}, and left no result"
-                )
+    def _poll(self, workflow: WorkflowRun) -> None:
+        latest = {}
+        for listed in with_retries(lambda: list(workflow.jobs()), "list the jobs", "actions: read"):
+            name = listed.name.rpartition(" / ")[2]  # a reusable workflow's have the caller's name in front
+            if name in self._pending:
+                latest[name] = listed
+        self._running = {name for name, listed in latest.items() if listed.status == "in_progress"}
+        ended = [name for name, listed in latest.items() if listed.status == "completed"]
+        if not ended:
+            return
+        uploaded = with_retries(lambda: list(workflow.get_artifacts()), "list the artifacts", "actions: read")
+        newest = {artifact.name: artifact for artifact in sorted(uploaded, key=lambda artifact: artifact.id)}
+        for name in ended:
+            if name in newest:
+                self._take_in(self._pending[name], newest[name])
             else:
-                try:
-                    expected = self._plan_output.run(self._work, self._parts)
-                    self._parts.append(
-                        artifacts.part_in(artifacts.download(found[name]), runner, shard, expected)
-                    )
-                except InputError as error:
-                    self._notes.append(f"{label}: its artifact was refused: {error}")
+                self._note_loss(self._pending[name], latest[name].conclusion or "")
             del self._pending[name]
+
+    def _take_in(self, job: Job, artifact: Artifact) -> None:
+        expected = self._plan_output.run(self._plan, self._parts, self._scope)
+        try:
+            run = artifacts.run_in(artifacts.download(artifact), job.runner.name, job.shard, expected)
+        except InputError as error:
+            self._notes.append(f"{_label(job)}: its artifact was refused: {error}")
+        else:
+            self._parts += run.parts
+            self._scope = self._scope or run.scope
+
+    def _note_loss(self, job: Job, conclusion: str) -> None:
+        if conclusion == "failure":
+            self.lost_a_job = True
+        ending = _ENDINGS.get(conclusion, "failed or was lost")
+        self._notes.append(f"{_label(job)}: the job {ending}, and left no result")
+
+
+def _label(job: Job) -> str:
+    return f"{job.runner.name}, shard {job.shard}" if job.shards > 1 else job.runner.name

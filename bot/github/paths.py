@@ -5,24 +5,32 @@ from collections.abc import Sequence
 from pathspec import GitIgnoreSpec
 
 from ..config.settings import Settings
-from ..engine.plan import Selection, make_work
+from ..engine.plan import make_jobs
+from ..engine.request import Request
 from ..errors import InputError
 
 
-def called_for(settings: Settings, files: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The runners and the suites; no runners where the change is unrelated."""
-
-    def touched(patterns: Sequence[str]) -> bool:
-        try:
-            return not patterns or any(map(GitIgnoreSpec.from_lines(patterns).match_file, files))
-        except ValueError as error:
-            raise InputError(f"paths: {error}") from error
-
-    runners, suites = [], []
-    for name, assignment in make_work(settings, Selection()).assignments.items():
-        runner = assignment.runner
-        own = [plan.suite.name for plan in assignment.suites if touched(plan.suite.paths or settings.paths)]
-        if touched(runner.paths or settings.paths) if runner.build_only else own and touched(runner.paths):
-            runners.append(name)
+def called_for(settings: Settings, files: Sequence[str]) -> Request | None:
+    """Gives the runners and suites whose `paths` match a file; None where the change is unrelated."""
+    runners = []
+    suites = []
+    for job in make_jobs(settings, Request(shards=1)):
+        runner = job.runner
+        own = [suite.name for suite in job.suites if _touched(suite.paths or settings.paths, files)]
+        if runner.build_only:
+            needed = _touched(runner.paths or settings.paths, files)
+        else:
+            needed = bool(own) and _touched(runner.paths, files)
+        if needed:
+            runners.append(runner.name)
             suites += own
-    return runners, list(dict.fromkeys(suites))
+    return Request(runners=runners, suites=list(dict.fromkeys(suites))) if runners else None
+
+
+def _touched(patterns: Sequence[str], files: Sequence[str]) -> bool:
+    """Whether a file matches. With no patterns, every change counts."""
+    try:
+        spec = GitIgnoreSpec.from_lines(patterns)
+    except ValueError as error:
+        raise InputError(f"paths: {error}") from error
+    return not patterns or any(spec.match_file(file) for file in files)

@@ -7,6 +7,7 @@ from pathlib import Path
 from github.Repository import Repository
 
 from ..config.github import GitHubSettings
+from ..engine.plan import make_jobs
 from ..errors import EXIT_BY_VERDICT
 from ..progress import Progress
 from ..record import storage
@@ -21,10 +22,11 @@ from .revisions import get_pull
 
 
 def publish(out: Path, progress: Progress) -> int:
-    """The exit code tells the verdict only where no check and no issue does."""
-    plan_output, repository = PlanOutput.of_this_job(), connect()
+    """Runs the job, and gives its exit code. That tells the verdict only where no check or issue does."""
+    plan_output = PlanOutput.of_this_job()
+    repository = connect()
     settings = plan_output.config.read(repository)
-    fleet = Fleet(repository, plan_output, plan_output.choice.work(settings))
+    fleet = Fleet(repository, plan_output, make_jobs(settings, plan_output.request))
     deliver = _destination(repository, plan_output, settings.github)
     failure = None
     try:
@@ -53,11 +55,15 @@ def _destination(
 ) -> Callable[[Findings], None] | None:
     if plan_output.revisions.upstream:
         return partial(upstream.deliver, repository, plan_output)
-    if (number := plan_output.revisions.pull) is None:
+    number = plan_output.revisions.pull
+    if number is None:
         return None
-    return lambda findings: Display(repository, get_pull(repository, number), settings).deliver(
-        plan_output, findings
-    )
+
+    def deliver_to_pull_request(findings: Findings) -> None:
+        pull = get_pull(repository, number)  # anew each time, since its head may have moved
+        Display(repository, pull, settings).deliver(plan_output, findings)
+
+    return deliver_to_pull_request
 
 
 def _try_delivering(

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 
-from jinja2 import PackageLoader
-
 from ..config.settings import Settings
 from ..judge.results import Judgement
 from ..report import markdown
-from ..report.escaping import as_text
+from ..report.blocks import Text
+from ..report.escaping import bullets
+from ..report.outline import report_blocks
+from ..report.templating import with_templates_of
 from .bot_comment import REPORT_END, REPORT_START, State
 from .commands import runner_names
 
 REPORT_BYTES = 45_000  # leaves room under GitHub's 65,535 for the state and the earlier runs
 _MAX_NOTES = 10
-_TEMPLATES = markdown.TEMPLATES.overlay(loader=PackageLoader(__package__))
+_TEMPLATES = with_templates_of(__package__)
 
 
 def say(name: str, *values: object) -> str:
-    """One of the macros of messages.md.j2."""
+    """Fills in one of the macros of messages.md.j2."""
     return str(getattr(_TEMPLATES.get_template("messages.md.j2").module, name)(*values)).strip()
 
 
@@ -32,10 +33,8 @@ def comment(state: State, notify: Sequence[str]) -> str:
 
 
 def report(judgement: Judgement, notes: Sequence[str], max_bytes: int = REPORT_BYTES) -> str:
-    """The notes say why a job gave nothing, and stand under the report's first two lines."""
-    lines = [f"- {as_text(note[:300])}" for note in notes[:_MAX_NOTES]]
-    if left_out := len(notes[_MAX_NOTES:]):
-        lines.append(f"- … and {left_out} more")
-    listed = "\n".join(lines)
-    paragraphs = markdown.render(judgement, max_bytes - len(listed.encode()) - 2).split("\n\n", 2)
-    return "\n\n".join(filter(None, [*paragraphs[:2], listed, *paragraphs[2:]])).strip()
+    """Writes the report with the notes, which say why a job gave nothing."""
+    lines = [note[:300] for note in notes[:_MAX_NOTES]]
+    if len(notes) > _MAX_NOTES:
+        lines.append(f"… and {len(notes) - _MAX_NOTES} more")
+    return markdown.write(report_blocks(judgement, notes=[Text(bullets(lines))]), max_bytes).strip()

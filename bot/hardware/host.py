@@ -51,11 +51,3 @@ def backend_for(arch: str) -> str:
     if arch.startswith("sm_"):
         return "CUDA"
     return arch.upper()
-
-
-def ggml_device(arch: str, device: str) -> str:
-    """The name by which ggml knows a runner's device; none if nothing says which backend it is."""
-    if device and not device.isdecimal():
-        return "CPU" if device.upper() == "CPU" else device
-    prefix = {"HIP": "ROCm", "CUDA": "CUDA", "VULKAN": "Vulkan"}.get(backend_for(arch))
-    return f"{prefix}{device or 0}" if prefix else "CPU" if arch == CPU_ARCH else ""

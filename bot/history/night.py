@@ -31,7 +31,7 @@ class Step:
     reading: Reading
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Affected:
     subject: Subject
     since: AwareDatetime  # nights before this one no longer say what is normal for it
@@ -39,7 +39,7 @@ class Affected:
     latest: Reading
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Regression:
     id: Identifier
     runner: str
@@ -116,7 +116,7 @@ def subject_of(key: Key) -> Subject:
     return Subject(suite, Cell(op, params) if op else None)
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Night:
     format: int = HISTORY_FORMAT
     created: AwareDatetime

@@ -44,6 +44,11 @@ def read_run(file: Path) -> Run:
     return storage.parse(_unpack(file), str(file))
 
 
+def read_any_run(path: Path) -> Run:
+    """Reads a run.json, its folder, or one of a history's packed runs."""
+    return read_run(path) if path.suffix == ".zst" else storage.load(path)
+
+
 def read_night(file: Path) -> Night:
     return _parse(file, _NIGHT)
 

@@ -3,18 +3,19 @@
 import copy
 import math
 
-from ..judge.statistics import trimmed_mean
-from ..judge.timing import ROUND_TRIM, effects_of
+from ..judge.timing import effects_of, log_level
 from ..record import Launch, Run, SuiteRecord
 
 
 def thinned(run: Run) -> Run:
+    """Gives a copy of the run with one sample for each arm of each launch."""
     run = copy.deepcopy(run)
-    for suite in (suite for part in run.parts for suite in part.suites):
-        points = (point for sweep in suite.sweeps for point in sweep.points)
-        for record in (*suite.cells, *suite.self_checks, *points):
-            for launch in record.launches:
-                _thin(launch, suite)
+    for part in run.parts:
+        for suite in part.suites:
+            points = [point for sweep in suite.sweeps for point in sweep.points]
+            for record in (*suite.cells, *suite.self_checks, *points):
+                for launch in record.launches:
+                    _thin(launch, suite)
     return run
 
 
@@ -22,13 +23,14 @@ def _thin(launch: Launch, suite: SuiteRecord) -> None:
     effects = effects_of([launch], suite)
     for side in (launch.base, launch.head):
         if side.samples:
-            side.samples = [_rounded(math.exp(trimmed_mean(list(map(math.log, side.samples)), ROUND_TRIM)))]
-        side.error = side.error and float(f"{side.error:.3g}")
+            side.samples = [_rounded(math.exp(log_level(side.samples, suite.method)))]
+        if side.error:
+            side.error = float(f"{side.error:.3g}")
     if suite.method.design == "paired" and effects.launches:
+        # Head's sample keeps the paired ratio, which is not the ratio of the two typical samples.
         gain = effects.groups[0][0]
-        launch.head.samples = [
-            _rounded(launch.base.samples[0] * math.exp(-gain if suite.unit == "us" else gain))
-        ]
+        log_ratio = -gain if suite.unit == "us" else gain
+        launch.head.samples = [_rounded(launch.base.samples[0] * math.exp(log_ratio))]
 
 
 def _rounded(sample: float) -> float:

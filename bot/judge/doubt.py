@@ -7,18 +7,22 @@ from .correctness import count_faults
 from .results import CellResult, Change
 
 _TRIES_BEFORE_BLAME = 2
+_TRIES_WITH_RANDOM_INPUTS = 4
 
 
 def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> bool:
     tries = len(record.launches)
-    suspect = abs(result.change.faster_pct or 0) > record.threshold_pct
-    if tries == 0 or tries >= (method.looks[-1] if suspect else method.usual_most):
-        return tries == 0
-    base_faults, head_faults = (count_faults(record.launches, arm) for arm in ARMS)
+    if tries == 0:
+        return True
+    looks_moved = abs(result.change.faster_pct or 0) > record.threshold_pct
+    most_tries = method.looks[-1] if looks_moved else method.usual_most
+    if tries >= most_tries:
+        return False
+    base_faults = count_faults(record.launches, "base")
+    head_faults = count_faults(record.launches, "head")
     refused = any(launch[arm].outcome == "refused" for launch in record.launches for arm in ARMS)
-    if (base_faults or head_faults or refused) and tries < _TRIES_BEFORE_BLAME * (
-        2 if method.random_inputs else 1
-    ):
+    fewest_tries = _TRIES_WITH_RANDOM_INPUTS if method.random_inputs else _TRIES_BEFORE_BLAME
+    if (base_faults or head_faults or refused) and tries < fewest_tries:
         return True
     if head_faults:
         # A failure that comes and goes is head's only if base, given every chance, never shows it.
@@ -27,17 +31,18 @@ def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> boo
 
 
 def is_undecided(change: Change, method: Method) -> bool:
-    """Looking only at fixed counts is what keeps the error rate known."""
+    """Whether the change lacks a verdict. Verdicts count only at the looks, which keeps the error rate."""
     return change.launches not in method.looks or change.verdict == "inconclusive"
 
 
 def mean_in_doubt(mean: Change, cells: Sequence[CellResult], threshold_pct: float, method: Method) -> bool:
-    """Only a mean that could still change the suite's verdict is worth a launch of every cell."""
+    """Whether the mean could still change the suite's verdict, and so is worth a launch of every cell."""
     if mean.faster_pct is None or mean.launches >= method.usual_most or not is_undecided(mean, method):
         return False
     if mean.launches not in method.looks or mean.interval_pct is None:
         return True
     verdicts = {result.change.verdict for result in cells if not result.muted}
-    could_lose = mean.interval_pct[0] < -threshold_pct / 2 and "slower" not in verdicts
-    could_win = mean.faster_pct > threshold_pct / 2 and not verdicts & {"slower", "faster"}
+    threshold = threshold_pct * method.mean_threshold
+    could_lose = mean.interval_pct[0] < -threshold and "slower" not in verdicts
+    could_win = mean.faster_pct > threshold and not verdicts & {"slower", "faster"}
     return could_lose or could_win

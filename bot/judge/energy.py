@@ -3,21 +3,30 @@
 import math
 from collections.abc import Sequence
 
-from ..record import CellRecord, Pair
+from ..record import CellRecord, Method, Pair
 from .results import Energy
 from .statistics import estimate
-from .timing import PRINTED_ALPHA, as_pct
+from .timing import as_pct
 
 
-def judge_energy(record: CellRecord) -> Energy | None:
-    windows: Sequence[Pair[float]] = record.joules or [
+def judge_energy(record: CellRecord, method: Method) -> Energy | None:
+    """Compares the arms' joules; None where there are fewer than two windows."""
+    windows = _windows(record)
+    if len(windows) < 2:
+        return None
+    more = estimate([math.log(window.head / window.base) for window in windows], trim=0)
+    base = math.exp(estimate([math.log(window.base) for window in windows], trim=0).centre)
+    head = base * math.exp(more.centre)
+    low, high = more.interval(method.printed_alpha)
+    return Energy(base, head, as_pct(more.centre), (as_pct(low), as_pct(high)), len(windows))
+
+
+def _windows(record: CellRecord) -> Sequence[Pair[float]]:
+    """A probe's cell has windows of its own; for a tool, each launch is one."""
+    if record.joules:
+        return record.joules
+    return [
         Pair(launch.base.joules, launch.head.joules)
         for launch in record.launches
         if launch.base.joules and launch.head.joules
     ]
-    if len(windows) < 2:
-        return None
-    more = estimate([math.log(each.head / each.base) for each in windows], trim=0)
-    base = math.exp(estimate([math.log(each.base) for each in windows], trim=0).centre)
-    low, high = map(as_pct, more.interval(PRINTED_ALPHA))
-    return Energy(base, base * math.exp(more.centre), as_pct(more.centre), (low, high), len(windows))

@@ -5,9 +5,19 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..record import ModelWork, Outcome, Pair, Part, PlannedRunner, Problem, Process, Run, Sweep
-from ..record.cells import Cell
-from ..record.code_changes import CodeChanges
+from ..record import (
+    Cell,
+    CodeChanges,
+    ModelWork,
+    Outcome,
+    Pair,
+    Part,
+    PlannedRunner,
+    Problem,
+    Process,
+    Run,
+    Sweep,
+)
 
 Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "same"]
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "slower", "unmeasured", "inconclusive", "faster", "same")
@@ -25,10 +35,11 @@ class Change:
     interval_pct: tuple[float, float] | None = None
     launches: int = 0
     reason: str = ""
-    worrying: bool = False  # undecided, and could still be slower by three times the threshold
+    worrying: bool = False  # undecided, and could still be slower by several thresholds
 
     @property
     def noise_pct(self) -> float | None:
+        """Half the interval's width."""
         if self.interval_pct is None:
             return None
         low, high = self.interval_pct
@@ -124,7 +135,7 @@ class SuiteResult:
 
     @property
     def gave_results(self) -> bool:
-        """New cells count, unless they only replace ones that they could not be compared with."""
+        """Whether anything was timed or checked. New cells count, unless they replace removed ones."""
         verdicts = {result.change.verdict for result in self.cells}
         only_new = "added" in verdicts and "removed" not in verdicts
         timed = only_new or any(result.change.faster_pct is not None for result in self.cells)
@@ -156,6 +167,10 @@ class RunnerResult:
         return next((part.code for part in self.parts if part.code), None)
 
     @property
+    def unmuted_cells(self) -> list[CellResult]:
+        return [result for suite in self.suites for result in suite.cells if not result.muted]
+
+    @property
     def tested(self) -> bool:
         return bool(self.parts)
 
@@ -179,8 +194,13 @@ class Judgement:
     agreements: list[Agreement]
 
     @property
+    def suites(self) -> list[SuiteResult]:
+        """The suites of all runners."""
+        return [suite for runner in self.runners for suite in runner.suites]
+
+    @property
     def is_inspection(self) -> bool:
-        """Of binaries that were given, with nothing built and nothing meant to be measured."""
+        """Whether the run only compares binaries that were given, with nothing built or measured."""
         builds = [build for part in self.run.parts for build in part.builds.values()]
         given = bool(builds) and all(build.status == "prebuilt" for build in builds)
         return given and len(self.runners) == 1 and self.runners[0].planned.build_only

@@ -13,7 +13,7 @@ class Estimate:
     freedom: float
 
     def interval(self, alpha: float) -> tuple[float, float]:
-        """Two-sided: it misses the truth with probability `alpha`."""
+        """Gives the two-sided interval that misses the truth with probability `alpha`."""
         half = self.standard_error * _t_quantile(round(self.freedom, 1), alpha)
         return self.centre - half, self.centre + half
 
@@ -33,6 +33,7 @@ def trimmed_mean(values: Sequence[float], trim: float) -> float:
 
 
 def estimate(values: Sequence[float], trim: float) -> Estimate:
+    """Gives the trimmed mean with its standard error. `trim` is the share dropped at each end."""
     cut = int(trim * len(values))
     kept = sorted(values)[cut : len(values) - cut]
     centre = sum(kept) / len(kept)
@@ -48,5 +49,7 @@ def add(parts: Sequence[Estimate]) -> Estimate:
     """The sum of independent estimates, with Welch's degrees of freedom."""
     variance = sum(part.standard_error**2 for part in parts)
     spread = sum(part.standard_error**4 / part.freedom for part in parts)
-    freedom = variance**2 / spread if 0 < spread < math.inf else min(part.freedom for part in parts)
+    freedom = min(part.freedom for part in parts)
+    if 0 < spread < math.inf:
+        freedom = variance**2 / spread
     return Estimate(sum(part.centre for part in parts), math.sqrt(variance), freedom)

@@ -1,66 +1,84 @@
 """Judges one suite on one runner, over all of its shards."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 from ..record import CellRecord, SuiteRecord
 from ..record.cells import Grid
 from .correctness import judge_checks
 from .energy import judge_energy
-from .results import MOVED, CellResult, Change, SuiteResult
+from .results import MOVED, CellResult, Change, CheckResult, SuiteResult
 from .sweeps import judge_sweep
 from .timing import Effects, add_figures, effects_of, judge_cell, judge_mean
 
-_UNFIT = Change("unmeasured", reason="the machine is unfit")
+
+@dataclass(frozen=True)
+class Shard:
+    record: SuiteRecord
+    fit: bool  # whether its machine passed the self-checks; if not, its timings blame nobody
 
 
-def judge_record(record: CellRecord, suite: SuiteRecord) -> tuple[CellResult, Effects]:
-    effects = effects_of(record.launches, suite)
-    return judge_cell(record, judge_checks(record), effects, suite), effects
+def judge_record(record: CellRecord, suite: SuiteRecord) -> CellResult:
+    """Judges one cell by itself."""
+    check = judge_checks(record, suite.method)
+    return judge_cell(record, check, effects_of(record.launches, suite), suite)
 
 
 def failed_self_checks(suite: SuiteRecord) -> list[CellResult]:
-    results = (judge_record(record, suite)[0] for record in suite.self_checks)
+    results = [judge_record(record, suite) for record in suite.self_checks]
     return [result for result in results if result.change.verdict in MOVED]
 
 
-def judge_suite(shards: Sequence[tuple[SuiteRecord, bool]], controls: Sequence[Grid]) -> SuiteResult:
-    """Each shard comes with whether its machine was fit; an unfit one's timings blame nobody."""
-    first = shards[0][0]
+def judge_suite(shards: Sequence[Shard], controls: Sequence[Grid]) -> SuiteResult:
+    checks: list[CheckResult] = []
     timed: list[tuple[CellResult, Effects]] = []
-    checks = []
-    for suite, fit in shards:
-        unconfirmed = {
-            point.cell: point for sweep in suite.sweeps for point in sweep.points if point.launches
-        }
-        for record in suite.cells:
-            point = unconfirmed.pop(record.cell, None)
-            checks.append(
-                check := judge_checks(record, point.launches if point else (), suite.method.random_inputs)
-            )
+    for shard in shards:
+        own_checks = _judge_all_checks(shard.record)
+        checks += own_checks
+        for record, check in zip(shard.record.cells, own_checks, strict=False):
             if record.timed:
-                effects = effects_of(record.launches, suite)
-                result = judge_cell(record, check, effects, suite)
-                result.control = any(map(record.cell.matches, controls))
-                add_figures(result, record, suite)
-                result.energy = judge_energy(record)
-                if not fit and result.change.faster_pct is not None:
-                    result.change = replace(_UNFIT, launches=result.change.launches)
-                timed.append((result, effects))
-        checks += map(judge_checks, unconfirmed.values())
-    confirmed = {result.cell: result for result, _ in timed if result.from_sweep}
+                timed.append(_judge_timing(record, check, shard, controls))
+    results = [result for result, _ in timed]
+    confirmed = {result.cell: result for result in results if result.from_sweep}
+    first = shards[0].record
     return SuiteResult(
-        first.name,
-        first.kind,
-        first.unit,
-        first.threshold_pct,
-        first.method.design != "single",
-        first.table_rows,
-        first.table_columns,
-        first.processes,
-        [result for result, _ in timed],
-        checks,
-        [judge_sweep(sweep, confirmed) for suite, _ in shards for sweep in suite.sweeps],
-        judge_mean(timed, first),
-        first.models,
+        name=first.name,
+        kind=first.kind,
+        unit=first.unit,
+        threshold_pct=first.threshold_pct,
+        replicated=first.method.design != "single",
+        table_rows=first.table_rows,
+        table_columns=first.table_columns,
+        processes=first.processes,
+        cells=results,
+        checks=checks,
+        sweeps=[
+            judge_sweep(sweep, confirmed, first.method) for shard in shards for sweep in shard.record.sweeps
+        ],
+        mean=judge_mean(timed, first),
+        models=first.models,
     )
+
+
+def _judge_all_checks(suite: SuiteRecord) -> list[CheckResult]:
+    """Gives the check of each cell, in order, and then those of the points that were only screened."""
+    screened = {point.cell: point for sweep in suite.sweeps for point in sweep.points if point.launches}
+    checks = []
+    for record in suite.cells:
+        point = screened.pop(record.cell, None)
+        checks.append(judge_checks(record, suite.method, point.launches if point else ()))
+    return checks + [judge_checks(point, suite.method) for point in screened.values()]
+
+
+def _judge_timing(
+    record: CellRecord, check: CheckResult, shard: Shard, controls: Sequence[Grid]
+) -> tuple[CellResult, Effects]:
+    suite = shard.record
+    effects = effects_of(record.launches, suite)
+    result = judge_cell(record, check, effects, suite)
+    result.control = any(record.cell.matches(control) for control in controls)
+    result.energy = judge_energy(record, suite.method)
+    add_figures(result, record, suite)
+    if not shard.fit and result.change.faster_pct is not None:
+        result.change = Change("unmeasured", launches=result.change.launches, reason="the machine is unfit")
+    return result, effects

@@ -4,27 +4,72 @@ import itertools
 import math
 import statistics
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from ..record import FAULTS, Arm, CellRecord, SuiteRecord, Sweep
-from ..record.cells import Cell
+from ..record import FAULTS, Arm, Cell, CellRecord, Method, SuiteRecord, Sweep
 from .correctness import judge_checks
 from .results import MOVED, Band, CellResult, CellVerdict, Cliff, SweepResult
 from .timing import as_pct, effects_of, is_usable
 
 STRIDE = 8  # the narrowest band that a sweep cannot miss; tile widths are multiples of it
 SWEPT_FROM = 33  # values; a shorter range is measured in full
-_SCREENINGS = 3  # a point must look moved, or like a cliff, this many launches running
 _REPRESENTATIVES = 16
-_CLIFF_RATIO = 1.25
+_BROAD_CHANGE = 0.25  # of the threshold: a median change that makes the geometric mean worth measuring
 
 
 def screening_values(first: int, last: int) -> list[int]:
-    """Multiples of the stride, the ends, and the small values, each of which has its own kernel."""
+    """Gives the multiples of the stride, the ends, and the small values, which have a kernel each."""
     return [
         value
         for value in range(first, last + 1)
         if value % STRIDE == 0 or value < STRIDE or value in (first, last)
     ]
+
+
+def to_screen(sweep: Sweep, suite: SuiteRecord) -> list[Cell]:
+    """Gives the points that are new, that look moved, or that look like a cliff."""
+    cliffs = {sweep.cell_at(cliff.value) for cliff in _possible_cliffs(_timed_points(sweep), suite.method)}
+    cells = []
+    for point in sweep.points:
+        unproven_cliff = point.cell in cliffs and len(point.launches) < suite.method.screenings
+        if unproven_cliff or _needs_screening(point, suite):
+            cells.append(point.cell)
+    return cells
+
+
+def to_confirm(sweep: Sweep, suite: SuiteRecord, verdicts: Mapping[Cell, CellVerdict]) -> list[Cell]:
+    """Gives the points that screening suspects, and the values around the edges of a confirmed band."""
+    cells = [point.cell for point in sweep.points if _is_suspect(point, suite)]
+    for low, high in itertools.pairwise(point.cell for point in sweep.points):
+        below, above = verdicts.get(low), verdicts.get(high)
+        if below != above and (below in MOVED or above in MOVED):
+            between = range(int(low.params[sweep.axis]) + 1, int(high.params[sweep.axis]))
+            cells += [sweep.cell_at(value) for value in between]
+    return cells
+
+
+def representatives(suite: SuiteRecord) -> list[Cell]:
+    """Gives evenly spaced points for the geometric mean, if the first screening hints at a broad change."""
+    points = [point for sweep in suite.sweeps for point in _timed_points(sweep).values() if not point.muted]
+    effects = []
+    for point in points:
+        effects += effects_of(point.launches[:1], suite).groups[0]
+    if not effects or abs(as_pct(statistics.median(effects))) < suite.threshold_pct * _BROAD_CHANGE:
+        return []
+    step = math.ceil(len(points) / _REPRESENTATIVES)
+    return [point.cell for point in points[::step]]
+
+
+def judge_sweep(sweep: Sweep, results: Mapping[Cell, CellResult], method: Method) -> SweepResult:
+    """Finds the bands and the cliffs. `results` are of the cells that were measured in full."""
+    screened = _timed_points(sweep)
+    confirmed = {}
+    for cell, result in results.items():
+        value = cell.params.get(sweep.axis, "")
+        if value.isdecimal() and cell == sweep.cell_at(int(value)):
+            confirmed[int(value)] = result
+    bands = _bands(sorted({*screened, *confirmed}), confirmed)
+    return SweepResult(sweep, len(screened), bands, _cliffs(screened, confirmed, method))
 
 
 def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
@@ -33,93 +78,63 @@ def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
 
 
 def _needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:
-    return not point.launches or (len(point.launches) < _SCREENINGS and _looks_moved(point, suite))
-
-
-def to_screen(sweep: Sweep, suite: SuiteRecord) -> list[Cell]:
-    """The points that are new, that look moved, or that look like a cliff."""
-    cliffs = {sweep.cell_at(value) for value, *_ in _inversions(_timed_points(sweep))}
-    return [
-        point.cell
-        for point in sweep.points
-        if _needs_screening(point, suite) or (point.cell in cliffs and len(point.launches) < _SCREENINGS)
-    ]
-
-
-def to_confirm(sweep: Sweep, suite: SuiteRecord, verdicts: Mapping[Cell, CellVerdict]) -> list[Cell]:
-    """The points that screening suspects, and the values around the edges of a confirmed band."""
-    wanted = [point.cell for point in sweep.points if _is_suspect(point, suite)]
-    for low, high in itertools.pairwise(point.cell for point in sweep.points):
-        ends = [verdicts.get(cell) for cell in (low, high)]
-        if ends[0] != ends[1] and any(end in MOVED for end in ends):
-            wanted += map(sweep.cell_at, range(int(low.params[sweep.axis]) + 1, int(high.params[sweep.axis])))
-    return wanted
-
-
-def representatives(suite: SuiteRecord) -> list[Cell]:
-    """Evenly spaced points for the geometric mean, if the first screening hints at a broad change."""
-    points = [point for sweep in suite.sweeps for point in _timed_points(sweep).values() if not point.muted]
-    effects = [each for point in points for each in effects_of(point.launches[:1], suite).groups[0]]
-    if not effects or abs(as_pct(statistics.median(effects))) < suite.threshold_pct / 4:
-        return []
-    return [point.cell for point in points[:: math.ceil(len(points) / _REPRESENTATIVES)]]
+    if not point.launches:
+        return True
+    return len(point.launches) < suite.method.screenings and _looks_moved(point, suite)
 
 
 def _is_suspect(point: CellRecord, suite: SuiteRecord) -> bool:
-    if not point.launches or _needs_screening(point, suite):
+    if _needs_screening(point, suite):
         return False
-    check = judge_checks(point)
+    check = judge_checks(point, suite.method)
     troubled = check.status == "broken" or check.head in (*FAULTS, "refused")
     return troubled or _looks_moved(point, suite)
 
 
-def judge_sweep(sweep: Sweep, results: Mapping[Cell, CellResult]) -> SweepResult:
-    screened = _timed_points(sweep)
-    confirmed = {
-        int(cell.params[sweep.axis]): result
-        for cell, result in results.items()
-        if cell.params.get(sweep.axis, "").isdecimal() and cell == sweep.cell_at(int(cell.params[sweep.axis]))
-    }
-    bands = []
-    values = sorted({*screened, *confirmed})
-    for verdict, run in itertools.groupby(
-        values, lambda value: value in confirmed and confirmed[value].change.verdict
-    ):
-        if verdict and verdict in MOVED:
-            members = list(run)
-            extreme = max((confirmed[value].change.faster_pct or 0 for value in members), key=abs)
-            bands.append(Band(verdict, members[0], members[-1], len(members), extreme))
-    return SweepResult(sweep, len(screened), bands, _cliffs(screened, confirmed))
-
-
 def _timed_points(sweep: Sweep) -> dict[int, CellRecord]:
-    timed = (point for point in sweep.points if any(map(is_usable, point.launches)))
+    timed = [point for point in sweep.points if any(is_usable(launch) for launch in point.launches)]
     return {int(point.cell.params[sweep.axis]): point for point in timed}
 
 
-def _best(point: CellRecord, arm: Arm) -> float:
-    """Two points are not timed in pairs, and noise only ever adds time."""
+def _bands(values: list[int], confirmed: Mapping[int, CellResult]) -> list[Band]:
+    verdicts = {value: result.change.verdict for value, result in confirmed.items()}
+    bands = []
+    for verdict, neighbours in itertools.groupby(values, verdicts.get):
+        if verdict is not None and verdict in MOVED:
+            members = list(neighbours)
+            extreme = max((confirmed[value].change.faster_pct or 0 for value in members), key=abs)
+            bands.append(Band(verdict, members[0], members[-1], len(members), extreme))
+    return bands
+
+
+def _best_time(point: CellRecord, arm: Arm) -> float:
+    """Gives the shortest sample: two points are not timed in pairs, and noise only ever adds time."""
     return min(min(launch[arm].samples) for launch in point.launches if is_usable(launch))
 
 
-def _inversions(points: Mapping[int, CellRecord]) -> Iterator[tuple[int, int, float]]:
-    """Each value that is clearly slower on head than a larger one, with that one and the ratio."""
-    larger, least = 0, math.inf
+def _possible_cliffs(points: Mapping[int, CellRecord], method: Method) -> Iterator[Cliff]:
+    """Finds each value that is clearly slower on head than a larger one."""
+    fastest_value, fastest_time = 0, math.inf
     for value in sorted(points, reverse=True):
-        if (time := _best(points[value], "head")) < least:
-            larger, least = value, time
-        elif time / least > _CLIFF_RATIO:
-            yield value, larger, time / least
+        time = _best_time(points[value], "head")
+        if time < fastest_time:
+            fastest_value, fastest_time = value, time
+        elif time / fastest_time > method.cliff_ratio:
+            yield Cliff(value, fastest_value, time / fastest_time, new=False)
 
 
-def _cliffs(points: Mapping[int, CellRecord], confirmed: Mapping[int, CellResult]) -> list[Cliff]:
-    """It takes a confirmed change to call one new."""
+def _cliffs(
+    points: Mapping[int, CellRecord], confirmed: Mapping[int, CellResult], method: Method
+) -> list[Cliff]:
+    """Keeps the cliffs that base has too, and the new ones, which take a confirmed change."""
     verdicts = {value: result.change.verdict for value, result in confirmed.items()}
-    cliffs, margin = [], math.sqrt(_CLIFF_RATIO)
-    for value, larger, ratio in _inversions(points):
-        in_base = _best(points[value], "base") / _best(points[larger], "base")
-        moved = verdicts.get(value) == "slower" or verdicts.get(larger) == "faster"
-        new = moved and ratio > in_base * margin
-        if len(points[value].launches) >= _SCREENINGS and (new or in_base > margin):
-            cliffs.append(Cliff(value, larger, ratio, new))
+    margin = math.sqrt(method.cliff_ratio)
+    cliffs = []
+    for cliff in _possible_cliffs(points, method):
+        point = points[cliff.value]
+        ratio_in_base = _best_time(point, "base") / _best_time(points[cliff.larger], "base")
+        moved = verdicts.get(cliff.value) == "slower" or verdicts.get(cliff.larger) == "faster"
+        new = moved and cliff.ratio > ratio_in_base * margin
+        if len(point.launches) >= method.screenings and (new or ratio_in_base > margin):
+            cliffs.append(replace(cliff, new=new))
     return sorted(cliffs, key=lambda cliff: (not cliff.new, -cliff.ratio))

@@ -1,12 +1,10 @@
 """Makes a run record of two sides' logs."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
-from .. import __version__
 from ..errors import InputError
 from ..formats.log import Kind, Log, Row
-from ..record import ARMS, Pair, Part, Plan, PlannedRunner, Revision, Run
+from ..record import ARMS, Pair, Part, Plan, PlannedRunner, Revision, Run, SuiteRecord, new_run
 from .doubts import doubts
 from .files import builds_in, only_build, read_side, rival_builds
 from .pairing import make_suite
@@ -15,39 +13,29 @@ _RUNNER = "local"
 
 
 def compare_logs(paths: Pair[Path], builds: Pair[str | None], threshold: float | None) -> Run:
-    base = read_side(paths.base)
-    sides = Pair(base, base if paths.head == paths.base else read_side(paths.head))
-    sides = Pair(*(only_build(sides[arm], name) if (name := builds[arm]) else sides[arm] for arm in ARMS))
+    """Compares two files or folders of logs. `builds` choose a commit in each, where they hold several."""
+    sides = _read_sides(paths, builds)
     _refuse_mixed_builds(paths, sides)
-    rows = Pair(_by_kind(sides.base), _by_kind(sides.head))
-    if not rows.base.keys() & rows.head.keys():
-        raise InputError(
-            f"{paths.base} holds {' and '.join(rows.base)} rows, but {paths.head} {' and '.join(rows.head)}"
-        )
-    kinds = list(rows.base | rows.head)
-    part = Part(_RUNNER, finished=True)
-    for kind in kinds:
-        suite = make_suite(kind, Pair(*(rows[arm].get(kind, []) for arm in ARMS)), threshold, 1 / len(kinds))
-        suite.required = kind in rows.base and kind in rows.head
-        part.suites.append(suite)
-    part.problems = list(doubts(sides, part.suites))
-    options = [
-        word for flag, name in (("-b", builds.base), ("-c", builds.head)) if name for word in (flag, name)
-    ]
-    options += ["--threshold", f"{threshold:g}"] if threshold else []
-    return Run(
-        kerneldelta=__version__,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        base=Revision(builds.base or str(paths.base)),
-        head=Revision(builds.head or str(paths.head)),
-        reproduce=["kerneldelta", "compare", str(paths.base), str(paths.head), *options],
-        plan=Plan([PlannedRunner(_RUNNER, [suite.name for suite in part.suites])]),
-        parts=[part],
+    suites = _make_suites(paths, sides, threshold)
+    command = ["compare", str(paths.base), str(paths.head)]
+    if builds.base:
+        command += ["-b", builds.base]
+    if builds.head:
+        command += ["-c", builds.head]
+    if threshold:
+        command += ["--threshold", f"{threshold:g}"]
+    return new_run(
+        Revision(builds.base or str(paths.base)),
+        Revision(builds.head or str(paths.head)),
+        Plan([PlannedRunner(_RUNNER, [suite.name for suite in suites])]),
+        [Part(_RUNNER, finished=True, suites=suites, problems=list(doubts(sides, suites)))],
+        command=command,
+        scope=None,
     )
 
 
 def builds_to_compare(path: Path, named: Pair[str | None]) -> Pair[str | None]:
-    """For one file that holds both sides: with two commits in it, the earlier one is base."""
+    """Chooses the sides of one file that holds both. With two commits in it, the earlier one is base."""
     if named.base and named.head:
         return named
     logs = read_side(path)
@@ -57,19 +45,49 @@ def builds_to_compare(path: Path, named: Pair[str | None]) -> Pair[str | None]:
             f"{path}: give a second file, or choose two of its commits with -b and -c; "
             f"it has: {', '.join(builds[:20]) or 'none'}"
         )
-    if chosen := named.base or named.head:
+    chosen = named.base or named.head
+    if chosen:
         (other,) = set(builds) - set(builds_in(only_build(logs, chosen))) or {chosen}
         return Pair(named.base or other, named.head or other)
     return Pair(*builds)
 
 
+def _read_sides(paths: Pair[Path], builds: Pair[str | None]) -> Pair[dict[Path, Log]]:
+    base = read_side(paths.base)
+    head = base if paths.head == paths.base else read_side(paths.head)
+    if builds.base:
+        base = only_build(base, builds.base)
+    if builds.head:
+        head = only_build(head, builds.head)
+    return Pair(base, head)
+
+
+def _make_suites(
+    paths: Pair[Path], sides: Pair[dict[Path, Log]], threshold: float | None
+) -> list[SuiteRecord]:
+    """Makes a suite of each kind of row."""
+    base, head = _by_kind(sides.base), _by_kind(sides.head)
+    if not base.keys() & head.keys():
+        raise InputError(
+            f"{paths.base} holds {' and '.join(base)} rows, but {paths.head} {' and '.join(head)}"
+        )
+    kinds = list(base | head)
+    suites = []
+    for kind in kinds:
+        suite = make_suite(kind, Pair(base.get(kind, []), head.get(kind, [])), threshold, 1 / len(kinds))
+        suite.required = kind in base and kind in head
+        suites.append(suite)
+    return suites
+
+
 def _refuse_mixed_builds(paths: Pair[Path], sides: Pair[dict[Path, Log]]) -> None:
-    """A run that was appended to an old log would be compared with the wrong one, or with none."""
+    """Refuses a log with several runs in it, one of which would be compared with the wrong one."""
     if set(builds_in(sides.base)) == set(builds_in(sides.head)):
         return
     for arm, option in zip(ARMS, ("-b", "-c"), strict=True):
         for log in sides[arm].values():
-            if builds := rival_builds(log):
+            builds = rival_builds(log)
+            if builds:
                 raise InputError(
                     f"{paths[arm]} has the same rows from several builds; choose one with {option}: "
                     f"{', '.join(builds[:20])}"

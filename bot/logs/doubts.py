@@ -1,6 +1,7 @@
 """What the logs show beyond their rows, so that a crash or a mixed-up file never passes for `same`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..formats.log import Log
@@ -11,29 +12,28 @@ Logs = dict[Path, Log]
 
 def doubts(sides: Pair[Logs], suites: Sequence[SuiteRecord]) -> Iterator[Problem]:
     for path, log in (sides.base | sides.head).items():
-        warnings = [*log.warnings, *_disagreeing_repeats(log, suites[0].threshold_pct)]
-        yield from (Problem("warning", f"{path.name} {warning}") for warning in warnings)
+        for warning in (*log.warnings, *_disagreeing_repeats(log, suites[0].threshold_pct)):
+            yield Problem("warning", f"{path.name} {warning}")
     launches = [launch for suite in suites for record in suite.cells for launch in record.launches]
     if all("absent" in (launch.base.outcome, launch.head.outcome) for launch in launches):
-        yield Problem("unmeasured", "no row is on both sides")
-    base = sides.base.values()
-    lacks_rows = any(launch.head.outcome == "absent" for launch in launches)
+        yield Problem.of("unmeasured", "no row is on both sides")
+    head_lacks_rows = any(launch.head.outcome == "absent" for launch in launches)
+    base_crashed = any(log.crash for log in sides.base.values())
+    base_has_unnamed_failures = any(log.unnamed_failures for log in sides.base.values())
     for path, log in sides.head.items():
-        if log.crash and lacks_rows and not any(each.crash for each in base):
-            yield Problem("broken", f"head crashed: {path.name} lacks rows of base", excerpt=log.crash)
-        if log.unnamed_failures and not any(each.unnamed_failures for each in base):
-            yield Problem("unmeasured", f"head has failures that {path.name} does not name: give all of it")
+        if log.crash and head_lacks_rows and not base_crashed:
+            problem = Problem.of("broken", "head crashed", f"{path.name} lacks rows of base")
+            yield replace(problem, excerpt=log.crash)
+        if log.unnamed_failures and not base_has_unnamed_failures:
+            yield Problem.of(
+                "unmeasured", f"head has failures that {path.name} does not name", "give all of it"
+            )
 
 
 def _disagreeing_repeats(log: Log, threshold: float) -> Iterator[str]:
-    """Google Benchmark repeats its rows on purpose."""
-    rows = [
-        row
-        for row in log.rows.values()
-        if row.kind != "google-benchmark"
-        and row.values
-        and max(row.values) > min(row.values) * (1 + threshold / 100)
-    ]
+    """Warns of rows that a log holds twice with other figures. Google Benchmark repeats them on purpose."""
+    repeated = [row for row in log.rows.values() if row.values and row.kind != "google-benchmark"]
+    rows = [row for row in repeated if max(row.values) > min(row.values) * (1 + threshold / 100)]
     if rows:
         widest = max(rows, key=lambda row: max(row.values) / min(row.values))
         yield (

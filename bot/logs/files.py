@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ..build.git import find_commit
@@ -131,7 +132,7 @@ def only_build(logs: dict[Path, Log], name: str) -> dict[Path, Log]:
     filtered = {}
     for path, log in logs.items():
         rows = {key: row for key, row in log.rows.items() if row.settings.get("build") in chosen}
-        filtered[path] = Log(rows, log.warnings)
+        filtered[path] = replace(log, rows=rows)
     return filtered
 
 

@@ -1,116 +1,97 @@
-"""The one interface between the scheduler and a measuring tool."""
+"""The one interface between the engine and a measuring tool."""
 
-import math
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from ..build.arms import Builder, BuiltArm
-from ..config.suites import Suite
-from ..ggml.models import Model
+from ..build.sources import BASE, role_of
+from ..errors import MeasuringError
 from ..hardware.monitor import Monitor
 from ..process.child import Command
-from ..record import Arm, Launch, Method, ModelWork, Pair, Problem, Process
-from ..record.cells import Cell
-
-
-class Budget:
-    """The time that measuring may take."""
-
-    def __init__(self, seconds: float | None = None) -> None:
-        self.seconds = seconds
-        self._deadline = math.inf
-
-    def start(self) -> None:
-        self._deadline = time.monotonic() + (self.seconds or math.inf)
-
-    @property
-    def left(self) -> float:
-        return self._deadline - time.monotonic()
-
-    @property
-    def spent(self) -> bool:
-        return self.left <= 0
-
-
-class OutOfTime(Exception):
-    """The budget ran out in the middle of a tool's run."""
+from ..record import Cell, Launch, Method, ModelWork, Pair, Problem, Process, Unit
+from .budget import Budget
 
 
 @dataclass(frozen=True)
 class SuiteContext:
     """What an adapter has to work with."""
 
-    arms: Pair[BuiltArm]
+    baseline: BuiltArm
+    candidates: Sequence[BuiltArm]
     env: dict[str, str]  # the runner's and the suite's
     builder: Builder
     logs: Path
     scratch: Path
     budget: Budget
     monitor: Monitor
-    models: dict[str, Model]  # by their names in the config
 
-    def models_of(self, suite: Suite) -> list[Model]:
-        return [self.models[name] for name in suite.models]
+    @property
+    def arms(self) -> dict[str, BuiltArm]:
+        """Every arm by its name, the baseline first."""
+        return {arm.name: arm for arm in (self.baseline, *self.candidates)}
 
-    def command(self, arm: Arm, argv: Sequence[str]) -> Command:
-        """Base may leave inputs in a shared folder for head to read."""
-        built, inputs = self.arms[arm], self.scratch / "inputs"
+    def command(self, arm: str, argv: Sequence[str]) -> Command:
+        """A measuring process of the arm. The baseline may leave inputs in a folder that all can read."""
+        built = self.arms[arm]
+        inputs = self.scratch / "inputs"
         inputs.mkdir(exist_ok=True)
-        # On an abort ggml would start gdb, whose output buries the cause.
-        env = {"GGML_NO_BACKTRACE": "1"} | self.env | built.env
-        env |= {"KERNELDELTA_ARM": arm, "KERNELDELTA_INPUTS": str(inputs)}
-        sandbox = built.sandbox and built.sandbox.allowing(
-            read=[inputs], write=[inputs] if arm == "base" else []
-        )
+        env = self.env | built.env | {"KERNELDELTA_ARM": role_of(arm), "KERNELDELTA_INPUTS": str(inputs)}
+        sandbox = None
+        if built.sandbox:
+            sandbox = built.sandbox.allowing(read=[inputs], write=[inputs] if arm == BASE else [])
         return Command(argv, built.root, env, sandbox)
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What a suite turned out to hold."""
+    """What a suite turned out to hold, and how its tool measures."""
 
     cells: list[Cell]
-    processes: Pair[Process] | None = None
+    method: Method
+    self_checks: int  # how many cells the tool will also run base against base
+    unit: Unit = "us"
     timed: bool = True
+    processes: dict[str, Process] = field(default_factory=dict)  # by arm; later launches add to them
     models: list[ModelWork] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)  # that cost a part of the suite
 
 
 @dataclass(frozen=True)
 class Observation:
+    """One launch of one cell, on the baseline and one candidate."""
+
     cell: Cell
     launch: Launch
-    self_check: bool = False  # the launch's `head` is a second base process
+    candidate: str | None  # none in a self-check, whose `head` is a second process of the baseline
     details: Pair[dict[str, str]] | None = None
 
 
-class HeadBroken(Exception):
-    """Head's tool cannot even start, while base's can."""
+class CandidateBroken(MeasuringError):
+    """A candidate's tool fails as a whole, while the baseline's works. The others can go on."""
 
-    def __init__(self, message: str, excerpt: str = "", log: str = "") -> None:
-        super().__init__(message)
-        self.excerpt = excerpt
-        self.log = log
+    def __init__(self, candidate: str, summary: str, excerpt: str, log: str, detail: str = "") -> None:
+        super().__init__(summary, excerpt, log, detail=detail)
+        self.candidate = candidate
 
 
 class Adapter(Protocol):
-    """Either method may raise CannotMeasure or HeadBroken, which ends the suite."""
+    """Any method may raise CandidateBroken, or CannotMeasure, which ends the suite for every candidate."""
 
-    unit: Literal["us", "t/s"]
-    method: Method
-    self_checks: int  # how many cells it will also run base against base
-    problems: Sequence[Problem]  # that cost a part of the suite
+    def survey(self, candidates: Sequence[str]) -> Survey:
+        """Finds the suite's cells, before any launch."""
 
-    def survey(self) -> Survey:
-        """Called once, before any launch."""
+    def launch(
+        self, candidates: Sequence[str], cells: Sequence[Cell], self_checks: Sequence[Cell]
+    ) -> Iterator[Observation]:
+        """Measures and checks each cell once on the baseline and these candidates, in fresh processes."""
 
-    def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
-        """Measures and checks each cell once on both arms, in fresh processes."""
-
-    def joules(self, cell: Cell) -> Pair[float] | None:
-        """One window of each arm, for a tool whose launches are too short to show their energy."""
+    def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
+        """Measures one window of energy on each arm, for a tool whose launches are too short to show it."""
 
     def close(self) -> None:
         """Ends every process that it started."""
+
+
+AdapterMaker = Callable[[SuiteContext], Adapter]  # does what needs no device, such as compiling

@@ -5,19 +5,21 @@ import time
 
 from ..hardware.monitor import AMPLE_WINDOW, Monitor
 from .pacing import MAX_EXECUTIONS
-from .turns import Player
+from .turns import Participant
 
-_SLICE_NS = 0.1e9
+_REQUEST_NS = 0.1e9
 
 
-def joules_of(player: Player, monitor: Monitor) -> float | None:
-    """Of the whole card, its idle draw included."""
-    batch = player.prepared.batch if player.prepared else 1
-    ns = min(player.time(batch) for _ in range(3))
-    executions = min(batch * math.ceil(_SLICE_NS / max(ns, 1)), MAX_EXECUTIONS)
-    start, done = time.monotonic(), 0
-    while (end := time.monotonic()) - start < AMPLE_WINDOW:
-        player.time(executions)
+def joules_of(participant: Participant, monitor: Monitor) -> float | None:
+    """Runs the prepared cell for one window, and gives the whole card's joules an execution."""
+    batch = participant.prepared.batch if participant.prepared else 1
+    batch_ns = min(participant.time(batch) for _ in range(3))
+    executions = min(batch * math.ceil(_REQUEST_NS / max(batch_ns, 1)), MAX_EXECUTIONS)
+    start = end = time.monotonic()
+    done = 0
+    while end - start < AMPLE_WINDOW:
+        participant.time(executions)
         done += executions
+        end = time.monotonic()
     joules = monitor.joules(start, end)
-    return joules and joules / done
+    return joules / done if joules else None

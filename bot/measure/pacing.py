@@ -31,22 +31,26 @@ class Pace:
 
 
 def find_speed(time: Callable[[int], float], batch: int) -> Speed:
-    """`time` gives the nanoseconds of so many executions. This also warms the cell up."""
+    """Times ever more executions until a reading is long enough, which also warms the cell up.
+
+    `time` gives the nanoseconds of so many executions.
+    """
     time(batch)
-    readings = [(batch, time(batch))]
-    while readings[-1][1] < SAMPLE_NS / 2 and readings[-1][0] < MAX_EXECUTIONS:
-        count, ns = readings[-1]
+    count, ns = batch, time(batch)
+    readings = [(count, ns)]
+    while ns < SAMPLE_NS / 2 and count < MAX_EXECUTIONS:
         count *= min(math.ceil(SAMPLE_NS / ns), 100) if ns else 10
-        readings.append((count, time(count)))
-    count, ns = readings[-1]
+        ns = time(count)
+        readings.append((count, ns))
     if ns < _SWITCH_MATTERS_BELOW_NS * 3:
         readings.append((count, time(count)))
         if _common_tick(readings) * _TICKS_A_SAMPLE > SAMPLE_NS:  # or the readings agree by chance
             readings += [(count * factor, time(count * factor)) for factor in (2, 3)]
-    moved = [ns / count for count, ns in readings if ns]
+    rates = [ns / count for count, ns in readings]
+    latest = [rate for rate in rates if rate][-3:]
     # Readings in exact proportion to their counts share a divisor without any rounding.
-    proportional = len({ns / count for count, ns in readings}) == 1
-    return Speed(min(moved[-3:], default=0), 1 if proportional else _common_tick(readings))
+    tick_ns = 1 if len(set(rates)) == 1 else _common_tick(readings)
+    return Speed(min(latest, default=0), tick_ns)
 
 
 def _common_tick(readings: Sequence[tuple[int, float]]) -> int:
@@ -54,13 +58,17 @@ def _common_tick(readings: Sequence[tuple[int, float]]) -> int:
 
 
 def choose_pace(speeds: Sequence[Speed], batch: int) -> Pace:
-    """One pace for both arms, so that what a request itself costs weighs the same in each."""
-    fastest, slowest = min(speed.ns for speed in speeds), max(speed.ns for speed in speeds)
-    for_timer = min(max(speed.tick_ns for speed in speeds) * _TICKS_A_SAMPLE, _LONGEST_SAMPLE_NS)
-    wanted = max(min(SAMPLE_NS / fastest, _SLOW_ARM_SAMPLE_NS / slowest), for_timer / slowest)
-    executions = max(round(min(wanted, MAX_EXECUTIONS) / batch), 1) * batch
-    rounds = min(max(int(_CELL_NS / (executions * slowest)) // 2 * 2, 2), _MOST_ROUNDS)
-    return Pace(executions, rounds, batch if batch * slowest < _SWITCH_MATTERS_BELOW_NS else 0)
+    """Gives one pace for all arms, so that what a request itself costs weighs the same in each."""
+    fastest = min(speed.ns for speed in speeds)
+    slowest = max(speed.ns for speed in speeds)
+    coarsest_tick = max(speed.tick_ns for speed in speeds)
+    for_length = min(SAMPLE_NS / fastest, _SLOW_ARM_SAMPLE_NS / slowest)
+    for_timer = min(coarsest_tick * _TICKS_A_SAMPLE, _LONGEST_SAMPLE_NS) / slowest
+    wanted = min(max(for_length, for_timer), MAX_EXECUTIONS)
+    executions = max(round(wanted / batch), 1) * batch
+    pairs_of_rounds = max(int(_CELL_NS / (executions * slowest)) // 2, 1)
+    throwaway = batch if batch * slowest < _SWITCH_MATTERS_BELOW_NS else 0
+    return Pace(executions, min(2 * pairs_of_rounds, _MOST_ROUNDS), throwaway)
 
 
 def is_precise(base: Sequence[float], other: Sequence[float]) -> bool:

@@ -2,211 +2,160 @@
 
 import contextlib
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
+from ..build.sources import BASE
 from ..config.suites import Suite
 from ..errors import CannotMeasure
-from ..ggml.model_shapes import grids_of
 from ..process.child import Command, describe_exit
-from ..record import ARMS, Arm, Launch, Method, ModelWork, Pair, Problem, Process
+from ..record import Launch, Method, Pair
 from ..record.cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
-from .adapter import HeadBroken, Observation, SuiteContext, Survey
+from .adapter import CandidateBroken, Observation, SuiteContext, Survey
 from .energy import joules_of
-from .libraries import LibraryGuard, mapped_files
 from .pacing import Pace
-from .probe_process import ProbeFault, ProbeProcess
-from .protocol import Greeting, Prepared, Values
-from .turns import Player, bind_to_base_limit, play
+from .probe_group import TWIN, ProbeGroup
+from .probe_process import ProbeFault
+from .protocol import Prepared, Values
+from .turns import Participant, bind_to_base_limit, measure_cell
 
-Seat = Literal["base", "head", "twin"]  # the twin is a second process of base
+_SELF_CHECKS = 3
 _MAX_HANGS_IN_A_ROW = 8  # past this the device or the probe is gone, and each cell costs a timeout
-_START_ATTEMPTS = 2
-
-
-@dataclass(frozen=True)
-class _Running:
-    probe: ProbeProcess
-    greeting: Greeting
-
-    def player(self) -> Player:
-        return Player(self.probe, self.greeting)
-
-
-def _arm_of(seat: Seat) -> Arm:
-    return "head" if seat == "head" else "base"
 
 
 class ProbeAdapter:
-    unit: Literal["us", "t/s"] = "us"
-    self_checks = 3
-
     def __init__(
         self,
         suite: Suite,
         context: SuiteContext,
-        commands: Pair[Command],
+        commands: Mapping[str, Command],
+        grids: Sequence[Grid],
         own_libraries: str = "",
-        models: Sequence[ModelWork] = (),
-        problems: Sequence[Problem] = (),
     ) -> None:
-        self._models = list(models)
-        self.problems = problems
-        self.method = Method()
-        self._suite, self._context, self._commands = suite, context, commands
-        base, head = context.arms.base, context.arms.head
-        self._guards = Pair(LibraryGuard(base, head, own_libraries), LibraryGuard(head, base, own_libraries))
-        self._processes = Pair(Process(), Process())
-        self._running: dict[Seat, _Running] = {}
+        self._context = context
+        self._grids = grids
+        self._method = Method()
+        self._probes = ProbeGroup(suite, context, commands, own_libraries)
         self._paces: dict[Cell, Pace | None] = {}
-        self._beyond_head: set[Cell] = set()  # it crashed, hung or declined
+        self._cannot_run: set[tuple[str, Cell]] = set()  # the candidate crashed, hung or declined
         self._order = random.Random()
-        self._hangs = 0
-        self._only_head_ended_badly: list[bool] = []  # by launch
+        self._hangs_in_a_row = 0
+        self._ended_badly_alone: dict[str, list[bool]] = defaultdict(list)  # by candidate, then launch
 
-    def survey(self) -> Survey:
-        self._start(["base", "head", "twin"])  # these serve the first launch too
-        base, head = self._processes.base, self._processes.head
-        if base.device != head.device and self._context.arms.base.env == self._context.arms.head.env:
-            raise CannotMeasure(f"base runs on '{base.device}' but head on '{head.device}'")
-        asked = grids_of(self._models, self._suite.grids) if self._models else self._suite.grids
-        grids = (grid for written in asked for grid in self._without_wildcards(written))
-        cells = list(dict.fromkeys(cell for grid in grids for cell in expand(grid)))
+    def survey(self, candidates: Sequence[str]) -> Survey:
+        self._probes.start([BASE, *candidates, TWIN])  # these serve the first launch too
+        for candidate in candidates:
+            self._require_same_device(candidate)
+        cells: dict[Cell, None] = {}
+        for written in self._grids:
+            for grid in self._without_wildcards(written, [BASE, *candidates]):
+                cells |= dict.fromkeys(expand(grid))
         if len(cells) > MAX_CELLS:
             raise CannotMeasure(f"{len(cells):,} cells are over the limit of {MAX_CELLS:,}")
-        return Survey(cells, self._processes, models=self._models)
+        return Survey(list(cells), self._method, _SELF_CHECKS, processes=self._probes.described)
 
-    def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
-        """Where a GPU puts a cell's memory follows from the cells before it, and can show in the time.
-        So the twin's cells come first, and head runs them too: compared processes share their past."""
+    def launch(
+        self, candidates: Sequence[str], cells: Sequence[Cell], self_checks: Sequence[Cell]
+    ) -> Iterator[Observation]:
+        """Measures the cells, those of the self-check first.
+
+        Where a GPU puts a cell's memory follows from the cells before it, and can show in the time. So the
+        candidates run the twin's cells too: processes that are compared have made the same allocations.
+        """
         wanted, twinned = set(cells), set(self_checks)
-        self._start(["base", "head", "twin"] if twinned else ["base", "head"])
+        self._probes.start([BASE, *candidates, TWIN] if twinned else [BASE, *candidates])
         for cell in dict.fromkeys([*self_checks, *cells]):
-            seats: list[Seat] = ["base"]
-            seats += ["head"] if cell in wanted or cell not in self._beyond_head else []
-            seats += ["twin"] if cell in twinned else []
-            yield from (seen for seen in self._measure(cell, seats) if seen.self_check or cell in wanted)
-        self._verify_libraries(list(self._running))  # again, for those loaded on first use
-        self._end_probes()
+            others = [name for name in candidates if cell in wanted or (name, cell) not in self._cannot_run]
+            if cell in twinned:
+                others.append(TWIN)
+            for observation in self._measure(cell, others):
+                if observation.candidate is None or cell in wanted:
+                    yield observation
+        self._probes.verify_libraries([BASE, *candidates])  # again, for those loaded on first use
+        self._end_probes(candidates)
 
-    def joules(self, cell: Cell) -> Pair[float] | None:
-        self._start(ARMS)
+    def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
+        self._probes.start([BASE, candidate])
         found = {}
-        for arm in self._order.sample(ARMS, 2):
-            player = self._running[arm].player()
-            with player.attempt():
-                player.prepared = player.probe.ask(f"prepare {cell}", Prepared)
-                found[arm] = joules_of(player, self._context.monitor)
-        base, head = found.get("base"), found.get("head")
+        for name in self._order.sample([BASE, candidate], 2):
+            participant = self._participant(name)
+            with participant.attempt():
+                participant.prepared = participant.probe.ask(f"prepare {cell}", Prepared)
+                found[name] = joules_of(participant, self._context.monitor)
+        base, head = found.get(BASE), found.get(candidate)
         return Pair(base, head) if base and head else None
 
     def close(self) -> None:
-        while self._running:
-            self._running.popitem()[1].probe.stop(grace=0)
+        self._probes.kill()
 
-    def _end_probes(self) -> None:
-        """A damaged heap may show only now. GPU runtimes fail here at random too, so once is not enough."""
-        probes = {seat: running.probe for seat, running in self._running.items() if running.probe.alive}
-        for probe in probes.values():
-            probe.hang_up()
-        endings = {seat: probe.stop() for seat, probe in probes.items()}
-        self.close()
-        head = endings.pop("head", 0)
-        self._only_head_ended_badly.append(head != 0 and set(endings.values()) == {0})
-        if self._only_head_ended_badly == [True] * self.method.looks[0]:
-            message = f"the probe of head fails at the end of its input: it {describe_exit(head)}"
-            raise HeadBroken(message, probes["head"].recent_output(), str(self._log("head")))
+    def _require_same_device(self, candidate: str) -> None:
+        if self._context.baseline.env != self._context.arms[candidate].env:
+            return  # the user may be comparing two devices
+        base, head = self._probes.described[BASE], self._probes.described[candidate]
+        if base.device != head.device:
+            raise CannotMeasure(f"base runs on '{base.device}' but {candidate} on '{head.device}'")
 
-    def _measure(self, cell: Cell, seats: list[Seat]) -> Iterator[Observation]:
-        self._start(seats)
-        players = [self._running[seat].player() for seat in seats]
-        self._paces[cell] = play(cell, players, self._paces.get(cell), self._order)
-        base = players[0]
-        if "head" in seats and players[1].out:
-            self._beyond_head.add(cell)
-        for seat, other in zip(seats[1:], players[1:], strict=True):
+    def _participant(self, name: str) -> Participant:
+        running = self._probes.running[name]
+        return Participant(running.process, running.greeting)
+
+    def _measure(self, cell: Cell, others: Sequence[str]) -> Iterator[Observation]:
+        self._probes.start([BASE, *others])
+        base = self._participant(BASE)
+        compared = {name: self._participant(name) for name in others}
+        participants = [base, *compared.values()]
+        self._paces[cell] = measure_cell(cell, participants, self._paces.get(cell), self._order)
+        for name, other in compared.items():
+            if other.dropped_out:
+                self._cannot_run.add((name, cell))
             bind_to_base_limit(base.side, other.side)
-            details = (
-                Pair(base.prepared.details, other.prepared.details)
-                if base.prepared and other.prepared
-                else None
-            )
-            yield Observation(cell, Launch(base.side, other.side), seat == "twin", details)
-        self._hangs = self._hangs + 1 if any(player.side.outcome == "timeout" for player in players) else 0
-        if self._hangs == _MAX_HANGS_IN_A_ROW:
+            details = None
+            if base.prepared and other.prepared:
+                details = Pair(base.prepared.details, other.prepared.details)
+            yield Observation(cell, Launch(base.side, other.side), None if name == TWIN else name, details)
+        self._count_hangs(participants)
+
+    def _count_hangs(self, participants: Sequence[Participant]) -> None:
+        if any(participant.side.outcome == "timeout" for participant in participants):
+            self._hangs_in_a_row += 1
+        else:
+            self._hangs_in_a_row = 0
+        if self._hangs_in_a_row == _MAX_HANGS_IN_A_ROW:
             raise CannotMeasure(f"gave up after {_MAX_HANGS_IN_A_ROW} cells in a row timed out")
 
-    def _start(self, seats: Sequence[Seat]) -> None:
-        """Starts the probes that are not running, all at once and in random order."""
-        faults: dict[Seat, tuple[ProbeFault, str]] = {}
-        for _ in range(_START_ATTEMPTS):
-            missing = [
-                seat for seat in seats if not (seat in self._running and self._running[seat].probe.alive)
-            ]
-            faults = self._greet(self._order.sample(missing, len(missing)))
-            if not faults:
-                return
-        seat = "head" if list(faults) == ["head"] else min(set(faults) - {"head"})
-        fault, output = faults[seat]
-        whose = "neither arm's probe starts" if {"base", "head"} <= set(faults) else None
-        message = f"{whose or f'the probe of {_arm_of(seat)} does not start'}: {fault.detail}"
-        blamed = seat == "head" and fault.outcome in ("crash", "timeout")
-        raise (HeadBroken if blamed else CannotMeasure)(message, output, str(self._log(seat)))
+    def _end_probes(self, candidates: Sequence[str]) -> None:
+        """Ends the launch, and blames a candidate whose probe fails at its exit every time.
 
-    def _greet(self, seats: list[Seat]) -> dict[Seat, tuple[ProbeFault, str]]:
-        faults: dict[Seat, tuple[ProbeFault, str]] = {}
-        starting: dict[Seat, ProbeProcess] = {}
-        try:
-            for seat in seats:
-                try:
-                    starting[seat] = ProbeProcess(
-                        self._commands[_arm_of(seat)], self._log(seat), self._suite.timeout
-                    )
-                except ProbeFault as fault:
-                    faults[seat] = (fault, "")
-            for seat, probe in list(starting.items()):
-                try:
-                    self._running[seat] = _Running(probe, probe.receive(Greeting))
-                    del starting[seat]
-                except ProbeFault as fault:
-                    faults[seat] = (fault, probe.recent_output())
-        finally:
-            for probe in starting.values():
-                probe.stop(grace=0)
-        self._verify_libraries([seat for seat in seats if seat not in faults])
-        return faults
+        A damaged heap may show only then. GPU runtimes fail there at random too, so once is not enough.
+        """
+        endings = self._probes.end()
+        baseline_codes = {code for name, (code, _) in endings.items() if name in (BASE, TWIN)}
+        for name in candidates:
+            code, output = endings.get(name, (0, ""))
+            history = self._ended_badly_alone[name]
+            history.append(code != 0 and baseline_codes == {0})
+            if all(history) and len(history) >= self._method.looks[0]:
+                summary = f"the probe of {name} fails at the end of its input"
+                log = str(self._probes.log(name))
+                raise CandidateBroken(name, summary, output, log, f"it {describe_exit(code)}")
 
-    def _verify_libraries(self, seats: list[Seat]) -> None:
-        for arm in ARMS:
-            if arm in seats and (running := self._running[arm]).probe.alive:
-                process = self._processes[arm]
-                process.device, process.details = running.greeting.device[:200], running.greeting.details
-                own = self._guards[arm].verify(mapped_files(running.probe.pid))
-                process.libraries = sorted({*process.libraries, *own})
-
-    def _without_wildcards(self, grid: Grid) -> Iterator[Grid]:
-        """`*` is every value that either arm lists for that operation."""
+    def _without_wildcards(self, grid: Grid, arms: Sequence[str]) -> Iterator[Grid]:
+        """Gives a grid for each operation, with every value that any arm lists in place of a `*`."""
         for op in grid["op"]:
-            yield {
-                key: [op]
-                if key == "op"
-                else [each for value in values for each in self._values(op, key, value)]
-                for key, values in grid.items()
-            }
+            filled: dict[str, list[str]] = {key: [] for key in grid}
+            for key, values in {**grid, "op": [op]}.items():
+                for value in values:
+                    is_wildcard = value == WILDCARD and key != "op"
+                    filled[key] += self._listed_values(op, key, arms) if is_wildcard else [value]
+            yield filled
 
-    def _values(self, op: str, key: str, value: str) -> list[str]:
-        if value != WILDCARD:
-            return [value]
+    def _listed_values(self, op: str, key: str, arms: Sequence[str]) -> list[str]:
         listed = []
-        for running in (self._running[arm] for arm in ARMS):
-            if "values" in running.greeting.requests:
+        for arm in arms:
+            probe = self._probes.running[arm]
+            if "values" in probe.greeting.requests:
                 with contextlib.suppress(ProbeFault):
-                    listed += running.probe.ask(f"values {op} {key}", Values).values
+                    listed += probe.process.ask(f"values {op} {key}", Values).values
         if not listed:
             raise CannotMeasure(f"{key} = \"*\" needs a probe that lists the values of '{key}' for {op}")
         return listed
-
-    def _log(self, seat: Seat) -> Path:
-        return self._context.logs / f"{self._suite.name}-{seat}.log"

@@ -69,7 +69,8 @@ class ProbeProcess:
         return self.receive(expected)
 
     def send(self, request: str) -> None:
-        if not self._replies.empty() and (extra := self._replies.get()) is not None:
+        extra = None if self._replies.empty() else self._replies.get()
+        if extra is not None:
             raise self._nonsense(extra, "one reply too many")
         self._request = f"'{request.split()[0]}'"
         assert self._child.stdin
@@ -94,13 +95,13 @@ class ProbeProcess:
         raise ProbeFault("unsupported", declined.unsupported or "")
 
     def hang_up(self) -> None:
-        """End of input asks it to exit."""
+        """Closes its input, which asks it to exit."""
         assert self._child.stdin
         with contextlib.suppress(OSError):
             self._child.stdin.close()
 
     def stop(self, grace: float = _EXIT_GRACE) -> int | None:
-        """Gives its exit code, or none if it had to be killed."""
+        """Ends the probe. Gives its exit code, or none if it had to be killed."""
         self.hang_up()
         try:
             code = self._child.wait(grace)
@@ -124,13 +125,16 @@ class ProbeProcess:
                 line = None
             if line is not None:
                 return line
-            self.stop(grace=1)
-            last_words = self.recent_output().splitlines()[-3:]
-            ending = f"{child.describe_exit(self._child.returncode)} during {self._request}"
-            raise ProbeFault("crash", ": ".join(filter(None, [ending, " / ".join(last_words)])))
+            raise self._crash()
         self.stop(grace=0)
         hint = "; a reply must start its line" if REPLY_PREFIX.decode() in self.recent_output() else ""
         raise ProbeFault("timeout", f"no reply to {self._request} within {self._timeout:g} s{hint}")
+
+    def _crash(self) -> ProbeFault:
+        self.stop(grace=1)
+        ending = f"{child.describe_exit(self._child.returncode)} during {self._request}"
+        last_words = " / ".join(self.recent_output().splitlines()[-3:])
+        return ProbeFault("crash", f"{ending}: {last_words}" if last_words else ending)
 
     def _nonsense(self, line: bytes, why: str) -> ProbeFault:
         self.stop(grace=0)
@@ -138,7 +142,7 @@ class ProbeProcess:
         return ProbeFault("crash", f"bad reply to {self._request} ({why}): {shown}")
 
     def _read(self, stream: IO[bytes], log: Path, has_replies: bool) -> None:
-        """Never stops draining: a probe that floods its output must neither block nor fill the disk."""
+        """Sorts a stream into replies and log. A flood must neither block the probe nor fill the disk."""
         room = MAX_LOG_BYTES - (log.stat().st_size if log.exists() else 0)
         starts_line = True
         with stream:

@@ -12,7 +12,7 @@ import psutil
 
 
 def current_core() -> int | None:
-    """The system has put us on a free one, so a run on another card will not choose it too."""
+    """The core that we are on, which the system found free: a run on another card will have its own."""
     return psutil.Process().cpu_num() if hasattr(os, "sched_setaffinity") else None
 
 

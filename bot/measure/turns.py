@@ -6,8 +6,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ..record import Outcome, Side
-from ..record.cells import Cell
+from ..record import Cell, Outcome, Side
 from . import shared_core
 from .pacing import Pace, choose_pace, find_speed, is_precise
 from .probe_process import ProbeFault, ProbeProcess
@@ -17,137 +16,180 @@ _WARM_UPS = 3  # a graph is captured on the second identical call
 
 
 @dataclass
-class Player:
-    """A probe and what it has done with the cell so far."""
+class Participant:
+    """A probe, and what it has done with the cell so far."""
 
     probe: ProbeProcess
     greeting: Greeting
     side: Side = field(default_factory=lambda: Side("unchecked"))
     prepared: Prepared | None = None
-    out: bool = False
+    dropped_out: bool = False
 
     @contextlib.contextmanager
     def attempt(self) -> Iterator[None]:
+        """Turns a fault of the probe into the cell's outcome, after which it takes no more turns."""
         try:
             yield
         except ProbeFault as fault:
-            self.side, self.out = Side(fault.outcome, detail=fault.detail), True
+            self.side = Side(fault.outcome, detail=fault.detail)
+            self.dropped_out = True
 
     def time(self, executions: int) -> float:
+        """The nanoseconds of so many executions; 0 for less than one."""
         ns = self.probe.ask(f"time {executions}", Timed).ns
         return ns if ns >= 1 else 0
 
 
-def _each(players: Sequence[Player], action: Callable[[Player], object]) -> None:
-    for player in players:
-        if not player.out:
-            with player.attempt():
-                action(player)
+def measure_cell(
+    cell: Cell, participants: Sequence[Participant], pace: Pace | None, order: random.Random
+) -> Pace | None:
+    """Fills in each participant's side. The baseline comes first in the list.
 
-
-def play(cell: Cell, players: Sequence[Player], pace: Pace | None, order: random.Random) -> Pace | None:
-    """Fills in each player's side; base comes first. Gives the pace, to be used again next launch."""
+    `pace` is none in the cell's first launch. Gives the pace to use in the next.
+    """
     # Who allocates first gets other memory, which can move a kernel by 5%. A first execution allocates too.
-    shuffled = order.sample(players, len(players))
-    for group in [shuffled] if pace else [players[:1], players[1:]]:  # base makes the others' inputs
-        _each(group, lambda player: player.probe.send(f"prepare {cell}"))
-        _each(group, _await_prepared)
-    batch = max((player.prepared.batch for player in players if player.prepared), default=1)
-    may_overlap = all(player.greeting.parallel_checks for player in players)
-    warm_ups = 1 if pace and not pace.throwaway else _WARM_UPS
-    if may_overlap and _feed_a_gpu(players):  # capturing a graph is host work, too
-        _each(shuffled, lambda player: player.probe.send(f"time {warm_ups * batch}"))
-        _each(shuffled, lambda player: player.probe.receive(Timed))
-    elif pace:
-        for _ in range(warm_ups):
-            _each(shuffled, lambda player: player.time(batch))
-    if pace := pace or _calibrate(shuffled, batch):
-        with _sharing_a_core(players):
-            _take_turns(players, pace, order)
-    for group in [players] if may_overlap else [[player] for player in players]:
-        _each(group, lambda player: player.probe.send("check"))
-        _each(group, _await_check)
+    shuffled = order.sample(participants, len(participants))
+    if pace:
+        _prepare(cell, shuffled)
+    else:
+        _prepare(cell, participants[:1])  # the baseline makes the others' inputs
+        _prepare(cell, participants[1:])
+    batches = [participant.prepared.batch for participant in participants if participant.prepared]
+    batch = max(batches, default=1)
+    _warm_up(shuffled, batch, pace)
+    pace = pace or _calibrate(shuffled, batch)
+    if pace:
+        with _sharing_a_core(participants):
+            _take_turns(participants, pace, order)
+    if _may_overlap(participants):
+        _check(participants)
+    else:
+        for participant in participants:
+            _check([participant])
     return pace
 
 
-def _feed_a_gpu(players: Sequence[Player]) -> bool:
-    return all("core" in player.greeting.requests for player in players)
+def bind_to_base_limit(base: Side, head: Side) -> None:
+    """Judges head's error by base's limit, so that head cannot pass by loosening its own tolerance."""
+    if base.limit is not None and head.limit is not None:
+        head.limit = base.limit
+        head.outcome = _outcome_of(head.error, base.limit)
 
 
-def _await_prepared(player: Player) -> None:
-    player.prepared = player.probe.receive(Prepared)
+def _for_all(participants: Sequence[Participant], action: Callable[[Participant], object]) -> None:
+    """Does the action for each one that has not dropped out."""
+    for participant in participants:
+        if not participant.dropped_out:
+            with participant.attempt():
+                action(participant)
 
 
-def _calibrate(players: Sequence[Player], batch: int) -> Pace | None:
+def _feed_a_gpu(participants: Sequence[Participant]) -> bool:
+    return all("core" in participant.greeting.requests for participant in participants)
+
+
+def _may_overlap(participants: Sequence[Participant]) -> bool:
+    return all(participant.greeting.parallel_checks for participant in participants)
+
+
+def _prepare(cell: Cell, participants: Sequence[Participant]) -> None:
+    def receive(participant: Participant) -> None:
+        participant.prepared = participant.probe.receive(Prepared)
+
+    _for_all(participants, lambda participant: participant.probe.send(f"prepare {cell}"))
+    _for_all(participants, receive)
+
+
+def _warm_up(participants: Sequence[Participant], batch: int, pace: Pace | None) -> None:
+    """Runs the cell untimed. Without a pace, calibrating does that, unless all can do it at once."""
+    is_slow = pace is not None and not pace.throwaway
+    warm_ups = 1 if is_slow else _WARM_UPS
+    if _may_overlap(participants) and _feed_a_gpu(participants):  # capturing a graph is host work
+        _for_all(participants, lambda participant: participant.probe.send(f"time {warm_ups * batch}"))
+        _for_all(participants, lambda participant: participant.probe.receive(Timed))
+    elif pace:
+        for _ in range(warm_ups):
+            _for_all(participants, lambda participant: participant.time(batch))
+
+
+def _calibrate(participants: Sequence[Participant], batch: int) -> Pace | None:
     speeds = []
 
-    def measure(player: Player) -> None:
-        speed = find_speed(player.time, batch)
+    def add_speed(participant: Participant) -> None:
+        speed = find_speed(participant.time, batch)
         if not speed.ns:
             raise ProbeFault("crash", "bad reply to 'time': always 0 ns")
         speeds.append(speed)
 
-    _each(players, measure)
+    _for_all(participants, add_speed)
     return choose_pace(speeds, batch) if speeds else None
 
 
 @contextlib.contextmanager
-def _sharing_a_core(players: Sequence[Player]) -> Iterator[None]:
-    """Only for the turns: threads that a runtime starts while warming up would inherit the core."""
-    if not _feed_a_gpu(players) or (core := shared_core.current_core()) is None:
+def _sharing_a_core(participants: Sequence[Participant]) -> Iterator[None]:
+    """Keeps the bot and a GPU's probes to one core.
+
+    That is for the turns only: threads that a runtime starts while warming up would inherit the core.
+    """
+    core = shared_core.current_core() if _feed_a_gpu(participants) else None
+    if core is None:
         yield
         return
-    with shared_core.kept_to(core, [0, *(player.probe.reply_thread for player in players)]):
-        _each(players, lambda player: player.probe.ask(f"core {core}", Done))
+    reply_threads = [participant.probe.reply_thread for participant in participants]
+    with shared_core.kept_to(core, [0, *reply_threads]):
+        _for_all(participants, lambda participant: participant.probe.ask(f"core {core}", Done))
         yield
-    for player in players:
-        if player.probe.alive:  # even one that is out goes on to the next cell
-            with player.attempt():
-                player.probe.ask("core any", Done)
+    for participant in participants:
+        if participant.probe.alive:  # even one that dropped out goes on to the next cell
+            with participant.attempt():
+                participant.probe.ask("core any", Done)
 
 
-def _take_turns(players: Sequence[Player], pace: Pace, order: random.Random) -> None:
+def _take_turns(participants: Sequence[Participant], pace: Pace, order: random.Random) -> None:
     previous = None
 
-    def sample(player: Player) -> None:
+    def take_sample(participant: Participant) -> None:
         nonlocal previous
-        if pace.throwaway and player is not previous:
-            player.time(pace.throwaway)
-        previous = player
-        if not (ns := player.time(pace.executions)):
+        if pace.throwaway and participant is not previous:
+            participant.time(pace.throwaway)
+        previous = participant
+        ns = participant.time(pace.executions)
+        if not ns:
             raise ProbeFault("crash", f"bad reply to 'time': {pace.executions} executions in 0 ns")
-        player.side.executions = pace.executions
-        player.side.samples.append(float(f"{ns / pace.executions / 1000:.6g}"))
+        microseconds = ns / pace.executions / 1000
+        participant.side.executions = pace.executions
+        participant.side.samples.append(float(f"{microseconds:.6g}"))
 
     for _ in range(pace.most_rounds // 2):
         # Each order is followed by its mirror image, which cancels a steady drift.
-        turns = order.sample(players, len(players))
-        _each([*turns, *reversed(turns)], sample)
-        playing = [player.side.samples for player in players if not player.out]
-        if all(is_precise(playing[0], samples) for samples in playing):
+        turns = order.sample(participants, len(participants))
+        _for_all([*turns, *reversed(turns)], take_sample)
+        taken = [participant.side.samples for participant in participants if not participant.dropped_out]
+        if all(is_precise(taken[0], samples) for samples in taken):
             return
 
 
-def _await_check(player: Player) -> None:
+def _check(participants: Sequence[Participant]) -> None:
+    _for_all(participants, lambda participant: participant.probe.send("check"))
+    _for_all(participants, _receive_check)
+
+
+def _receive_check(participant: Participant) -> None:
+    side = participant.side
     try:
-        checked = player.probe.receive(Checked)
+        checked = participant.probe.receive(Checked)
     except ProbeFault as fault:
         if fault.outcome != "unsupported":
             raise
-        player.side.detail = fault.detail
+        side.detail = fault.detail  # it has no reference, and stays unchecked
         return
-    side = player.side
-    side.error = checked.error if checked.error is not None and math.isfinite(checked.error) else None
-    side.limit, side.digest, side.detail = checked.limit, checked.digest[:64], checked.note[:300]
+    if checked.error is not None and math.isfinite(checked.error):
+        side.error = checked.error
+    side.limit = checked.limit
+    side.digest = checked.digest[:64]
+    side.detail = checked.note[:300]
     side.outcome = _outcome_of(side.error, side.limit)
 
 
 def _outcome_of(error: float | None, limit: float) -> Outcome:
     return "pass" if error is not None and abs(error) <= limit else "fail"
-
-
-def bind_to_base_limit(base: Side, head: Side) -> None:
-    """Head cannot pass by loosening its own tolerance."""
-    if base.limit is not None and head.limit is not None:
-        head.limit = base.limit
-        head.outcome = _outcome_of(head.error, base.limit)

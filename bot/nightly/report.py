@@ -1,25 +1,22 @@
 """The report of `kerneldelta nightly`."""
 
-from ..bisect.rendering import TEMPLATES, Report, fields_of
-from ..history.night import FIGURES, Regression
+from ..bisect.rendering import Report, fields_of
+from ..history.night import FIGURES, Regression, Series
 from ..history.timeline import History
 from ..report import figures
 from ..report.data import REPORT_FORMAT, Fields
 from ..report.headline import MARKS
-from .investigation import was_dropped
-from .one_night import Outcome
+from .one_night import NightResult
+from .regressions import was_dropped
+from .wording import TEMPLATES
 
 
-def report_night(outcome: Outcome) -> Report:
-    night, history = outcome.night, outcome.history
-    still_open = [each for each in history.regressions.values() if history.status(each) == "open"]
-    recovered = [each for each in night.regressions if each.recovered]
-    listed = [("New", each) for each in outcome.new]
-    listed += [("Still open", each) for each in still_open if each not in outcome.new]
-    listed += [("No longer measured" if was_dropped(each) else "Recovered", each) for each in recovered]
-    title = f"{MARKS[night.verdict]} {_headline(outcome)}"
+def report_night(result: NightResult) -> Report:
+    night = result.night
+    listed = _listed_regressions(result)
+    title = f"{MARKS[night.verdict]} {_headline(result)}"
     text = TEMPLATES.get_template("night.md.j2").render(
-        title=title, night=night, outcome=outcome, listed=listed
+        title=title, night=night, result=result, listed=listed
     )
     fields = {
         "format": REPORT_FORMAT,
@@ -30,28 +27,48 @@ def report_night(outcome: Outcome) -> Report:
         "anchor": night.anchor,
         "problems": night.problems,
         "environment_changes": night.environment_changes,
-        "regressions": [_regression(each, history) | {"new": each in outcome.new} for _, each in listed],
-        "unconfirmed": [fields_of(*item) for item in outcome.unconfirmed.items()],
+        "regressions": [
+            _regression(regression, result.history) | {"new": regression in result.new}
+            for _, regression in listed
+        ],
+        "unconfirmed": [fields_of(subject, reading) for subject, reading in result.unconfirmed.items()],
     }
-    columns = zip(night.series.keys, *(getattr(night.series, name) for name in FIGURES), strict=True)
-    table = [["suite", "op", "params", "unit", *FIGURES], *([*key, *values] for key, *values in columns)]
-    return Report(title, text, fields, table)
+    return Report(title, text, fields, _table(night.series))
 
 
-def _headline(outcome: Outcome) -> str:
-    night = outcome.night
-    if outcome.new:
-        return f"{night.verdict.title()}: {figures.counted(len(outcome.new), 'new regression')}"
-    shapes = figures.counted(sum(bool(op) for _, op, *_ in night.series.keys), "timed shape")
+def _listed_regressions(result: NightResult) -> list[tuple[str, Regression]]:
+    """Gives the regressions that are open or ended tonight, each with a word for its state."""
+    listed = [("New", regression) for regression in result.new]
+    for regression in result.history.regressions.values():
+        if result.history.status(regression) == "open" and regression not in result.new:
+            listed.append(("Still open", regression))
+    for regression in result.night.regressions:
+        if regression.recovered:
+            listed.append(("No longer measured" if was_dropped(regression) else "Recovered", regression))
+    return listed
+
+
+def _headline(result: NightResult) -> str:
+    night = result.night
+    if result.new:
+        return f"{night.verdict.title()}: {figures.counted(len(result.new), 'new regression')}"
+    shapes = figures.counted(sum(bool(op) for _, op, _, _ in night.series.keys), "timed shape")
     if night.verdict == "inconclusive":
         return f"No new regression in {shapes}, but others could not be timed"
     if night.verdict == "same" and not night.previous and night.anchor == night.commit:
         return f"First night of {night.runner}: {shapes}, compared only with themselves"
     if night.verdict == "same":
         return f"No new regression in {shapes}"
-    return (
-        "Broken: it still does not build" if night.verdict == "broken" else "Unmeasured, in whole or in part"
-    )
+    if night.verdict == "broken":
+        return "Broken: it still does not build"
+    return "Unmeasured, in whole or in part"
+
+
+def _table(series: Series) -> list[list[object]]:
+    table: list[list[object]] = [["suite", "op", "params", "unit", *FIGURES]]
+    for row, key in enumerate(series.keys):
+        table.append([*key, *(getattr(series, name)[row] for name in FIGURES)])
+    return table
 
 
 def _regression(regression: Regression, history: History) -> Fields:

@@ -3,33 +3,35 @@
 import shlex
 from collections.abc import Sequence
 
+from ..bisect import rendering
 from ..history.night import Regression
 from ..history.readings import BUILD
 from ..report import figures
+from ..report.templating import with_templates_of
 
 _LONGEST_TITLE = 200
 
 
 def title(group: Sequence[Regression]) -> str:
-    """For regressions with one cause, each on its own runner."""
+    """Names regressions that have one cause, each on its own runner."""
     first = group[0]
-    runners = ", ".join(sorted({each.runner for each in group}))
-    subjects = list(dict.fromkeys(subject for each in group for subject in each.latest))
+    runners = ", ".join(sorted({regression.runner for regression in group}))
+    subjects = list(dict.fromkeys(subject for regression in group for subject in regression.latest))
     what = str(subjects[0]) if len(subjects) == 1 else figures.counted(len(subjects), "shape")
-    cause = f" since {first.culprit[:8]}" if first.culprit else ""
-    if any(each.kind == "broken" for each in group):
-        text = (
-            f"The build fails on {runners}{cause}"
-            if BUILD in subjects
-            else f"Broken on {runners}{cause}: {what}"
+    since = f" since {first.culprit[:8]}" if first.culprit else ""
+    broken = any(regression.kind == "broken" for regression in group)
+    if broken and BUILD in subjects:
+        text = f"The build fails on {runners}{since}"
+    elif broken:
+        text = f"Broken on {runners}{since}: {what}"
+    else:
+        slower = (
+            f"The environment of {runners} is slower"
+            if first.kind == "environment"
+            else f"Slower on {runners}"
         )
-        return text[:_LONGEST_TITLE]
-    readings = (reading for each in group for item in each.affected for reading in (item.first, item.latest))
-    size = figures.size_of(min(reading.faster_pct or 0 for reading in readings))
-    where = (
-        f"The environment of {runners} is slower" if first.kind == "environment" else f"Slower on {runners}"
-    )
-    return f"{where}{cause}: {what}, {'up to' if subjects[1:] else 'by'} {size}"[:_LONGEST_TITLE]
+        text = f"{slower}{since}: {what}, {'by' if len(subjects) == 1 else 'up to'} {_largest_loss(group)}"
+    return text[:_LONGEST_TITLE]
 
 
 def cause(regression: Regression) -> str:
@@ -42,16 +44,33 @@ def cause(regression: Regression) -> str:
         )
     if regression.culprit:
         return f"{regression.culprit_subject}, confirmed by a fresh run against its parent."
-    span = f"{regression.good[:8]}..{regression.bad[:8]}"
-    return (
-        f"No culprit in {span}: {regression.reason}{'; the search goes on' if regression.searching else ''}."
-    )
+    goes_on = "; the search goes on" if regression.searching else ""
+    return f"No culprit in {regression.good[:8]}..{regression.bad[:8]}: {regression.reason}{goes_on}."
 
 
 def reproduction(regression: Regression) -> str:
     base, head = regression.good[:12], regression.bad[:12]
     if regression.culprit:
         base, head = f"{regression.culprit[:12]}~1", regression.culprit[:12]
-    suites = dict.fromkeys(subject.suite for subject in regression.latest if subject.suite)
     words = ["kerneldelta", "run", "--base", base, "--head", head, "--runner", regression.runner]
-    return shlex.join([*words, *(word for suite in suites for word in ("--suite", suite))])
+    for suite in dict.fromkeys(subject.suite for subject in regression.latest if subject.suite):
+        words += ["--suite", suite]
+    return shlex.join(words)
+
+
+def _largest_loss(group: Sequence[Regression]) -> str:
+    changes = []
+    for regression in group:
+        for affected in regression.affected:
+            changes += [affected.first.faster_pct or 0, affected.latest.faster_pct or 0]
+    return figures.size_of(min(changes))
+
+
+TEMPLATES = with_templates_of(
+    __package__,
+    rendering.TEMPLATES,
+    change=figures.change_of,
+    heading=title,
+    cause=cause,
+    reproduction=reproduction,
+)

@@ -26,10 +26,8 @@ class Cell:
 
     def matches(self, wanted: Grid) -> bool:
         """Whether each named parameter (`op` counts as one) has one of the wanted values."""
-        return all(
-            (self.op if key == "op" else self.params.get(key)) in axis_values(values)
-            for key, values in wanted.items()
-        )
+        own = self.params | {"op": self.op}
+        return all(own.get(key) in axis_values(values) for key, values in wanted.items())
 
 
 def as_range(value: str) -> range | None:
@@ -39,12 +37,20 @@ def as_range(value: str) -> range | None:
 
 
 def axis_values(values: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(str(each) for value in values for each in as_range(value) or [value]))
+    """Lists an axis's values once each, with every range written out."""
+    listed: list[str] = []
+    for value in values:
+        listed += map(str, as_range(value) or [value])
+    return list(dict.fromkeys(listed))
 
 
 def grid_size(grid: Grid) -> int:
     """An upper bound of the cell count, found without listing the cells."""
-    return math.prod(sum(len(as_range(value) or [value]) for value in values) for values in grid.values())
+    return math.prod(map(_axis_length, grid.values()))
+
+
+def _axis_length(values: Sequence[str]) -> int:
+    return sum(len(as_range(value) or [value]) for value in values)
 
 
 def expand(grid: Grid) -> Iterator[Cell]:

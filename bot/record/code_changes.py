@@ -38,22 +38,30 @@ class KernelChange:
 
     @property
     def change(self) -> ChangeKind:
-        return "added" if self.base is None else "removed" if self.head is None else "changed"
+        if self.base is None:
+            return "added"
+        return "removed" if self.head is None else "changed"
 
     def growth(self, figure: str) -> int:
-        """An added kernel grows from nothing; a removed one does not grow."""
-        return (getattr(self.head, figure) or 0) - (getattr(self.base, figure, 0) or 0) if self.head else 0
+        """How much one of its resources grew. An added kernel grows from nothing; a removed one does not."""
+        if self.head is None:
+            return 0
+        before = getattr(self.base, figure, None) or 0
+        after = getattr(self.head, figure) or 0
+        return after - before
 
     @property
     def concern(self) -> tuple[float, ...]:
-        """Larger is worse: new spills, lost occupancy, new scratch, then how far the code moved."""
-        both = self.base is not None and self.head is not None
+        """A key to sort by, larger being worse: new spills, lost occupancy, new scratch, then size."""
+        relative_growth = 0.0
+        if self.base:
+            relative_growth = abs(self.growth("code_bytes")) / max(self.base.code_bytes, 1)
         return (
             max(self.growth("vgpr_spills"), 0),
             max(-self.growth("occupancy"), 0),
             max(self.growth("scratch_bytes"), 0),
-            both,
-            abs(self.growth("code_bytes")) / max(self.base.code_bytes, 1) if self.base else 0,
+            self.change == "changed",
+            relative_growth,
             abs(self.growth("vgprs")),
         )
 

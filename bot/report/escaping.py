@@ -21,18 +21,20 @@ class Markdown(str):
     """Text that is markdown already."""
 
 
-def as_text(value: object) -> str:
+def as_text(value: object) -> Markdown:
+    """Gives markdown that shows the value as it is, on one line."""
     if isinstance(value, Markdown):
         return value
-    if _FIGURE.fullmatch(text := str(value)):  # most of a large report
+    text = str(value)
+    if _FIGURE.fullmatch(text):  # most of a large report
         return Markdown(text)
-    line = defuse_log_commands(_INVISIBLE.sub("", " ".join(text.split())))
-    return Markdown(_REFERENCE.sub("\\g<0>\u200b", _MARKUP.sub(r"\\\g<0>", line)))
+    escaped = _MARKUP.sub(r"\\\g<0>", _one_line(text))
+    return Markdown(_REFERENCE.sub("\\g<0>\u200b", escaped))
 
 
 def code(value: object) -> Markdown:
-    """For use outside tables, where a pipe would split the cell even here."""
-    text = defuse_log_commands(_INVISIBLE.sub("", " ".join(str(value).split())))
+    """Gives a code span. Not for tables, where a pipe would split the cell even here."""
+    text = _one_line(str(value))
     ticks = _longer_than_any_ticks(text, 1)
     padding = " " if "`" in text or not text else ""
     return Markdown(f"{ticks}{padding}{text}{padding}{ticks}")
@@ -48,12 +50,21 @@ def bold(value: object) -> Markdown:
     return Markdown(f"**{as_text(value)}**")
 
 
-def joined(parts: list[object], separator: str = " ") -> Markdown:
+def joined(parts: Iterable[object], separator: str = " ") -> Markdown:
+    """Joins the parts that are not empty."""
     return Markdown(separator.join(as_text(part) for part in parts if part))
+
+
+def bullets(items: Iterable[object]) -> Markdown:
+    return Markdown("\n".join(f"- {as_text(item)}" for item in items))
 
 
 def table_row(texts: Iterable[object]) -> Markdown:
     return Markdown(f"| {' | '.join(map(as_text, texts))} |")
+
+
+def _one_line(text: str) -> str:
+    return defuse_log_commands(_INVISIBLE.sub("", " ".join(text.split())))
 
 
 def _longer_than_any_ticks(text: str, at_least: int) -> str:

@@ -1,6 +1,7 @@
 """How numbers and names are written in a report."""
 
-from ..judge.results import Change
+from collections.abc import Sequence
+
 from ..record import Revision
 
 _AS_FACTOR_FROM = 2  # "6.5× slower" says more than "−85%"
@@ -11,13 +12,16 @@ def signed(pct: float) -> str:
 
 
 def factor(pct: float) -> float:
+    """Gives how many times faster or slower a change is; always at least 1."""
     ratio = max(1 + pct / 100, 1e-9)
     return max(ratio, 1 / ratio)
 
 
 def size_of(pct: float) -> str:
-    """How large a change is, without its direction."""
-    return f"{factor(pct):,.1f}×" if factor(pct) >= _AS_FACTOR_FROM else f"{abs(pct):.1f}%"
+    """Writes how large a change is, without its direction."""
+    if factor(pct) >= _AS_FACTOR_FROM:
+        return f"{factor(pct):,.1f}×"
+    return f"{abs(pct):.1f}%"
 
 
 def change_of(pct: float, unit: str = "%") -> str:
@@ -26,8 +30,8 @@ def change_of(pct: float, unit: str = "%") -> str:
     return signed(pct) + unit
 
 
-def interval(change: Change) -> str:
-    return " to ".join(map(signed, change.interval_pct)) if change.interval_pct else ""
+def interval(ends_pct: Sequence[float] | None) -> str:
+    return " to ".join(signed(end) for end in ends_pct or ())
 
 
 def amount(value: float | None) -> str:
@@ -37,19 +41,29 @@ def amount(value: float | None) -> str:
 
 
 def joules(value: float) -> str:
-    scale, prefix = next((each for each in ((1, ""), (1e-3, "m")) if value >= each[0]), (1e-6, "µ"))
-    return f"{value / scale:.4g} {prefix}J"
+    if value >= 1:
+        return f"{value:.4g} J"
+    if value >= 1e-3:
+        return f"{value / 1e-3:.4g} mJ"
+    return f"{value / 1e-6:.4g} µJ"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_few(names: Sequence[str], most: int, total: int = 0) -> str:
+    """Writes "a, b and 3 more". `total` is for a list that has been cut already."""
+    shown = names[:most]
+    more = max(total, len(names)) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "…"
+
+
 def revision_name(revision: Revision) -> str:
     name = revision.label if revision.modified or not revision.commit else revision.commit[:8]
-    return " ".join(
-        [
-            name,
-            *(f"{key}={value}" for key, value in (revision.build_environment | revision.environment).items()),
-        ]
-    )
+    variables = revision.build_environment | revision.environment
+    return " ".join([name, *(f"{key}={value}" for key, value in variables.items())])

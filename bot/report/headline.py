@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ..judge.results import CheckResult, Judgement, SuiteResult, Verdict
+from ..judge.results import CellResult, CheckResult, Judgement, RunnerResult, Verdict
 from ..judge.timing import differences
 from ..record import FAULTS
 from . import figures
@@ -17,8 +18,15 @@ MARKS: dict[Verdict, str] = {
     "same": "✅",
 }
 _FAULT_WORDS = {"fail": "wrong", "crash": "crashes", "timeout": "hangs", "unchecked": "no check"}
+_CHECKED = ("pass", *FAULTS)
 _HEADLINE_LENGTH = 140
 _MAX_DIFFERENCES = 12
+
+
+@dataclass(frozen=True)
+class Headline:
+    mark: str
+    words: str
 
 
 def fault_word(check: CheckResult) -> str:
@@ -26,61 +34,54 @@ def fault_word(check: CheckResult) -> str:
 
 
 def title(judgement: Judgement) -> str:
-    words = _broken(judgement) if judgement.verdict == "broken" else _not_broken(judgement)
-    if judgement.is_inspection and judgement.verdict == "same":
-        return _inspection(judgement)
-    if len(words) > _HEADLINE_LENGTH:
-        words = words[:_HEADLINE_LENGTH] + "…"
-    return f"{MARKS[judgement.verdict]} {words}"
+    found = headline(judgement)
+    return f"{found.mark} {found.words}"
 
 
-def _inspection(judgement: Judgement) -> str:
-    changes = judgement.runners[0].code
-    differing = sum(arch.differing for arch in changes.architectures) if changes else 0
-    return (
-        f"🔎 Inspected: changes in {figures.counted(differing, 'GPU kernel')}; nothing was timed"
-        if differing
-        else "🔎 Inspected; nothing was timed"
-    )
+def headline(judgement: Judgement) -> Headline:
+    verdict = judgement.verdict
+    if verdict == "same" and judgement.is_inspection:
+        return Headline("🔎", _inspected(judgement))
+    if verdict == "same":
+        words = _same(judgement)
+    elif verdict == "broken":
+        words = _broken(judgement)
+    elif verdict == "unmeasured":
+        words = f"Unmeasured: {_first_problem(judgement)}"
+    elif verdict == "inconclusive":
+        words = _inconclusive(judgement)
+    else:
+        words = _moved(judgement)
+    return Headline(MARKS[verdict], figures.shortened(words, _HEADLINE_LENGTH))
 
 
 def correctness(judgement: Judgement) -> str:
-    checks = [check for suite in _suites(judgement) for check in suite.checks]
-    statuses = Counter(check.status for check in checks)
-    base = sum(check.base == "pass" for check in checks)
-    head = sum(check.head == "pass" for check in checks)
-    checked = sum(check.base in ("pass", *FAULTS) or check.head in ("pass", *FAULTS) for check in checks)
+    """Says how many results were checked, and how many were right."""
+    checks = _checks(judgement)
+    checked = sum(check.base in _CHECKED or check.head in _CHECKED for check in checks)
     if not checked:
         return "results not checked" if checks else ""
-    # A suite that times nothing and checks nothing only asks what is supported.
-    timing = (suite for suite in _suites(judgement) if suite.cells or suite.sweeps)
-    blind = sum(check.status == "unchecked" for suite in timing for check in suite.checks)
-    unchecked = f", {blind:,} not checked" if blind else ""
-    if base == head == checked:
-        return f"results correct ({checked}/{checked} on both arms{unchecked})"
-    if not statuses["broken"] and not statuses["shared"]:
-        lacking = sum((check.base, check.head) == ("pass", "absent") for check in checks)
-        return (
-            f"results correct on head ({head}/{head}{unchecked}{f', {lacking:,} missing' if lacking else ''})"
-        )
-    return f"checks passed: {base}/{checked} on base, {head}/{checked} on head{unchecked}"
+    right_on_base = sum(check.base == "pass" for check in checks)
+    right_on_head = sum(check.head == "pass" for check in checks)
+    caveats = _unchecked(judgement)
+    if right_on_base == checked and right_on_head == checked:
+        return f"results correct ({checked}/{checked} on both arms{caveats})"
+    if any(check.status in ("broken", "shared") for check in checks):
+        return f"checks passed: {right_on_base}/{checked} on base, {right_on_head}/{checked} on head{caveats}"
+    missing = sum(check.base == "pass" and check.head == "absent" for check in checks)
+    if missing:
+        caveats += f", {missing:,} missing"
+    return f"results correct on head ({right_on_head}/{right_on_head}{caveats})"
 
 
 def context(judgement: Judgement) -> Iterator[str]:
-    """Where it ran, and whether a second board agrees."""
-    tested = [runner for runner in judgement.runners if runner.tested]
-    if len(judgement.runners) == 1 and tested:
-        runner = tested[0]
-        devices = [suite.processes.head.device for suite in runner.suites if suite.processes]
-        rocm = runner.parts[0].machine.toolchain.get("ROCm")
-        device, arch = devices[0] if devices else "", runner.planned.arch
-        yield ", ".join(
-            filter(None, ["" if arch in device.lower() else arch, device, rocm and f"ROCm {rocm}"])
-        )
-    processes = [suite.processes for suite in _suites(judgement) if suite.processes]
-    differing = dict(
-        item for each in processes for item in differences(each.base.details, each.head.details).items()
-    )
+    """Says where it ran, how the arms were set up differently, and whether a second board agrees."""
+    if len(judgement.runners) == 1 and judgement.runners[0].tested:
+        yield _device(judgement.runners[0])
+    differing: dict[str, tuple[str, str]] = {}
+    for suite in judgement.suites:
+        if suite.processes:
+            differing |= differences(suite.processes.base.details, suite.processes.head.details)
     for key, (base, head) in list(differing.items())[:_MAX_DIFFERENCES]:
         yield f"{key} differs: {base[:100]} → {head[:100]}"
     for agreement in judgement.agreements:
@@ -88,64 +89,106 @@ def context(judgement: Judgement) -> Iterator[str]:
             yield f"{agreement.arch}: the boards dispute {figures.counted(len(agreement.disputed), 'shape')}"
         elif agreement.reproduced:
             yield f"{agreement.arch}: reproduced on a second board"
-    if absent := [runner.name for runner in judgement.runners if not runner.tested]:
+    absent = [runner.name for runner in judgement.runners if not runner.tested]
+    if absent:
         yield f"not tested: {', '.join(absent)}"
 
 
-def _suites(judgement: Judgement) -> list[SuiteResult]:
-    return [suite for runner in judgement.runners for suite in runner.suites]
+def _device(runner: RunnerResult) -> str:
+    devices = [suite.processes.head.device for suite in runner.suites if suite.processes]
+    device = devices[0] if devices else ""
+    facts = []
+    if runner.planned.arch not in device.lower():
+        facts.append(runner.planned.arch)
+    if device:
+        facts.append(device)
+    rocm = runner.parts[0].machine.toolchain.get("ROCm")
+    if rocm:
+        facts.append(f"ROCm {rocm}")
+    return ", ".join(facts)
+
+
+def _unchecked(judgement: Judgement) -> str:
+    # A suite that times nothing and checks nothing only asks what is supported.
+    timing = [suite for suite in judgement.suites if suite.cells or suite.sweeps]
+    count = sum(check.status == "unchecked" for suite in timing for check in suite.checks)
+    return f", {count:,} not checked" if count else ""
+
+
+def _checks(judgement: Judgement) -> list[CheckResult]:
+    return [check for suite in judgement.suites for check in suite.checks]
+
+
+def _unmuted_cells(judgement: Judgement) -> list[CellResult]:
+    return [result for runner in judgement.runners for result in runner.unmuted_cells]
 
 
 def _first_problem(judgement: Judgement) -> str:
+    """Sums up the first problem that accounts for the verdict."""
     for runner in judgement.runners:
-        for problem in runner.problems:
-            if problem.effect == judgement.verdict == runner.verdict:
-                where = f" on {runner.name}" if len(judgement.runners) > 1 else ""
-                message = problem.message.removeprefix("not tested: ").split(": ")[0].split(". ")[0]
-                return message + (f" in {problem.suite}" if problem.suite else "") + where
+        problems = [problem for problem in runner.problems if problem.effect == judgement.verdict]
+        if problems and runner.verdict == judgement.verdict:
+            words = problems[0].summary or problems[0].message
+            if problems[0].suite:
+                words += f" in {problems[0].suite}"
+            if len(judgement.runners) > 1:
+                words += f" on {runner.name}"
+            return words
     return "no runner gave a result"
 
 
+def _inspected(judgement: Judgement) -> str:
+    changes = judgement.runners[0].code
+    differing = sum(arch.differing for arch in changes.architectures) if changes else 0
+    if differing:
+        return f"Inspected: changes in {figures.counted(differing, 'GPU kernel')}; nothing was timed"
+    return "Inspected; nothing was timed"
+
+
 def _broken(judgement: Judgement) -> str:
-    checks = [check for suite in _suites(judgement) for check in suite.checks]
+    checks = _checks(judgement)
     faults = Counter(fault_word(check) for check in checks if check.status == "broken" and not check.muted)
     if not faults:
         return f"Broken: {_first_problem(judgement)}"
     kinds = ", ".join(f"{word}: {count:,}" for word, count in faults.most_common())
-    ran = sum(not check.base == check.head == "unsupported" for check in checks)
-    return f"Broken: head fails {faults.total():,} of {figures.counted(ran, 'shape')} ({kinds})"
+    supported = sum(check.base != "unsupported" or check.head != "unsupported" for check in checks)
+    return f"Broken: head fails {faults.total():,} of {figures.counted(supported, 'shape')} ({kinds})"
 
 
-def _not_broken(judgement: Judgement) -> str:
+def _inconclusive(judgement: Judgement) -> str:
+    results = _unmuted_cells(judgement)
+    worrying = sum(result.change.worrying for result in results)
+    return f"Inconclusive: {worrying:,} of {figures.counted(len(results), 'shape')} could be slower"
+
+
+def _moved(judgement: Judgement) -> str:
+    """Words `slower` or `faster`: by its cells, or by a suite's mean where no single cell moved."""
     verdict = judgement.verdict
-    changes = [result.change for suite in _suites(judgement) for result in suite.cells if not result.muted]
-    shapes = figures.counted(len(changes), "shape")
-    if verdict == "unmeasured":
-        return f"Unmeasured: {_first_problem(judgement)}"
-    if verdict == "inconclusive":
-        return f"Inconclusive: {sum(each.worrying for each in changes):,} of {shapes} could be slower"
-    if verdict == "same":
-        return _same(judgement)
-    if moved := [change.faster_pct or 0 for change in changes if change.verdict == verdict]:
+    results = _unmuted_cells(judgement)
+    moved = [result.change.faster_pct or 0 for result in results if result.change.verdict == verdict]
+    if moved:
         most = figures.size_of(max(moved, key=figures.factor))
-        return f"{verdict.title()}: {len(moved):,} of {shapes}, {'up to' if moved[1:] else 'by'} {most}"
-    means = ((suite.name, suite.mean) for suite in _suites(judgement))
-    name, mean = next((name, mean) for name, mean in means if mean and mean.verdict == verdict)
+        size = f"up to {most}" if len(moved) > 1 else f"by {most}"
+        return f"{verdict.title()}: {len(moved):,} of {figures.counted(len(results), 'shape')}, {size}"
+    means = [(suite.name, suite.mean) for suite in judgement.suites if suite.mean]
+    name, mean = next((name, mean) for name, mean in means if mean.verdict == verdict)
     return f"{verdict.title()}: {name} by {figures.size_of(mean.faster_pct or 0)} on average"
 
 
 def _same(judgement: Judgement) -> str:
-    results = [result for suite in _suites(judgement) for result in suite.cells if not result.muted]
-    same = [result.threshold_pct for result in results if result.change.verdict == "same"]
-    screened = sum(sweep.screened for suite in _suites(judgement) for sweep in suite.sweeps)
-    if same:
-        share = "" if len(same) == len(results) else f"{len(same):,} of "
-        return f"Same: {share}{figures.counted(len(results), 'shape')} within ±{max(same):g}%"
+    results = _unmuted_cells(judgement)
+    shapes = figures.counted(len(results), "shape")
+    thresholds = [result.threshold_pct for result in results if result.change.verdict == "same"]
+    screened = sum(sweep.screened for suite in judgement.suites for sweep in suite.sweeps)
+    if thresholds:
+        share = "" if len(thresholds) == len(results) else f"{len(thresholds):,} of "
+        return f"Same: {share}{shapes} within ±{max(thresholds):g}%"
     if results and not screened and all(result.change.verdict == "added" for result in results):
-        return f"Same: only head has the {figures.counted(len(results), 'shape')}; nothing was compared"
+        return f"Same: only head has the {shapes}; nothing was compared"
     if results or screened:
         return f"Same: no change found in {figures.counted(len(results) + screened, 'shape')}"
-    if any(suite.checks for suite in _suites(judgement)):
+    if _checks(judgement):
         return "Same: head fails no check that base passes; nothing was timed"
-    fixed = any(runner.fixed_build for runner in judgement.runners)
-    return f"{'Fixed: head builds where base did not' if fixed else 'Same: head builds'}; nothing was timed"
+    if any(runner.fixed_build for runner in judgement.runners):
+        return "Fixed: head builds where base did not; nothing was timed"
+    return "Same: head builds; nothing was timed"

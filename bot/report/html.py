@@ -6,7 +6,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 
-from ..judge.results import Judgement
+from ..judge.results import CellResult, Judgement
 from . import headline, markdown
 from .data import Fields
 
@@ -19,7 +19,7 @@ def shared_file(name: str) -> str:
 
 
 def page(title: str, text: str, suites: Sequence[Fields] = ()) -> str:
-    """`text` is markdown from our templates, in which whatever came from outside is escaped already."""
+    """Makes a page of our own markdown, in which whatever came from outside is escaped already."""
     return _TEMPLATES.get_template("page.html.j2").render(
         title=title,
         body=MarkdownIt("commonmark").enable("table").render(text),
@@ -30,17 +30,19 @@ def page(title: str, text: str, suites: Sequence[Fields] = ()) -> str:
 
 
 def render(judgement: Judgement) -> str:
-    suites = [
-        {"name": f"{runner.name} · {suite.name}", "cells": cells}
-        for runner in judgement.runners
-        for suite in runner.suites
-        if (
-            cells := [
-                {"op": each.cell.op, "params": list(each.cell.params.items()), "pct": each.change.faster_pct}
-                | {"verdict": "muted" if each.muted else each.change.verdict}
-                for each in suite.cells
-                if not each.from_sweep
-            ]
-        )
-    ]
-    return page(headline.title(judgement), markdown.render(judgement), suites)
+    heat_maps = []
+    for runner in judgement.runners:
+        for suite in runner.suites:
+            cells = [_square(result) for result in suite.cells if not result.from_sweep]
+            if cells:
+                heat_maps.append({"name": f"{runner.name} · {suite.name}", "cells": cells})
+    return page(headline.title(judgement), markdown.render(judgement), heat_maps)
+
+
+def _square(result: CellResult) -> Fields:
+    return {
+        "op": result.cell.op,
+        "params": list(result.cell.params.items()),
+        "pct": result.change.faster_pct,
+        "verdict": "muted" if result.muted else result.change.verdict,
+    }

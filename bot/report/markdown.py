@@ -1,112 +1,97 @@
-"""The report as markdown, cut to a size if need be: the least important rows go, and are counted."""
+"""Writes blocks as markdown, cut to a size if need be: the least important go, and are counted."""
 
 import bisect
-import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from ..judge.results import WORST_FIRST, Judgement, RunnerResult
-from . import escaping, explanation, figures, headline, runners
-from .sections import SuiteSection, describe_suite
-from .tables import Row, Table
+from ..judge.results import Judgement
+from .blocks import Block, Fold, Group, Omissions, Row, Table, Text, ranked_parts
+from .escaping import as_text, table_row
+from .figures import counted
+from .outline import report_blocks
 
 COMMENT_BYTES = 60_000  # GitHub refuses more than 65,535
 _SHORTEST_ROW = 10  # bytes
 
-TEMPLATES = Environment(
-    loader=PackageLoader(__package__),
-    undefined=StrictUndefined,
-    finalize=escaping.as_text,  # every value is text unless it is marked as markdown
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-TEMPLATES.filters |= {
-    "code": escaping.code,
-    "fenced": escaping.fenced,
-    "table_row": escaping.table_row,
-    "markdown": escaping.Markdown,
-    "revision": figures.revision_name,
-    "counted": figures.counted,
-}
-
-
-@dataclass(frozen=True)
-class _RunnerSection:
-    runner: RunnerResult
-    suites: list[SuiteSection]
-    environment: list[tuple[str, str]]
-    lines: list[tuple[str, str]]
-    tables: list[Table]  # the detail behind the lines
-
-
-class Document:
-    def __init__(self, judgement: Judgement, folds: bool = True) -> None:
-        """Without folds, as for a terminal, quiet tables stand in the open and details are left out."""
-        controls = judgement.run.plan.controls
-        tested = [runner for runner in judgement.runners if runner.tested]
-        sections = [
-            _RunnerSection(
-                runner,
-                [describe_suite(suite, controls) for suite in runner.suites if suite.checks],
-                [(name, value) for name, value in runners.environment(runner) if value],
-                [(name, line) for name, line in explanation.runner_lines(runner, judgement) if line],
-                explanation.runner_tables(runner),
-            )
-            for runner in sorted(tested, key=lambda runner: WORST_FIRST.index(runner.verdict))
-        ]
-        fleet = len(judgement.runners) > 1 or (
-            judgement.runners[0].planned.build_only and not judgement.is_inspection
-        )
-        overview = [runners.runner_table(judgement), runners.dispute_table(judgement)] if fleet else []
-        suites = [suite for section in sections for suite in section.suites]
-        tables = [*overview, *(table for suite in suites for table in (*suite.tables, *suite.quiet_tables))]
-        tables += [table for suite in suites for table in suite.detail_tables if folds]
-        why = [explanation.scope_table(judgement), *(table for each in sections for table in each.tables)]
-        tables += why if folds or judgement.is_inspection else []
-        self._rows: list[Row] = sorted(
-            (row for table in tables for row in table.rows), key=lambda row: row.rank
-        )
-        self._values = {
-            "run": judgement.run,
-            "title": headline.title(judgement),
-            "correctness": headline.correctness(judgement),
-            "context": list(filter(None, headline.context(judgement))),
-            "overview": overview,
-            "scope": explanation.scope_line(judgement),
-            "why": [] if judgement.is_inspection else why,
-            "inspected": why if judgement.is_inspection else [],
-            "fleet": fleet,
-            "sections": sections,
-            "cells": sum(suite.cells for suite in suites),
-            "reproduce": shlex.join(judgement.run.reproduce),
-            "folds": folds,
-        }
-
-    def render(self, max_rows: int | None = None, brief: bool = False) -> str:
-        kept = len(self._rows) if max_rows is None else max_rows
-        for index, row in enumerate(self._rows):
-            row.shown = index < kept
-        hidden = self._rows[kept:]
-        return TEMPLATES.get_template("report.md.j2").render(
-            self._values,
-            omitted_rows=len(hidden),
-            omitted_cells=sum(row.cells for row in hidden),
-            brief=brief,
-        )
-
-    def fitted(self, max_bytes: int) -> str:
-        def size(rows: int, brief: bool) -> int:
-            return len(self.render(rows, brief).encode())
-
-        brief = size(0, brief=False) > max_bytes / 2  # logs and environments must not crowd out results
-        counts = range(min(len(self._rows), max_bytes // _SHORTEST_ROW) + 1)
-        fitting = bisect.bisect_right(counts, max_bytes, key=lambda rows: size(rows, brief))
-        text = self.render(max(fitting - 1, 0), brief)
-        return text.encode()[:max_bytes].decode(errors="ignore")
-
 
 def render(judgement: Judgement, max_bytes: int | None = None) -> str:
-    document = Document(judgement)
-    return document.render() if max_bytes is None else document.fitted(max_bytes)
+    return write(report_blocks(judgement), max_bytes)
+
+
+def write(blocks: Sequence[Block], max_bytes: int | None = None) -> str:
+    """Writes as many of the ranked parts as fit, from the most important on."""
+    ranked = ranked_parts(blocks)
+    if max_bytes is None:
+        return _Writer(ranked, len(ranked), brief=False).write(blocks)
+
+    def size(kept: int, brief: bool) -> int:
+        return len(_Writer(ranked, kept, brief).write(blocks).encode())
+
+    brief = size(0, brief=False) > max_bytes / 2  # logs and environments must not crowd out results
+    counts = range(min(len(ranked), max_bytes // _SHORTEST_ROW) + 1)
+    first_too_many = bisect.bisect_right(counts, max_bytes, key=lambda kept: size(kept, brief))
+    text = _Writer(ranked, max(first_too_many - 1, 0), brief).write(blocks)
+    return text.encode()[:max_bytes].decode(errors="ignore")
+
+
+def write_most_important(blocks: Sequence[Block], count: int) -> str:
+    """Writes the blocks with at most `count` of their ranked parts."""
+    return _Writer(ranked_parts(blocks), count, brief=False).write(blocks)
+
+
+class _Writer:
+    def __init__(self, ranked: Sequence[Row | Text], kept: int, brief: bool) -> None:
+        self._shown = set(ranked[:kept])
+        self._left_out = ranked[kept:]
+        self._brief = brief
+
+    def write(self, blocks: Sequence[Block]) -> str:
+        """Gives the blocks that are shown, each with an empty line after it."""
+        return "".join(self._block(block) for block in blocks)
+
+    def _block(self, block: Block) -> str:
+        match block:
+            case Text():
+                return _paragraph(self._text(block))
+            case Table():
+                return _paragraph(self._table(block))
+            case Omissions():
+                return _paragraph(self._omissions())
+            case Group(heading, blocks):
+                content = self.write(blocks)
+                return _paragraph(heading) + content if content else ""
+            case Fold(title, blocks):
+                content = self.write(blocks)
+                opening = f"<details><summary>{as_text(title)}</summary>"
+                return _paragraph(opening) + content + _paragraph("</details>") if content else ""
+
+    def _text(self, text: Text) -> str:
+        if text.rank is not None and text not in self._shown:
+            return ""
+        if self._brief and text.brief is not None:
+            return text.brief
+        return text.markdown
+
+    def _table(self, table: Table) -> str:
+        rows = [table_row(row.texts) for row in table.rows if row in self._shown]
+        if not rows:
+            return ""
+        columns = range(len(table.header))
+        rule = "".join("---|" if column < table.text_columns else "--:|" for column in columns)
+        return "\n".join([table_row(table.header), f"|{rule}", *rows])
+
+    def _omissions(self) -> str:
+        if not self._left_out:
+            return ""
+        rows = [part for part in self._left_out if isinstance(part, Row)]
+        texts = len(self._left_out) - len(rows)
+        cells = sum(row.cells for row in rows)
+        what = counted(len(rows), "row")
+        if texts:
+            what += f" and {counted(texts, 'paragraph')}"
+        if cells:
+            what += f", with {counted(cells, 'shape')} not shown elsewhere"
+        return f"Left out for length, least important first: {what}. The full report has them all."
+
+
+def _paragraph(text: str) -> str:
+    return f"{text}\n\n" if text else ""

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ..judge.results import Judgement
 from ..record.storage import write_atomically
-from . import data, html, markdown, terminal
+from . import data, html, markdown, spreadsheet, terminal
 
 REPORT_FILE = "report.md"
 RENDERERS: dict[str, Callable[[Judgement], str]] = {
     "term": terminal.render,
     "markdown": markdown.render,
     "json": data.render_json,
-    "csv": data.render_csv,
+    "csv": spreadsheet.render_csv,
     "html": html.render,
 }
 

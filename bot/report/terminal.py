@@ -12,7 +12,8 @@ from rich.text import Text
 
 from ..judge.results import Judgement
 from ..progress import as_log_line, defuse_log_commands
-from .markdown import Document
+from .markdown import write_most_important
+from .outline import report_blocks
 
 _MAX_ROWS = 200
 _PIPED_WIDTH = 140
@@ -51,7 +52,8 @@ def draw(markdown: str) -> list[str]:
 
 
 def render(judgement: Judgement) -> str:
-    lines = draw(Document(judgement, folds=False).render(_MAX_ROWS))
-    if command := shlex.join(judgement.run.reproduce):  # not drawn: a wrapped line could not be pasted
+    lines = draw(write_most_important(report_blocks(judgement, folds=False), _MAX_ROWS))
+    command = shlex.join(judgement.run.reproduce)
+    if command:  # not drawn: a wrapped line could not be pasted
         lines += ["", as_log_line(f"Reproduce: {command}")]
     return "\n".join(lines).replace("\n\n\n", "\n\n") + "\n"

@@ -1,6 +1,5 @@
-import time
 from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -40,31 +39,20 @@ def bisect(
     """
     from ... import progress
     from ...bisect import search
-    from ...bisect.comparer import Comparer
+    from ...bisect.comparer import open_comparer
     from ...bisect.report import report_bisection
-    from ...build.cache import Cache
-    from ...build.repository import open_repository
-    from ...build.sources import SourceSpec
-    from ...config.arguments import parse_duration
-    from ...engine.request import Request
-    from ...history.readings import Finding
-    from ...record import storage
+    from ...engine.plan import job_for_this_machine
+    from ...engine.request import parse_request
+    from ...record.storage import RUN_FILE
     from ...report.output import REPORT_FILE
-    from ..results import emit, fresh_output_folder
+    from ..results import deliver_search, fresh_output_folder
 
-    request = Request(
-        config, runner, suite or [], set_ or [], threshold=threshold, budget=budget, models=model or []
-    )
-    job, shown = request.job(SourceSpec(repo), lambda: fresh_output_folder(out)), progress.for_stderr()
-    seconds = parse_duration(budget, "--budget")
-    deadline = time.monotonic() + seconds if seconds else None
-    comparer, finding = Comparer(job, shown), cast("Finding | None", find and find.value)
-    with open_repository(repo, Cache(job.settings.cache.max_gb, shown).root, shown) as repository:
-        ends = repository.resolve(good), repository.resolve(bad)
-        result = search.bisect(comparer, repository, *ends, finding, deadline)
-    report = report_bisection(result)
-    emit(report.render(output_format))
-    storage.save(comparer.made[-1 if result.culprit else 0].run, job.out)
-    storage.write_atomically(job.out / REPORT_FILE, report.markdown.encode())
-    shown.say(f"Saved {storage.RUN_FILE}, {REPORT_FILE} and each step's run in {job.out}")
+    request = parse_request(config, runner, suite, set_, threshold=threshold, models=model, budget=budget)
+    job = job_for_this_machine(request)
+    folder = fresh_output_folder(out)
+    with open_comparer(job, repo, folder, progress.for_stderr()) as comparer:
+        result = search.bisect(comparer, good, bad, find.value if find else None)
+    evidence = comparer.made[-1] if result.culprit else comparer.made[0]
+    deliver_search(report_bisection(result), evidence.run, output_format, folder)
+    comparer.progress.say(f"Saved {RUN_FILE}, {REPORT_FILE} and each step's run in {folder}")
     raise Exit(0 if result.culprit else EXIT_BY_VERDICT["unmeasured"])

@@ -28,14 +28,10 @@ def doctor(
     ] = None,
 ) -> None:
     """Say whether this machine is fit to be a runner, and how to fix it. Exits 3 if it is not."""
-    import tempfile
-    from pathlib import Path
-
-    from ... import demo, progress
+    from ... import progress
     from ...doctor.checkup import Checkup
     from ...doctor.findings import Finding, is_fit
     from ...doctor.output import render
-    from ...doctor.trials import Sample
     from ...errors import EXIT_BY_VERDICT, InputError
     from ...report.output import REPORT_FILE
     from ..results import emit, fresh_output_folder
@@ -43,15 +39,13 @@ def doctor(
     if quick and full:
         raise InputError("give --quick or --full, not both")
     checkup = Checkup.of(config, runner, progress.for_stderr())
-    folder = out and fresh_output_folder(out)
+    folder = fresh_output_folder(out) if out else None
     findings = list(checkup.examine())
-    if not (quick or full or is_fit(findings)):
-        findings.append(Finding("measurements", "skipped", "fix the problems above first"))
-    elif not quick:
+    if full or (is_fit(findings) and not quick):
         folder = folder or fresh_output_folder(None)
-        with tempfile.TemporaryDirectory() as scratch:
-            demo.make_repository(repository := Path(scratch) / "sample")
-            findings += checkup.measure(Sample(repository, demo.BRANCH), folder, full)
+        findings += checkup.measure(folder, full)
+    elif not quick:
+        findings.append(Finding("measurements", "skipped", "fix the problems above first"))
     emit(render(findings, checkup.runner.name, output_format or ("markdown" if full else "term")))
     if folder:
         (folder / REPORT_FILE).write_text(render(findings, checkup.runner.name, "markdown"), encoding="utf-8")

@@ -1,12 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit
 
 from .. import options
-
-if TYPE_CHECKING:
-    from ...record import Run
 
 
 def report(
@@ -19,22 +16,14 @@ def report(
 ) -> None:
     """Merge and render stored runs."""
     from ...config.arguments import parse_threshold
+    from ...history.store import read_any_run
     from ...judge.verdict import set_threshold
-    from ...record import storage
+    from ...record.merging import merge
     from ..results import deliver, output_folder
 
     percent = parse_threshold(threshold)
-    merged = storage.merge(list(map(_load, runs)))
+    merged = merge([read_any_run(path) for path in runs])
     if percent:
         set_threshold(merged, percent)
-    raise Exit(deliver(merged, output_format, out and output_folder(out), save_run=True))
-
-
-def _load(path: Path) -> "Run":
-    from ...record.storage import load
-
-    if path.suffix != ".zst":
-        return load(path)
-    from ...history.store import read_run
-
-    return read_run(path)
+    folder = output_folder(out) if out else None
+    raise Exit(deliver(merged, output_format, folder, save_run=True))

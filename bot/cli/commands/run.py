@@ -51,37 +51,36 @@ def run(
     from ...build.sources import ArmSpec, SourceSpec
     from ...config.arguments import parse_variables
     from ...engine.comparison import compare
-    from ...engine.request import Request
+    from ...engine.plan import job_for_this_machine
+    from ...engine.request import parse_request
     from ..results import deliver, fresh_output_folder
 
-    target = SourceSpec(
-        repo,
-        ArmSpec(
-            base,
-            base_dir,
-            parse_variables(base_env or [], "--base-env"),
-            parse_variables(base_build_env or [], "--base-build-env"),
-        ),
-        ArmSpec(
-            head,
-            head_dir,
-            parse_variables(head_env or [], "--head-env"),
-            parse_variables(head_build_env or [], "--head-build-env"),
-        ),
-        pr,
-        untrusted=sandbox,
+    baseline = ArmSpec(
+        base,
+        base_dir,
+        env=parse_variables(base_env or [], "--base-env"),
+        build_env=parse_variables(base_build_env or [], "--base-build-env"),
     )
-    request = Request(
+    candidate = ArmSpec(
+        head,
+        head_dir,
+        env=parse_variables(head_env or [], "--head-env"),
+        build_env=parse_variables(head_build_env or [], "--head-build-env"),
+    )
+    request = parse_request(
         config,
         runner,
-        suite or [],
-        set_ or [],
-        control or [],
-        threshold,
-        only_moved,
-        shard,
-        budget,
-        model or [],
+        suite,
+        set_,
+        controls=control,
+        threshold=threshold,
+        models=model,
+        only_moved=only_moved,
+        shard=shard,
+        budget=budget,
     )
-    job = request.job(target, lambda: fresh_output_folder(out))
-    raise Exit(deliver(compare(job, progress.for_stderr()), output_format, job.out))
+    job = job_for_this_machine(request)
+    folder = fresh_output_folder(out)
+    sources = SourceSpec(repo, baseline, [candidate], pr, untrusted=sandbox)
+    (result,) = compare(job, sources, folder, progress.for_stderr(), survive_interrupt=True)
+    raise Exit(deliver(result, output_format, folder))

@@ -1,12 +1,12 @@
 """Runs llama-bench, and keeps its raw samples."""
 
-import itertools
 import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ...build.sources import BASE
 from ...config.suites import LlamaBenchSuite
 from ...errors import CannotMeasure
 from ...formats import records
@@ -16,11 +16,13 @@ from ...hardware.monitor import AMPLE_WINDOW
 from ...measure.adapter import SuiteContext, Survey
 from ...measure.tools.one_shot import OneShotAdapter, Sides
 from ...measure.tools.tool import Output, Tool
-from ...record import ARMS, Arm, Pair, Side
+from ...record import Pair, Side
 from ...record.cells import Cell, expand
+from ..models import Model
 from ..output.llama_bench import test_name
 from .options import as_options, device_options, without_dev
 
+_DEFAULT_GRID = {"op": [""], "prompt": ["512"], "generate": ["128"], "depth": ["0"]}
 _TRIAL = ("-p", "64", "-n", "8", "-r", "1")
 _MOST_REPETITIONS = 10_000
 _NO_DEV = "invalid parameter for argument: -dev"
@@ -30,81 +32,76 @@ _DISCARDED_REPETITIONS = 1
 
 @dataclass(frozen=True)
 class _Test:
+    """In tokens. Either `prompt` or `generate` is 0."""
+
     prompt: int
     generate: int
     depth: int
 
 
 class LlamaBenchAdapter(OneShotAdapter):
-    def __init__(self, suite: LlamaBenchSuite, context: SuiteContext) -> None:
-        self._models = {model.name: model for model in context.models_of(suite)}
-        files = [path for model in self._models.values() for path in model.files]
+    def __init__(self, suite: LlamaBenchSuite, models: Sequence[Model], context: SuiteContext) -> None:
+        files = [path for model in models for path in model.files]
         super().__init__(suite, Tool(suite, context, files))
-        self.unit = "t/s"
-        self._suite, self._context = suite, context
+        self._suite = suite
+        self._context = context
+        self._models = {model.name: model for model in models}
+        self._tests = _tests_of(suite, list(self._models))
+        self._quickest_seconds: dict[Cell, float] = {}  # of one repetition
         self._lacks_dev = False
-        self._tests: dict[Cell, _Test] = {}
-        self._seconds: dict[Cell, float] = {}  # of the quickest repetition seen
-        for model, grid in itertools.product(self._models, suite.grids):
-            for point in expand({"op": [""], "prompt": ["512"], "generate": ["128"], "depth": ["0"]} | grid):
-                prompt, generate, depth = (_count(point, key) for key in ("prompt", "generate", "depth"))
-                for test in (_Test(prompt, 0, depth), _Test(0, generate, depth)):
-                    if test.prompt or test.generate:
-                        name = test_name(test.prompt, test.generate, test.depth)
-                        self._tests[Cell(name, {"model": model} | point.params)] = test
 
-    def survey(self) -> Survey:
-        seconds = 2 * sum(map(self._seconds_a_launch, self._models))
+    def survey(self, candidates: Sequence[str]) -> Survey:
+        seconds = (1 + len(candidates)) * sum(map(self._seconds_a_launch, self._models))
         counts = sorted({self.method.looks[0], self.method.looks[-1]})
         minutes = " to ".join(f"{seconds * count / 60:.1f}" for count in counts)
         self._context.builder.progress.say(
             f"{self._suite.name}: expect {minutes} minutes for {' to '.join(map(str, counts))} launches "
             "(an estimate from a short trial)"
         )
-        return Survey(list(self._tests), self.tool.processes)
+        return Survey(
+            list(self._tests), self.method, self_checks=1, unit="t/s", processes=self.tool.processes
+        )
 
     def batches(self, cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
         groups: dict[object, list[Cell]] = defaultdict(list)
         for cell in cells:
-            groups[*cell.params.items(), self._tests[cell].depth].append(cell)
+            groups[tuple(cell.params.items()), self._tests[cell].depth].append(cell)
         return iter(groups.values())
 
-    def measure(self, arm: Arm, cells: Sequence[Cell]) -> Sides:
-        """Rows are flushed in order, so after a crash the first that is missing caused it."""
+    def measure(self, arm: str, cells: Sequence[Cell]) -> Sides:
+        """Runs the batch. Rows are printed in order, so after a crash the first that is missing caused it."""
         sides: Sides = {}
-        pending = sorted(cells, key=lambda cell: not self._tests[cell].prompt)
+        pending = sorted(cells, key=lambda cell: not self._tests[cell].prompt)  # prompts come first
         while pending:
-            tests = [self._tests[cell] for cell in pending]
-            options = ["-p", ",".join(str(test.prompt) for test in tests if test.prompt) or "0"]
-            options += ["-n", ",".join(str(test.generate) for test in tests if test.generate) or "0"]
-            options += ["-d", str(tests[0].depth)] if tests[0].depth else []
-            options += ["-r", str(self._suite.repetitions + _DISCARDED_REPETITIONS)]
+            options = _test_options([self._tests[cell] for cell in pending], self._suite.repetitions)
             output = self._run(arm, pending[0].params, options)
             found = list(self._sides(output))[: len(pending)]
-            found += [output.failure()] if len(found) < len(pending) else []
+            if len(found) < len(pending):
+                found.append(output.failure())
             sides |= dict(zip(pending, found, strict=False))
             pending = pending[len(found) :]
-        for cell in (cell for cell in cells if sides[cell].samples):
-            seconds = (self._tests[cell].prompt or self._tests[cell].generate) / max(sides[cell].samples)
-            self._seconds[cell] = min(seconds, self._seconds.get(cell, seconds))
+        for cell, side in sides.items():
+            if side.samples:
+                test = self._tests[cell]
+                seconds = (test.prompt + test.generate) / max(side.samples)
+                self._quickest_seconds[cell] = min(seconds, self._quickest_seconds.get(cell, seconds))
         return sides
 
-    def joules(self, cell: Cell) -> Pair[float] | None:
-        """For a test whose usual repetitions end too soon. A depth is refilled between any two."""
-        test, found = self._tests[cell], {}
-        if test.depth or cell not in self._seconds:
+    def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
+        """Repeats a short test until it fills a window. A depth is refilled in between, so it cannot be."""
+        test = self._tests[cell]
+        if test.depth or cell not in self._quickest_seconds:
             return None
-        repetitions = min(math.ceil(AMPLE_WINDOW * 1.25 / self._seconds[cell]), _MOST_REPETITIONS)
-        repetitions += _DISCARDED_REPETITIONS
-        options = ["-p", str(test.prompt), "-n", str(test.generate), "-r", str(repetitions)]
-        for arm in self._order.sample(ARMS, 2):
-            found[arm] = next(
-                (side.joules for side in self._sides(self._run(arm, cell.params, options))), None
-            )
-        base, head = found["base"], found["head"]
+        repetitions = math.ceil(AMPLE_WINDOW * 1.25 / self._quickest_seconds[cell])
+        options = _test_options([test], min(repetitions, _MOST_REPETITIONS))
+        found = {}
+        for arm in self._order.sample([BASE, candidate], 2):
+            for side in self._sides(self._run(arm, cell.params, options)):
+                found[arm] = side.joules
+        base, head = found.get(BASE), found.get(candidate)
         return Pair(base, head) if base and head else None
 
-    def _run(self, arm: Arm, params: dict[str, str], options: Sequence[str]) -> Output:
+    def _run(self, arm: str, params: dict[str, str], options: Sequence[str]) -> Output:
         model = ["-m", str(self._models[params["model"]].files[0])]
         settings = as_options({key: value for key, value in params.items() if key != "model"})
         device = device_options(self._context, [*settings, *(self._suite.command or "").split()])
@@ -112,53 +109,100 @@ class LlamaBenchAdapter(OneShotAdapter):
         output = self.tool.run(arm, [*(without_dev(device) if self._lacks_dev else device), *arguments])
         predates_dev = _NO_DEV in output.stderr and "--device" not in output.stdout  # its usage text
         if predates_dev and not self._lacks_dev:
-            self._lacks_dev = True  # for both arms, which must be placed alike
+            self._lacks_dev = True  # for every arm, since all must be placed alike
             output = self.tool.run(arm, [*without_dev(device), *arguments])
-        if "asserts enabled" in output.stderr or "debug build" in output.stderr:
-            raise CannotMeasure(f"llama-bench of {arm} is a debug build; use -DCMAKE_BUILD_TYPE=Release")
-        for row in itertools.islice(records.from_json(output.stdout), 1):
-            if not row.get("gpu_info") and self._context.env["KERNELDELTA_ARCH"] not in ("", host.CPU_ARCH):
-                raise CannotMeasure(f"llama-bench of {arm} found no GPU", output.last_words)
-            process = self.tool.processes[arm]
-            process.device = str(row.get("gpu_info") or row.get("cpu_info"))[:200]
-            process.details = {"backends": str(row.get("backends"))[:200]}
+        self._note_build(arm, output)
         return output
 
+    def _note_build(self, arm: str, output: Output) -> None:
+        """Records the arm's device, and refuses a build whose timings would mislead."""
+        if "asserts enabled" in output.stderr or "debug build" in output.stderr:
+            raise CannotMeasure(f"llama-bench of {arm} is a debug build; use -DCMAKE_BUILD_TYPE=Release")
+        row = next(records.from_json(output.stdout), None)
+        if row is None:
+            return
+        needs_gpu = self._context.env["KERNELDELTA_ARCH"] not in ("", host.CPU_ARCH)
+        if needs_gpu and not row.get("gpu_info"):
+            raise CannotMeasure(f"llama-bench of {arm} found no GPU", output.last_words)
+        process = self.tool.processes[arm]
+        process.device = str(row.get("gpu_info") or row.get("cpu_info"))[:200]
+        process.details = {"backends": str(row.get("backends"))[:200]}
+
     def _sides(self, output: Output) -> Iterator[Side]:
-        printed = 0
+        printed_bytes = 0
         for line in output.stdout.splitlines(keepends=True):
-            printed += len(line.encode())
+            printed_bytes += len(line.encode())
             for row in records.from_json(line):
-                tokens = measurement(row.get("n_prompt")) or measurement(row.get("n_gen")) or 1
-                samples = row.get("samples_ns")
-                times = list(filter(None, map(measurement, samples if isinstance(samples, list) else [])))
-                times = times[_DISCARDED_REPETITIONS:] or times
-                side = Side(
-                    "unchecked" if times else "refused", [max(tokens * 1e9 / ns, 1e-9) for ns in times]
-                )
-                # A row is printed as its last repetition ends. A depth is filled between repetitions.
-                ended = next((when for size, when in output.growth if size >= printed), time.monotonic())
-                window = times[-1:] if row.get("n_depth") else times
-                joules = self._context.monitor.joules(ended - sum(window) / 1e9, ended)
-                side.joules = joules and joules / tokens / len(window)
-                yield side
+                # A row is printed as its last repetition ends.
+                times_seen = [when for size, when in output.growth if size >= printed_bytes]
+                yield self._side_of(row, min(times_seen, default=time.monotonic()))
+
+    def _side_of(self, row: records.Record, ended: float) -> Side:
+        tokens = measurement(row.get("n_prompt")) or measurement(row.get("n_gen")) or 1
+        times_ns = _kept_times(row.get("samples_ns"))
+        if not times_ns:
+            return Side("refused")
+        side = Side("unchecked", [max(tokens * 1e9 / ns, 1e-9) for ns in times_ns])
+        steady_ns = times_ns[-1:] if row.get("n_depth") else times_ns  # a depth is filled in between
+        joules = self._context.monitor.joules(ended - sum(steady_ns) / 1e9, ended)
+        if joules:
+            side.joules = joules / tokens / len(steady_ns)
+        return side
 
     def _seconds_a_launch(self, model: str) -> float:
+        """Estimates one arm's time for all of a model's tests, from a short trial of base."""
         cells = [cell for cell in self._tests if cell.params["model"] == model]
         started = time.monotonic()
-        output = self._run("base", cells[0].params, _TRIAL)
-        start_up, rates = time.monotonic() - started, [side.samples for side in self._sides(output)]
-        if len(rates) != 2 or not all(rates):
-            log = str(self.tool.log("base"))
+        output = self._run(BASE, cells[0].params, _TRIAL)
+        start_up = time.monotonic() - started
+        rates = [side.samples[0] for side in self._sides(output) if side.samples]
+        if len(rates) != 2:
+            log = str(self.tool.log(BASE))
             raise CannotMeasure(f"llama-bench of base cannot run {model}", output.last_words, log)
+        prompt_rate, generation_rate = rates
         tests = [self._tests[cell] for cell in cells]
-        work = sum((test.prompt + test.depth) / rates[0][0] + test.generate / rates[1][0] for test in tests)
-        return start_up * len(list(self.batches(cells))) + work * (
-            self._suite.repetitions + _DISCARDED_REPETITIONS + 1
+        work = sum(
+            (test.prompt + test.depth) / prompt_rate + test.generate / generation_rate for test in tests
         )
+        runs_of_a_test = 1 + _DISCARDED_REPETITIONS + self._suite.repetitions  # with the tool's own warm-up
+        return start_up * len(list(self.batches(cells))) + work * runs_of_a_test
 
 
-def _count(point: Cell, key: str) -> int:
-    if not (value := point.params.pop(key)).isdecimal():
+def _tests_of(suite: LlamaBenchSuite, models: Sequence[str]) -> dict[Cell, _Test]:
+    tests = {}
+    for model in models:
+        points = [point for grid in suite.grids for point in expand(_DEFAULT_GRID | grid)]
+        for point in points:
+            params = dict(point.params)
+            prompt, generate, depth = (
+                _tokens(key, params.pop(key)) for key in ("prompt", "generate", "depth")
+            )
+            for test in (_Test(prompt, 0, depth), _Test(0, generate, depth)):
+                if test.prompt or test.generate:
+                    name = test_name(test.prompt, test.generate, test.depth)
+                    tests[Cell(name, {"model": model} | params)] = test
+    return tests
+
+
+def _tokens(key: str, value: str) -> int:
+    if not value.isdecimal():
         raise CannotMeasure(f"{key}={value} is not a number of tokens")
     return int(value)
+
+
+def _test_options(tests: Sequence[_Test], repetitions: int) -> list[str]:
+    """The options for tests of one depth."""
+    prompts = [str(test.prompt) for test in tests if test.prompt]
+    generations = [str(test.generate) for test in tests if test.generate]
+    options = ["-p", ",".join(prompts) or "0", "-n", ",".join(generations) or "0"]
+    if tests[0].depth:
+        options += ["-d", str(tests[0].depth)]
+    return [*options, "-r", str(repetitions + _DISCARDED_REPETITIONS)]
+
+
+def _kept_times(samples: object) -> list[float]:
+    """A row's nanoseconds, without the first repetition unless it is the only one."""
+    if not isinstance(samples, list):
+        return []
+    times = [ns for ns in map(measurement, samples) if ns]
+    return times[_DISCARDED_REPETITIONS:] or times

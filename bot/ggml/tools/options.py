@@ -3,21 +3,21 @@
 import string
 from collections.abc import Collection, Mapping, Sequence
 
-from ...hardware import host
 from ...measure.adapter import SuiteContext
+from ..devices import CPU, ggml_device
 
 _LONGEST_SHORT_OPTION = 5  # -ncmoe
+_SHORT_LONG_OPTIONS = ("mmap", "poll", "numa", "prio", "delay")
 _PLACING_OPTIONS = {"-dev", "--device", "-sm", "--split-mode", "-ts", "--tensor-split", "-mg", "--main-gpu"}
 
 
 def as_options(params: Mapping[str, str]) -> list[str]:
-    """`fa` stands for -fa, and `flash-attn` for --flash-attn."""
-
-    def flag(key: str) -> str:
-        short = len(key) <= _LONGEST_SHORT_OPTION and key not in ("mmap", "poll", "numa", "prio", "delay")
-        return f"-{key}" if short else f"--{key.replace('_', '-')}"
-
-    return [word for key, value in params.items() for word in (flag(key), value)]
+    """Turns a cell's parameters into options: `fa` stands for -fa, and `flash-attn` for --flash-attn."""
+    words = []
+    for key, value in params.items():
+        is_short = len(key) <= _LONGEST_SHORT_OPTION and key not in _SHORT_LONG_OPTIONS
+        words += [f"-{key}" if is_short else f"--{key.replace('_', '-')}", value]
+    return words
 
 
 def device_options(context: SuiteContext, given: Collection[str]) -> list[str]:
@@ -25,10 +25,10 @@ def device_options(context: SuiteContext, given: Collection[str]) -> list[str]:
 
     `given` are the user's own options. One that places the model is left to do so.
     """
-    device = host.ggml_device(context.env["KERNELDELTA_ARCH"], context.env["KERNELDELTA_DEVICE"])
+    device = ggml_device(context.env)
     if not device or not _PLACING_OPTIONS.isdisjoint(given):
         return []
-    return ["-dev", "none" if device == "CPU" else device]
+    return ["-dev", "none" if device == CPU else device]
 
 
 def without_dev(options: Sequence[str]) -> list[str]:

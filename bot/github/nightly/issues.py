@@ -5,17 +5,18 @@ from datetime import timedelta
 
 from github.PullRequest import PullRequest
 
-from ...bisect.rendering import TEMPLATES
 from ...history import night
 from ...history.night import Note, Regression
 from ...history.timeline import History
 from ...nightly import wording
-from ...nightly.investigation import identifier, was_dropped
+from ...nightly.regressions import identifier, was_dropped
 from ...report import escaping
+from ...report.templating import with_templates_of
 from .. import bot_comment
 from ..client import unless_missing, with_retries
 from .tracker import SETTLED, Text, Tracked, Tracker
 
+_TEMPLATES = with_templates_of(__package__, wording.TEMPLATES)
 _MOST_TABLES = 4  # of 40 rows each, which keeps an issue within GitHub's limit
 _SILENT = "silent"
 
@@ -86,7 +87,7 @@ def _acceptance(pull: PullRequest | None, tracked: Tracked | None) -> str:
 
 def _text(group: list[Regression], live: list[Regression], pull: PullRequest | None) -> Text:
     news = [(each.id, each.culprit, each.searching, [item.since for item in each.affected]) for each in live]
-    body = TEMPLATES.get_template("issue.md.j2").render(
+    body = _TEMPLATES.get_template("issue.md.j2").render(
         first=live[0], shown=live[:_MOST_TABLES], others=live[_MOST_TABLES:], pull=pull and pull.number
     )
     return Text([each.id for each in group], identifier(news), wording.title(live), body)
@@ -114,7 +115,7 @@ def file_silences(tracker: Tracker, history: History, runners: Sequence[str], da
             current.add(name := f"{_SILENT}-{identifier(runner, since)}")
             if not tracker.about([name]):
                 problems = nights[-1].problems if nights and nights[-1].created >= since else []
-                body = TEMPLATES.get_template("silence.md.j2").render(
+                body = _TEMPLATES.get_template("silence.md.j2").render(
                     runner=runner, since=since, problems=problems
                 )
                 tracker.open(Text([name], "1", f"Runner {runner} has stopped reporting", body))

@@ -1,13 +1,12 @@
-"""What the adapters of one-shot tools share: the arms run in random order, never both resident."""
+"""What the adapters of one-shot tools share: the arms run in random order, never two at once."""
 
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
+from ...build.sources import BASE
 from ...config.suites import ToolSuite
-from ...record import ARMS, Arm, Launch, Method, Pair, Problem, Side
-from ...record.cells import Cell
+from ...record import Cell, Launch, Method, Pair, Side
 from ..adapter import Observation, Survey
 from .tool import Tool
 
@@ -16,41 +15,53 @@ Sides = dict[Cell, Side]
 
 
 class OneShotAdapter(ABC):
-    unit: Literal["us", "t/s"] = "us"
-    self_checks = 1
-    problems: Sequence[Problem] = ()
-
     def __init__(self, suite: ToolSuite, tool: Tool) -> None:
-        looks = (*(look for look in _LOOKS if look < suite.launches), suite.launches)
+        earlier_looks = [look for look in _LOOKS if look < suite.launches]
+        looks = (*earlier_looks, suite.launches)
         self.method = Method(looks=looks, flag_from=looks[0])
         self.tool = tool
         self._order = random.Random()
 
     @abstractmethod
-    def survey(self) -> Survey: ...
+    def survey(self, candidates: Sequence[str]) -> Survey: ...
 
     @abstractmethod
     def batches(self, cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
-        """The cells that one process measures. Few keep the two arms close in time."""
+        """Groups the cells that one process measures. Small groups keep the arms close in time."""
 
     @abstractmethod
-    def measure(self, arm: Arm, cells: Sequence[Cell]) -> Sides:
-        """A cell that is left out is absent."""
+    def measure(self, arm: str, cells: Sequence[Cell]) -> Sides:
+        """Runs one arm's tool on a batch. A cell that is left out of the result is absent."""
 
     def pair(self, base: Side, head: Side) -> Launch:
         return Launch(base, head)
 
-    def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
+    def launch(
+        self, candidates: Sequence[str], cells: Sequence[Cell], self_checks: Sequence[Cell]
+    ) -> Iterator[Observation]:
+        arms = [BASE, *candidates]
         for batch in self.batches(cells):
-            sides = {arm: self.measure(arm, batch) for arm in self._order.sample(ARMS, 2)}
+            sides = {arm: self.measure(arm, batch) for arm in self._order.sample(arms, len(arms))}
             for cell in batch:
-                yield Observation(cell, self.pair(*(sides[arm].get(cell, Side("absent")) for arm in ARMS)))
+                for candidate in candidates:
+                    launch = self.pair(_side_of(cell, sides[BASE]), _side_of(cell, sides[candidate]))
+                    yield Observation(cell, launch, candidate)
         for cell in self_checks:
-            twins = [self.measure("base", [cell]).get(cell, Side("absent")) for _ in ARMS]
-            yield Observation(cell, Launch(*self._order.sample(twins, 2)), self_check=True)
+            twins = [_side_of(cell, self.measure(BASE, [cell])) for _ in range(2)]
+            first, second = self._order.sample(twins, 2)
+            yield Observation(cell, Launch(first, second), candidate=None)
 
-    def joules(self, cell: Cell) -> Pair[float] | None:
+    def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
         return None
 
     def close(self) -> None:  # noqa: B027  no process outlives `measure`
         pass
+
+
+def in_batches(cells: Sequence[Cell], size: int) -> Iterator[Sequence[Cell]]:
+    for start in range(0, len(cells), size):
+        yield cells[start : start + size]
+
+
+def _side_of(cell: Cell, sides: Sides) -> Side:
+    return sides.get(cell, Side("absent"))

@@ -15,9 +15,10 @@ from ...errors import CannotMeasure
 from ...formats import symptoms, text
 from ...process import child
 from ...process.environment import redact
-from ...record import Arm, Pair, Process, Side
-from ..adapter import OutOfTime, SuiteContext
-from ..libraries import LibraryGuard, mapped_files
+from ...record import Process, Side
+from ..adapter import SuiteContext
+from ..budget import OutOfTime
+from ..libraries import LibraryGuard
 from ..probe_process import MAX_LOG_BYTES
 
 _POLL = 0.02
@@ -32,73 +33,90 @@ class Output:
 
     @property
     def last_words(self) -> str:
-        return redact("\n".join(self.stderr.strip().splitlines()[-12:]))[-2000:]
+        lines = self.stderr.strip().splitlines()[-12:]
+        return redact("\n".join(lines))[-2000:]
 
     def failure(self) -> Side:
+        """The outcome of the cell at which the tool ended early."""
+        detail = child.describe_exit(self.code)
         cause = symptoms.first_error(self.last_words) or self.last_words.rpartition("\n")[2]
-        detail = ": ".join(filter(None, [child.describe_exit(self.code), cause]))[:300]
-        if any(words in self.stderr for words in ("out of memory", "failed to allocate")):
+        if cause:
+            detail = f"{detail}: {cause}"[:300]
+        if "out of memory" in self.stderr or "failed to allocate" in self.stderr:
             return Side("refused", detail=detail)
         return Side("timeout" if self.code is None else "crash", detail=detail)
 
 
 class Tool:
     def __init__(self, suite: ToolSuite, context: SuiteContext, readable: Sequence[Path] = ()) -> None:
-        self.processes = Pair(Process(), Process())
-        self._suite, self._context, self._readable = suite, context, readable
-        base, head = context.arms.base, context.arms.head
-        self._guards = Pair(LibraryGuard(base, head), LibraryGuard(head, base))
+        """`readable` are the files outside the arms that the tool needs, such as a model."""
+        self.processes = {name: Process() for name in context.arms}
+        self._suite = suite
+        self._context = context
+        self._readable = readable
+        self._guards = {name: LibraryGuard(arm, context.arms.values()) for name, arm in context.arms.items()}
 
-    def log(self, arm: Arm) -> Path:
+    def log(self, arm: str) -> Path:
         return self._context.logs / f"{self._suite.name}-{arm}.log"
 
-    def run(self, arm: Arm, arguments: Sequence[str]) -> Output:
-        """The streams stay apart. The time limit is for silence, since a whole run may be long."""
+    def run(self, arm: str, arguments: Sequence[str]) -> Output:
+        """Runs the arm's tool. The time limit is for silence, since a whole run may be long."""
         command = self._command(arm, arguments)
         scratch = self._context.scratch
         with tempfile.TemporaryFile(dir=scratch) as stdout, tempfile.TemporaryFile(dir=scratch) as stderr:
             try:
                 process = child.start(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
             except OSError as error:
-                raise CannotMeasure(f"cannot run '{command.argv[0]}' of {arm}: {error.strerror}") from error
+                summary = f"cannot run '{command.argv[0]}' of {arm}"
+                raise CannotMeasure(summary, detail=str(error.strerror)) from error
             try:
                 code, growth = self._watch(arm, process, stdout, stderr)
             finally:
                 child.kill_tree(process)
             output = Output(code, _read(stdout), _read(stderr), growth)
         with contextlib.suppress(OSError), self.log(arm).open("a", encoding="utf-8") as log:
-            log.write(f"{output.stdout}\n{output.stderr}\n"[: max(MAX_LOG_BYTES - log.tell(), 0)])
+            room = max(MAX_LOG_BYTES - log.tell(), 0)
+            log.write(f"{output.stdout}\n{output.stderr}\n"[:room])
         return output
 
-    def _command(self, arm: Arm, arguments: Sequence[str]) -> child.Command:
-        built, suite = self._context.arms[arm], self._suite
-        usual = [f"{folder}/{suite.program}" for folder in ("build/bin", "bin")]
-        found = next((each for each in usual if (built.root / each).exists()), usual[0])
-        command = self._context.command(
-            arm, [*split_command(suite.command or found, self._context.env), *arguments]
-        )
-        return replace(command, sandbox=command.sandbox and command.sandbox.allowing(read=self._readable))
+    def _command(self, arm: str, arguments: Sequence[str]) -> child.Command:
+        argv = split_command(self._suite.command or self._usual_program(arm), self._context.env)
+        command = self._context.command(arm, [*argv, *arguments])
+        if command.sandbox:
+            return replace(command, sandbox=command.sandbox.allowing(read=self._readable))
+        return command
+
+    def _usual_program(self, arm: str) -> str:
+        places = [f"{folder}/{self._suite.program}" for folder in ("build/bin", "bin")]
+        for place in places:
+            if (self._context.arms[arm].root / place).exists():
+                return place
+        return places[0]
 
     def _watch(
-        self, arm: Arm, process: subprocess.Popen[bytes], stdout: IO[bytes], stderr: IO[bytes]
+        self, arm: str, process: subprocess.Popen[bytes], stdout: IO[bytes], stderr: IO[bytes]
     ) -> tuple[int | None, list[tuple[int, float]]]:
-        started, next_look = time.monotonic(), _POLL
-        growth = [(0, started)]
+        """Waits until the tool ends, falls silent or floods its output. Gives its exit code and `growth`."""
+        started = time.monotonic()
+        size, grew_at = 0, started
+        growth = [(size, grew_at)]
+        next_check = _POLL
         while True:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL)
             now = time.monotonic()
-            if stdout.tell() > growth[-1][0]:
-                growth.append((stdout.tell(), now))
-            flooding = max(stdout.tell(), stderr.tell()) > text.MAX_LOG_BYTES
-            if process.returncode is not None or flooding or now - growth[-1][1] > self._suite.timeout:
+            if stdout.tell() > size:
+                size, grew_at = stdout.tell(), now
+                growth.append((size, grew_at))
+            flooding = max(size, stderr.tell()) > text.MAX_LOG_BYTES
+            silent = now - grew_at > self._suite.timeout
+            if process.returncode is not None or flooding or silent:
                 return process.returncode, growth
             if self._context.budget.spent:
                 raise OutOfTime
-            if now - started > next_look:  # ever more rarely, so as not to disturb it
-                next_look *= 3
-                own = self._guards[arm].verify(mapped_files(process.pid))
-                self.processes[arm].libraries = sorted({*self.processes[arm].libraries, *own})
+            if now - started > next_check:  # ever more rarely, so as not to disturb it
+                next_check *= 3
+                self._guards[arm].verify(process.pid, self.processes[arm])
 
 
 def _read(stream: IO[bytes]) -> str:

@@ -1,0 +1,63 @@
+"""The build stage: builds the baseline and every candidate, in the sandbox if they are untrusted."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..build import toolchain
+from ..build.arms import Builder, BuiltArm
+from ..build.sources import BASE
+from ..process import sandbox
+from ..record import Build, Problem
+from ..resources import kernels_folder
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Builds:
+    builder: Builder
+    baseline: BuiltArm
+    candidates: list[BuiltArm]  # those that can be compared: none if the baseline did not build
+
+
+def build(workspace: Workspace) -> Builds:
+    """Builds every arm, and records how that went in each candidate's run."""
+    sources = workspace.sources
+    confinement = None if sources.trusted else _confinement(workspace)
+    builder = Builder(workspace.recipes, workspace.cache, confinement, sources.trusted, workspace.progress)
+    builds = builder.build_all([sources.baseline, *sources.candidates])
+    candidates = []
+    for name, part in workspace.parts.items():
+        part.builds = {"base": replace(builds[BASE]), "head": builds[name]}
+        if builds[BASE].ok and builds[name].ok:
+            candidates.append(_built_arm(name, builds[name], workspace, confinement))
+    return Builds(builder, _built_arm(BASE, builds[BASE], workspace, confinement), candidates)
+
+
+def _confinement(workspace: Workspace) -> sandbox.Sandbox | None:
+    """Makes the sandbox, and records the toolchain as a build finds it there."""
+    settings, recipe = workspace.job.settings.sandbox, workspace.recipes[BASE]
+    if not settings.enabled:
+        return None
+    sandbox.require_working()
+    confinement = sandbox.configured(settings.readable, recipe.env)
+    inside = toolchain.versions(recipe.env, confinement)
+    differing = toolchain.differences(recipe.versions, inside)
+    for part in workspace.parts.values():
+        part.machine.sandboxed = True
+        part.machine.toolchain = inside
+        if differing:
+            advice = f"To use the outer one, {sandbox.ADVICE}"
+            part.problems.append(
+                Problem.of("warning", "the sandbox has another toolchain", differing, advice)
+            )
+    return confinement
+
+
+def _built_arm(
+    name: str, built: Build, workspace: Workspace, confinement: sandbox.Sandbox | None
+) -> BuiltArm:
+    root = Path(built.folder)
+    for_measuring = None
+    if confinement:
+        for_measuring = replace(confinement, gpu=True).allowing(read=[root, kernels_folder()])
+    return BuiltArm(name, root, workspace.sources.spec.arms[name].env, for_measuring)

@@ -1,0 +1,157 @@
+"""Gives each suite launch after launch, for all candidates at once, until its cells are decided."""
+
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from ..build.sources import BASE
+from ..config.suites import AnySuite
+from ..errors import CannotMeasure
+from ..measure.adapter import Adapter, CandidateBroken
+from ..measure.budget import Budget, OutOfTime
+from ..progress import Progress
+from ..record import Effect, Method, Pair, Part, Problem
+from .plan import Job
+from .schedule import Agenda, Schedule
+from .selection import select
+from .suites import expected_cells
+
+_CHECKPOINT_SECONDS = 15  # the most that a SIGKILL loses
+_MOST_CELLS_GUESSED = 200
+
+
+def effect_of_losing(suite: AnySuite) -> Effect:
+    return "unmeasured" if suite.required else "warning"
+
+
+class SuiteLauncher:
+    """One suite's adapter, with a schedule for each candidate. A fault costs that suite only."""
+
+    def __init__(self, job: Job, suite: AnySuite, adapter: Adapter, parts: Mapping[str, Part]) -> None:
+        """Each candidate's part holds an empty record of the suite."""
+        self.adapter = adapter
+        self.schedules: dict[str, Schedule] = {}  # by candidate, once the suite is surveyed
+        self._job = job
+        self._suite = suite
+        self._parts = parts
+        self._launches = 0
+        # The candidates that need another launch. None has an agenda before the survey.
+        self._agendas: dict[str, Agenda | None] = dict.fromkeys(parts)
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._agendas)
+
+    def launch(self, progress: Progress, budget: Budget, on_cell: Callable[[], None]) -> None:
+        """Runs one launch, or as much of it as the budget allows, and plans the next."""
+        try:
+            with contextlib.closing(self.adapter), contextlib.suppress(OutOfTime):
+                if not self.schedules:
+                    self._select()
+                self._measure(progress, budget, on_cell)
+        except CandidateBroken as error:
+            self._give_up([error.candidate], Problem.from_error("broken", error, self._suite.name))
+        except CannotMeasure as error:
+            problem = Problem.from_error(effect_of_losing(self._suite), error, self._suite.name)
+            self._give_up(list(self._agendas), problem)
+        if self.schedules:
+            self._plan_next(most_doubtful_first=budget.seconds is not None)
+
+    def work_ahead(self) -> int:
+        """Launches of single cells until the next look, for the progress bar."""
+        total = 0
+        for candidate, agenda in self._agendas.items():
+            if agenda is None:
+                total += min(expected_cells(self._suite), _MOST_CELLS_GUESSED) * Method().looks[0]
+            else:
+                total += self.schedules[candidate].launches_until_a_look(agenda)
+        return total
+
+    def left_undone(self) -> dict[str, str]:
+        """Says for each unfinished candidate how many of the suite's cells are still in doubt."""
+        return {
+            candidate: f"{'all' if agenda is None else len(agenda.cells)} of {self._suite.name}"
+            for candidate, agenda in self._agendas.items()
+        }
+
+    def _select(self) -> None:
+        survey = self.adapter.survey(list(self._agendas))
+        effect, name = effect_of_losing(self._suite), self._suite.name
+        for candidate in self._agendas:
+            record = select(self._job, self._suite, survey)
+            if survey.processes:
+                record.processes = Pair(survey.processes[BASE], survey.processes[candidate])
+            part = self._parts[candidate]
+            part.suites = [record if other.name == name else other for other in part.suites]
+            part.problems += [replace(problem, effect=effect, suite=name) for problem in survey.problems]
+            self.schedules[candidate] = Schedule(self._suite, record)
+            self._agendas[candidate] = self.schedules[candidate].agenda()
+
+    def _measure(self, progress: Progress, budget: Budget, on_cell: Callable[[], None]) -> None:
+        """Launches what any candidate needs. Each records only its own, so that it is judged as if alone."""
+        agendas = {candidate: agenda for candidate, agenda in self._agendas.items() if agenda is not None}
+        cells = list(dict.fromkeys(cell for agenda in agendas.values() for cell in agenda.cells))
+        self_checks = list(dict.fromkeys(cell for agenda in agendas.values() for cell in agenda.self_checks))
+        wanted = {candidate: set(agenda.cells) for candidate, agenda in agendas.items()}
+        looks = next(iter(self.schedules.values())).record.method.looks
+        if cells and self._launches in (0, *looks):
+            progress.log(f"{self._suite.name}: launch {self._launches + 1}, cells: {len(cells)}")
+        self._launches += 1
+        for observation in self.adapter.launch(list(agendas), cells, self_checks):
+            if observation.candidate is None:
+                for candidate, agenda in agendas.items():
+                    if observation.cell in agenda.self_checks:
+                        self.schedules[candidate].add(observation)
+            elif observation.cell in wanted[observation.candidate]:
+                self.schedules[observation.candidate].add(observation)
+                on_cell()
+                if budget.spent:
+                    return
+
+    def _plan_next(self, most_doubtful_first: bool) -> None:
+        agendas = {name: self.schedules[name].agenda(most_doubtful_first) for name in self._agendas}
+        self._agendas = {name: agenda for name, agenda in agendas.items() if agenda}
+
+    def _give_up(self, candidates: Sequence[str], problem: Problem) -> None:
+        for candidate in candidates:
+            self._parts[candidate].problems.append(replace(problem))
+            del self._agendas[candidate]
+
+
+def launch_until_decided(
+    launchers: Sequence[SuiteLauncher],
+    parts: Mapping[str, Part],
+    progress: Progress,
+    budget: Budget,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> None:
+    """The one loop: each suite in turn gets a launch for the cells that are still in doubt."""
+    budget.start()
+    saved_at = time.monotonic()
+    queue = deque(launchers)
+    done = expected = 0
+    with progress.task("Measuring") as advance:
+
+        def count_a_cell() -> None:
+            nonlocal done
+            done += 1
+            advance(done, max(expected, done))
+
+        while queue and not budget.spent:
+            expected = done + sum(launcher.work_ahead() for launcher in queue)
+            launcher = queue.popleft()
+            launcher.launch(progress, budget, count_a_cell)
+            if launcher.unfinished:
+                queue.append(launcher)
+            if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+                checkpoint()
+                saved_at = time.monotonic()
+    undone = [launcher.left_undone() for launcher in queue]
+    for candidate, part in parts.items():
+        left = [by_candidate[candidate] for by_candidate in undone if candidate in by_candidate]
+        if left:
+            summary = f"the budget of {budget.seconds:g} s ran out; shapes still undecided"
+            advice = "Run again with a larger --budget, or with --only-moved and this run's folder"
+            part.problems.append(Problem.of("warning", summary, ", ".join(left), advice))

@@ -1,0 +1,121 @@
+"""What the stages of one job share: the sources, the cache, and a run record for each candidate."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..build.cache import Cache
+from ..build.recipe import Recipe, make_recipe, runner_variables, split_command
+from ..build.sources import BASE, Source, Sources, SourceSpec, find_sources
+from ..errors import CannotMeasure
+from ..hardware import host
+from ..measure.adapter import AdapterMaker
+from ..measure.kinds import adapter_makers, measuring_hooks
+from ..process import environment
+from ..progress import Progress
+from ..record import Machine, Part, Problem, Run, new_run, storage
+from .plan import Job
+
+
+@dataclass(frozen=True)
+class Workspace:
+    job: Job
+    sources: Sources
+    recipes: dict[str, Recipe]  # by arm
+    suite_variables: dict[str, dict[str, str]]  # by suite
+    adapter_makers: dict[str, AdapterMaker]  # by suite
+    runs: dict[str, Run]  # by candidate
+    out: Path
+    cache: Cache
+    progress: Progress
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """This job's part of each candidate's run, which the stages fill in."""
+        return {candidate: run.parts[0] for candidate, run in self.runs.items()}
+
+    def save(self) -> None:
+        """Writes a lone candidate's run.json to `out`, and those of several to a folder each."""
+        for candidate, run in self.runs.items():
+            folder = self.out if len(self.runs) == 1 else self.out / candidate
+            folder.mkdir(exist_ok=True)
+            storage.save(run, folder)
+
+
+@contextmanager
+def open_workspace(job: Job, spec: SourceSpec, out: Path, progress: Progress) -> Iterator[Workspace]:
+    """Sets a job up for its stages. However they end, the runs are saved, as finished only if they were.
+
+    Whatever is wrong with the input, such as an unset variable or a missing model, is raised first.
+    """
+    cache = Cache(job.settings.cache.max_gb, progress)
+    recipes = _recipes(job, spec)
+    variables = _suite_variables(job)
+    makers = adapter_makers(job.suites)
+    with find_sources(spec, cache, progress) as sources:
+        runs = {source.name: _new_run(job, sources, source, recipes[BASE]) for source in sources.candidates}
+        workspace = Workspace(job, sources, recipes, variables, makers, runs, out, cache, progress)
+        (out / "logs").mkdir(parents=True, exist_ok=True)
+        workspace.save()  # at once, so that an earlier run's pass cannot stand for this one
+        try:
+            try:
+                yield workspace
+            except CannotMeasure as error:
+                for part in workspace.parts.values():
+                    part.problems.append(Problem.from_error("unmeasured", error))
+            for part in workspace.parts.values():
+                part.finished = True
+        finally:
+            workspace.save()
+            if all(part.finished for part in workspace.parts.values()):
+                cache.evict()
+            cache.release()
+
+
+def _recipes(job: Job, spec: SourceSpec) -> dict[str, Recipe]:
+    """Arms with the baseline's build variables share its recipe, which takes time to make."""
+    recipes = {BASE: make_recipe(job.settings, job.runner, job.suites, spec.baseline.build_env)}
+    for name, arm in spec.arms.items():
+        if arm.build_env == spec.baseline.build_env:
+            recipes[name] = recipes[BASE]
+        else:
+            recipes[name] = make_recipe(job.settings, job.runner, job.suites, arm.build_env)
+    return recipes
+
+
+def _suite_variables(job: Job) -> dict[str, dict[str, str]]:
+    defaults = dict(measuring_hooks().default_variables)
+    by_suite = {}
+    for suite in job.suites:
+        variables = defaults | runner_variables(job.runner, job.runner.env, suite.env)
+        split_command(getattr(suite, "command", None) or "", variables)  # raises for an unset variable
+        by_suite[suite.name] = variables
+    return by_suite
+
+
+def _new_run(job: Job, sources: Sources, candidate: Source, recipe: Recipe) -> Run:
+    return new_run(
+        sources.baseline.revision,
+        candidate.revision,
+        job.plan,
+        [Part(job.runner.name, job.shard, machine=_describe_machine(job, recipe))],
+        command=["run", *sources.options(candidate), *job.request.options()],
+        scope=sources.scope(candidate),
+        repository=sources.repository,
+    )
+
+
+def _describe_machine(job: Job, recipe: Recipe) -> Machine:
+    variables = environment.affecting_results(environment.inherited())
+    variables |= job.settings.build.env | job.runner.env
+    for suite in job.suites:
+        variables |= suite.env
+    return Machine(
+        system=platform.platform(),
+        cpu=host.cpu_model(),
+        toolchain=recipe.versions,
+        environment=environment.recordable(variables),
+        build_steps=[environment.redact(step) for step in recipe.written],
+    )

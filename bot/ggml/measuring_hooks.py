@@ -1,0 +1,39 @@
+"""The kinds of suite that measure ggml and llama.cpp."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from ..config.suites import AnySuite, BackendOpsSuite, GgmlSuite, LlamaBenchSuite, PerplexitySuite
+from ..measure.adapter import AdapterMaker
+from ..measure.kinds import MeasuringHooks
+from .models import find_model
+from .probe_adapter import GgmlProbeAdapter
+from .tools.backend_ops import BackendOpsAdapter
+from .tools.llama_bench import LlamaBenchAdapter
+from .tools.perplexity import PerplexityAdapter
+
+
+class _GgmlHooks:
+    def __init__(self) -> None:
+        # On an abort ggml would start gdb, whose output buries the cause.
+        self.default_variables: Mapping[str, str] = {"GGML_NO_BACKTRACE": "1"}
+
+    def adapter_makers(self, suites: Sequence[AnySuite]) -> dict[str, AdapterMaker]:
+        names = {name for suite in suites for name in suite.models}
+        found = {name: find_model(name) for name in names}
+        makers: dict[str, AdapterMaker] = {}
+        for suite in suites:
+            models = [found[name] for name in suite.models]
+            match suite:
+                case GgmlSuite():
+                    makers[suite.name] = partial(GgmlProbeAdapter, suite, models)
+                case BackendOpsSuite():
+                    makers[suite.name] = partial(BackendOpsAdapter, suite)
+                case LlamaBenchSuite():
+                    makers[suite.name] = partial(LlamaBenchAdapter, suite, models)
+                case PerplexitySuite():
+                    makers[suite.name] = partial(PerplexityAdapter, suite, models)
+        return makers
+
+
+HOOKS: MeasuringHooks = _GgmlHooks()

@@ -1,0 +1,43 @@
+"""What a report says because it knows ggml and llama.cpp."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict
+from typing import Any
+
+from ..judge.results import Judgement, RunnerResult, SuiteResult
+from ..record import Cell
+from ..record.code_changes import KernelChange
+from ..report.hooks import ReportHooks
+from . import kernel_families
+from .inference import estimate_inference, is_llama_bench
+from .inference_line import inference_line
+
+
+class _GgmlHooks:
+    probe_kinds: Collection[str] = ("ggml",)
+    column_axis = "n"  # the width of a batch
+
+    def is_row_axis(self, parameter: str) -> bool:
+        return parameter.startswith("type")
+
+    def is_end_to_end(self, suite: SuiteResult) -> bool:
+        return is_llama_bench(suite)
+
+    def readable_name(self, kernel: str) -> str:
+        return kernel_families.with_type_names(kernel)
+
+    def unexercised(self, kernels: Iterable[KernelChange], cells: Collection[Cell]) -> list[str]:
+        return kernel_families.unexercised(kernels, cells)
+
+    def lines(self, runner: RunnerResult) -> list[tuple[str, str]]:
+        return [("Inference", inference_line(runner))]
+
+    def json_fields(self, judgement: Judgement) -> dict[str, Any]:
+        estimates = []
+        for runner in judgement.runners:
+            for estimate in estimate_inference(runner.suites):
+                estimates.append({"runner": runner.name} | asdict(estimate))
+        return {"inference_estimates": estimates}
+
+
+HOOKS: ReportHooks = _GgmlHooks()

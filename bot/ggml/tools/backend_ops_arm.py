@@ -1,0 +1,133 @@
+"""One arm's test-backend-ops: runs its cases, and finds the case behind an abort or a hang."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+
+from ...formats.log import Log
+from ...measure.tools.one_shot import Sides
+from ...measure.tools.tool import Output, Tool
+from ...record import FAULTS, Cell, Side
+from ..output import backend_ops
+from ..output.banner import devices_in
+
+UNNAMED_CASE = Cell("(a case that could not be named)", {})
+_MAX_FILTER = 30_000  # characters; Windows allows a command line little more
+_MAX_CRASHES = 25  # each costs several starts of the tool
+_MOST_WORKERS = 8
+
+
+class BackendOpsArm:
+    def __init__(
+        self, tool: Tool, arm: str, mode: str, device: Sequence[str], filters: Sequence[Sequence[str]]
+    ) -> None:
+        """`device` and each of `filters` are options of the tool."""
+        self.names: dict[Cell, str] = {}  # of its cases, as it printed them
+        self.first_results: Sides = {}  # of the run that found the cases, which the first launch uses up
+        self._tool = tool
+        self._arm = arm
+        self._mode = mode
+        self._device = device
+        self._filters = filters
+        self._first_failure: Side | None = None
+        self._short_of_memory = False  # a case that cannot be allocated prints no row
+
+    def run_everything(self) -> None:
+        """Runs all that the suite's filters match, to learn which cases there are."""
+        if not self._run_in_parallel():
+            self.first_results, self._first_failure = self._run_filters(self._mode)
+
+    def complete_after_a_crash(self, known_elsewhere: Mapping[Cell, str]) -> None:
+        """Runs the cases that a crash kept it from, whose names come from `support` and other arms."""
+        failure = self._first_failure
+        if failure is None:
+            return
+        if self._mode == "test":
+            self._run_filters("support")
+        for cell, name in known_elsewhere.items():
+            self.names.setdefault(cell, name)
+        rest = self._run_cases([cell for cell in self.names if cell not in self.first_results])
+        self.first_results |= rest
+        if all(side.outcome != failure.outcome for side in rest.values()):
+            self.first_results[UNNAMED_CASE] = failure
+
+    def results_for(self, cells: Collection[Cell]) -> Sides:
+        """Gives one fresh result for each of these cases that the arm has."""
+        sides = {cell: self.first_results.pop(cell) for cell in cells if cell in self.first_results}
+        if UNNAMED_CASE in cells and UNNAMED_CASE not in sides:
+            found, failure = self._run_filters(self._mode)
+            sides[UNNAMED_CASE] = failure or Side("unchecked" if found else "crash")
+        wanted = set(cells) - sides.keys()
+        sides |= self._run_cases([cell for cell in self.names if cell in wanted])
+        if self._short_of_memory:
+            return dict.fromkeys(wanted, Side("refused", detail="it failed to allocate some case")) | sides
+        return sides
+
+    def _run_in_parallel(self) -> bool:
+        """Tries all cases with -j. Older revisions lack it, and a crash must be traced one case at a time."""
+        workers = min((os.cpu_count() or 1) // 2, _MOST_WORKERS)
+        if self._mode != "test" or workers < 2:
+            return False
+        sides: Sides = {}
+        for options in self._filters:
+            found, unfinished = self._run(self._mode, [*options, "-j", str(workers)])
+            if unfinished or self._short_of_memory:
+                self.names.clear()
+                self._short_of_memory = False
+                return False
+            sides |= found
+        self.first_results = sides
+        return True
+
+    def _run_filters(self, mode: str) -> tuple[Sides, Side | None]:
+        """Gives the results, and the first failure of the tool itself."""
+        sides: Sides = {}
+        failure = None
+        for options in self._filters:
+            found, unfinished = self._run(mode, options)
+            sides |= found
+            if unfinished and failure is None:
+                failure = unfinished.failure()
+        return sides, failure
+
+    def _run_cases(self, cells: list[Cell]) -> Sides:
+        """Runs cases by name. A name prints after its case, so only one that ran alone is blamed."""
+        sides: Sides = {}
+        crashes = 0
+        next_runs_alone = False
+        while cells and crashes < _MAX_CRASHES:
+            batch = cells[:1] if next_runs_alone else self._fitting_one_command(cells)
+            found, unfinished = self._run(self._mode, ["-o", ",".join(self.names[cell] for cell in batch)])
+            sides |= found
+            next_runs_alone = unfinished is not None and len(batch) > 1
+            if next_runs_alone:
+                cells = [cell for cell in cells if cell not in found]
+                continue
+            if unfinished:
+                sides[batch[0]] = unfinished.failure()
+                crashes += sides[batch[0]].outcome in FAULTS
+            cells = cells[len(batch) :]
+        return sides
+
+    def _fitting_one_command(self, cells: list[Cell]) -> list[Cell]:
+        length = 0
+        for count, cell in enumerate(cells):
+            length += len(self.names[cell]) + 1
+            if length >= _MAX_FILTER:
+                return cells[:count]
+        return cells
+
+    def _run(self, mode: str, options: Sequence[str]) -> tuple[Sides, Output | None]:
+        """Starts the tool once. Gives its results, and its output if it did not reach its end."""
+        output = self._tool.run(self._arm, [mode, *self._device, *options])
+        if "failed to allocate" in output.stdout:
+            self._short_of_memory = True
+        log = Log()
+        backend_ops.read_console(output.stdout, log)
+        sides = {}
+        for row in log.rows.values():
+            self.names.setdefault(row.cell, row.name)
+            sides[row.cell] = row.side()
+        if sides:
+            self._tool.processes[self._arm].device = devices_in(output.stdout).get("device", "")
+        ended = output.code in (0, 1) and "backends passed" in output.stdout
+        return sides, None if ended else output

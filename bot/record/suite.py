@@ -1,0 +1,52 @@
+"""What was measured of one suite on one machine."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .cells import Cell
+from .method import Method
+from .samples import CellRecord, Pair, Percent, Probability, Sweep
+
+Unit = Literal["us", "t/s"]  # the time of an execution, or tokens a second
+
+
+@dataclass(slots=True)
+class Process:
+    """What an arm's measuring process said of itself, and the files of its own that it loaded."""
+
+    device: str = ""
+    details: dict[str, str] = field(default_factory=dict)
+    libraries: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Product:
+    cell: Cell  # without its width
+    count: Annotated[int, Field(ge=1, le=10**6)]  # in one pass through the model
+    last_token_only: bool = False
+
+
+@dataclass(slots=True)
+class ModelWork:
+    name: str
+    products: list[Product]
+
+
+@dataclass(slots=True)
+class SuiteRecord:
+    name: str
+    kind: str
+    threshold_pct: Percent
+    error_budget: Probability  # for the geometric mean
+    unit: Unit = "us"
+    method: Method = field(default_factory=Method)
+    required: bool = True
+    table_rows: str = ""
+    table_columns: str = ""
+    processes: Pair[Process] | None = None
+    cells: list[CellRecord] = field(default_factory=list)
+    sweeps: list[Sweep] = field(default_factory=list)
+    self_checks: list[CellRecord] = field(default_factory=list)  # `head` is a second base process
+    models: list[ModelWork] = field(default_factory=list)  # whose matrices its cells are
