@@ -10,15 +10,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from kerneldelta.config.settings import Settings
-from kerneldelta.engine.comparison import measure_until_decided
-from kerneldelta.engine.plan import Selection, make_work
-from kerneldelta.engine.schedule import Schedule
+from kerneldelta.engine.launches import SuiteLauncher, launch_until_decided
+from kerneldelta.engine.plan import make_jobs
+from kerneldelta.engine.request import Request
+from kerneldelta.engine.selection import empty_record
 from kerneldelta.judge.results import Judgement
 from kerneldelta.judge.verdict import judge
-from kerneldelta.measure.adapter import Budget, Observation, Survey
+from kerneldelta.measure.adapter import Observation, Survey
+from kerneldelta.measure.budget import Budget
 from kerneldelta.measure.pacing import is_precise
 from kerneldelta.progress import Progress
-from kerneldelta.record import Launch, Method, Part, Revision, Run, Side
+from kerneldelta.record import Launch, Method, Part, Revision, Side, new_run
 from kerneldelta.record.cells import Cell, expand
 
 NOISE = Path(__file__).with_name("noise")
@@ -102,12 +104,12 @@ def draw(launches: Sequence[Samples], rng: random.Random, condition: str = "") -
 
 
 class Replay:
-    unit, self_checks = "us", 3
+    """An adapter whose launches are drawn from a recording."""
 
     def __init__(
         self, cells: list[Cell], noise: str, slower: Mapping[Cell, float], condition: str, seed: int
     ):
-        self.method, self.cost = Method(), 0
+        self.cost = 0
         one_line = len(cells[0].params) == 1
         recorded = levelled(noise) if one_line else recording(noise)
         self._noise = {cell: recorded[(index + seed) % len(recorded)] for index, cell in enumerate(cells)}
@@ -115,16 +117,18 @@ class Replay:
             self._noise |= zip(cells, recording("h100_placement"), strict=False)
         self._slower, self._condition, self._rng = slower, condition, random.Random(seed)
 
-    def survey(self) -> Survey:
-        return Survey(list(self._noise))
+    def survey(self, candidates: Sequence[str]) -> Survey:
+        return Survey(list(self._noise), Method(), self_checks=3)
 
-    def launch(self, cells: Sequence[Cell], self_checks: Sequence[Cell]) -> Iterator[Observation]:
+    def launch(
+        self, candidates: Sequence[str], cells: Sequence[Cell], self_checks: Sequence[Cell]
+    ) -> Iterator[Observation]:
         unlucky = self._condition == SLOW_PROCESSES
         base, head, twin = (1.05 if unlucky and self._rng.random() < 1 / 20 else 1 for _ in range(3))
         for cell in cells:
-            yield Observation(cell, self._launch(cell, base, head * self._slower.get(cell, 1)))
+            yield Observation(cell, self._launch(cell, base, head * self._slower.get(cell, 1)), "head")
         for cell in self_checks:
-            yield Observation(cell, self._launch(cell, base, twin), self_check=True)
+            yield Observation(cell, self._launch(cell, base, twin), candidate=None)
 
     def _launch(self, cell: Cell, *factors: float) -> Launch:
         self.cost += 1
@@ -156,10 +160,9 @@ def replay(
 ) -> tuple[Judgement, int]:
     """One whole run at default settings, and its cost in launches of one cell."""
     suite = {"name": "replay", "kind": "probe", "command": "none", "op": "OP", "grid": grid}
-    work = make_work(Settings.model_validate({"suite": [suite]}), Selection())
+    (job,) = make_jobs(Settings.model_validate({"suite": [suite]}), Request())
     adapter = Replay(cells_of(grid), noise, slower or {}, condition, seed)
-    schedule = Schedule(work.assignments["local"].suites[0], adapter)
-    part = Part("local", finished=True, suites=[schedule.record])
-    measure_until_decided([schedule], part, Progress(), Budget())
-    run = Run(kerneldelta="", created="", base=Revision(""), head=Revision(""), plan=work.plan, parts=[part])
+    parts = {"head": Part("local", finished=True, suites=[empty_record(job, job.suites[0])])}
+    launch_until_decided([SuiteLauncher(job, job.suites[0], adapter, parts)], parts, Progress(), Budget())
+    run = new_run(Revision("base"), Revision("head"), job.plan, [parts["head"]], command=[], scope=None)
     return judge(run), adapter.cost

@@ -17,7 +17,7 @@ _FIGURES = ("base", "head", "faster_pct", "interval_low_pct", "interval_high_pct
 @dataclass(frozen=True, eq=False)
 class LoadedRun:
     verdict: str
-    cells: pd.DataFrame  # with the columns of `--format csv`
+    cells: pd.DataFrame  # the columns of `--format csv`, and one for each parameter, such as `param_n`
     record: Run
 
 
@@ -25,4 +25,5 @@ def load(path: str | PathLike[str]) -> LoadedRun:
     judgement = judge(read_any_run(Path(path)))
     cells = pd.DataFrame(list(cell_rows(judgement)), columns=list(CELL_COLUMNS))
     cells = cells.astype(dict.fromkeys(_FIGURES, "float64") | {"launches": "Int64"})
-    return LoadedRun(judgement.verdict, cells, judgement.run)
+    params = pd.DataFrame([check.cell.params for suite in judgement.suites for check in suite.checks])
+    return LoadedRun(judgement.verdict, cells.join(params.add_prefix("param_")), judgement.run)

@@ -8,7 +8,9 @@ from support.programs import require, require_namespaces
 from kerneldelta.binaries import programs
 from kerneldelta.binaries.compare import compare_builds
 from kerneldelta.process.sandbox import Sandbox
-from kerneldelta.report import code
+from kerneldelta.report import code_summary
+from kerneldelta.report.code_tables import code_tables
+from kerneldelta.report.data import kernel_fields
 
 METADATA = {
     "vgprs": "vgpr_count",
@@ -48,7 +50,7 @@ def differing(changes):
 
 def cells(changes):
     texts = []
-    for table in code.tables(changes):
+    for table in code_tables(changes):
         for row in table.rows:
             texts += row.texts
     return texts
@@ -57,7 +59,7 @@ def cells(changes):
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_a_new_spill_has_the_figures_of_llvm_readelf(compare_sources, tmp_path, arch):
     changes = compare_sources(tile(24), tile(300), "tile.co", architectures=[arch])
-    (fields,) = code.kernel_fields(changes)
+    (fields,) = map(kernel_fields, changes.kernels)
     for arm, folder in (("base", "base"), ("head", "head of the branch")):
         command = [require("llvm-readelf-19"), "--notes", "--symbols", tmp_path / folder / "tile.co"]
         listing = subprocess.check_output(command, text=True)
@@ -68,7 +70,7 @@ def test_a_new_spill_has_the_figures_of_llvm_readelf(compare_sources, tmp_path, 
     assert fields["arch"] == arch
     assert fields["base"]["vgpr_spills"] == 0
     assert fields["head"]["vgpr_spills"] > 0
-    assert f"tile now spills {fields['head']['vgpr_spills']} VGPRs" in code.summary(changes, None)
+    assert f"tile now spills {fields['head']['vgpr_spills']} VGPRs" in code_summary.summary(changes, None)
 
 
 @pytest.mark.parametrize(
@@ -97,14 +99,14 @@ def test_a_dpp_rewrite_shows_in_the_instructions(compare_sources):
     for kernel in changes.kernels:
         assert kernel.instructions["ds_bpermute"] == (5, 1)
         assert kernel.instructions["DPP"] == (0, 4)
-    assert "reduce has 5 ds_bpermute → 1, 4 DPP added" in code.summary(changes, None)
+    assert "reduce has 5 ds_bpermute → 1, 4 DPP added" in code_summary.summary(changes, None)
 
 
 def test_a_refactor_built_elsewhere_changes_nothing(compare_sources):
     renamed = CALLS.replace("inner", "tripled").replace("table", "steps")
     refactored = "// A comment\n// of two lines.\n" + renamed
     changes = compare_sources(CALLS, refactored, "kernels.so", architectures=ARCHITECTURES)
-    assert code.summary(changes, []) == (
+    assert code_summary.summary(changes, []) == (
         "no GPU code changed on gfx906, gfx942, gfx1151, gfx1201; no host code changed"
     )
     assert [arch.unchanged for arch in changes.architectures] == [6] * 4

@@ -50,7 +50,7 @@ def test_a_misspelt_card_is_refused(kd):
 
 
 def test_a_comment_may_name_any_card():
-    assert commands.parse("/bench n=1,2,gfx1102", load("llama.cpp")).choice.runners == ["gfx1102"]
+    assert commands.parse("/bench n=1,2,gfx1102", load("llama.cpp")).request.runners == ["gfx1102"]
 
 
 @pytest.mark.parametrize(

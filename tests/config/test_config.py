@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerneldelta.config.load import load, parse
-from kerneldelta.engine.plan import Selection, expected_cells, make_work
+from kerneldelta.engine.plan import make_jobs
+from kerneldelta.engine.request import Request
+from kerneldelta.engine.suites import expected_cells
 from kerneldelta.errors import InputError
 
 SUITE = '[[suite]]\nname = "a"\ncommand = "probe"\nop = "ADD"\n'
@@ -59,7 +61,7 @@ def test_extending_merges_entries_by_name():
     text += '[[runner]]\nname = "gfx1151"\n'
     settings = parse(text.encode(), "a")
     assert (settings.suite[0].grids[0]["n"], len(settings.suite[0].grids[0]["type"])) == (("1",), 15)
-    assert [(each.name, each.arch) for each in make_work(settings, Selection()).plan.runners] == [
+    assert [(each.name, each.arch) for each in make_jobs(settings, Request())[0].plan.runners] == [
         ("gfx1151",) * 2
     ]
 
@@ -83,8 +85,8 @@ def test_the_llama_cpp_preset():
 
 
 def test_the_error_budget_is_one_percent_for_the_whole_fleet():
-    work = make_work(load("llama.cpp"), Selection(runners=["gfx906", "gfx1151"]))
-    shares = [plan.error_budget for each in work.assignments.values() for plan in each.suites]
+    jobs = make_jobs(load("llama.cpp"), Request(runners=["gfx906", "gfx1151"]))
+    shares = [share for job in jobs for share in job.error_budgets.values()]
     assert sum(shares) == pytest.approx(0.01)
 
 

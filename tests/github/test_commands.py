@@ -6,6 +6,7 @@ from support.project import CONFIG
 from support.workflow import comment_event, fork_run_event, push_event
 
 from kerneldelta.config.load import parse
+from kerneldelta.engine.plan import make_jobs
 from kerneldelta.errors import InputError
 from kerneldelta.github import bot_comment, commands
 from kerneldelta.github.client import connect
@@ -25,8 +26,9 @@ SETTINGS = parse(CONFIG.encode(), "config")
 )
 def test_a_command_as_people_type_it(body):
     assert commands.is_command(body)
-    choice = commands.parse(body, SETTINGS).choice
-    assert (choice.suites, choice.grid) == (["mul_mat"], ["n=48,96"])
+    request = commands.parse(body, SETTINGS).request
+    assert request.suites == ["mul_mat"]
+    assert request.grid == {"n": ("48", "96")}
 
 
 @given(
@@ -36,7 +38,7 @@ def test_a_command_as_people_type_it(body):
 )
 def test_any_command_is_read_or_refused_clearly(pieces):
     try:
-        assert commands.parse("/bench " + "".join(pieces), SETTINGS).choice.work(SETTINGS).assignments
+        assert make_jobs(SETTINGS, commands.parse("/bench " + "".join(pieces), SETTINGS).request)
     except InputError as error:
         assert str(error)
 

@@ -99,3 +99,15 @@ def test_outside_text_stays_text_from_one_revision_to_the_next(publish, github, 
     assert "the last line\n</code></pre>" in html
     assert "<img" not in html
     assert 'href="b"' not in html
+
+
+def test_the_comment_on_a_real_measurement_says_what_the_change_touched(github, workflow, propose):
+    kernel = "void load_tiles() {\n    int width = 64;\n}\n"
+    number = github.open_pull(propose({"n=64": 3}, {"src/mmq.cuh": kernel}))
+    planned = workflow.push(number)
+    workflow.bench(planned)
+    workflow.report(planned)
+    [comment] = github.said(number)
+    assert "**🔴 Slower: 2 of 4 shapes, up to 3.0×** · results correct (4/4 on both arms)" in comment
+    assert "**Scope** 2 files, +4 −1 lines: mmq.cuh, behaviour.json · suites: mul_mat" in comment
+    assert "| src/mmq.cuh |" in comment

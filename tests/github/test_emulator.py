@@ -9,9 +9,10 @@ from support import records
 from support.openapi import NODE_MODULES
 from support.programs import TOOLS, missing
 
+from kerneldelta.engine.request import Request
 from kerneldelta.github import bot_comment, revisions
 from kerneldelta.github.client import BOT_LOGIN, connect
-from kerneldelta.github.plan_output import Choice, PlanOutput
+from kerneldelta.github.plan_output import PlanOutput
 from kerneldelta.github.planner import Planner
 from kerneldelta.github.pull_request import Findings
 from kerneldelta.judge.verdict import judge
@@ -60,7 +61,7 @@ def test_a_verdict_is_published_and_accepted(emulator):
     pull = emulator.create_pull("main", "topic", title="Tune the tiles")
     planner = Planner.trusting_default_branch(emulator, "kerneldelta.toml")
     plan_output = PlanOutput(
-        config=planner.config, revisions=revisions.of_pull(emulator, pull), choice=Choice()
+        config=planner.config, revisions=revisions.of_pull(emulator, pull), request=Request()
     )
     assert (plan_output.revisions.base, plan_output.revisions.head, plan_output.revisions.untrusted) == (
         base,

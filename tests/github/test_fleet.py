@@ -6,7 +6,7 @@ from support import records
 from support.project import CONFIG
 from support.workflow import zipped
 
-from kerneldelta.config.load import load, parse
+from kerneldelta.config.load import parse
 from kerneldelta.engine.plan import ERROR_BUDGET
 from kerneldelta.github import artifacts, paths
 from kerneldelta.record import storage
@@ -148,9 +148,7 @@ def test_bad_artifacts_are_refused_with_their_reason(github, workflow, project, 
         "": packed(1, records.grid()),
         "two runs both measured": packed(2, records.grid()),
         "it compares other commits": packed(3, head=records.run().head),
-        "it follows another plan": packed(
-            4, plan=replace(planned.plan_output.choice.work(load()).plan, controls=[{}])
-        ),
+        "it follows another plan": packed(4, plan=replace(planned.plan, controls=[{}])),
         "it holds the results of another job": packed(1),
         "it holds a suite that was not asked for": packed(6, records.grid(), "other"),
         "it is not a readable zip file": b"PK nonsense",

@@ -9,7 +9,8 @@ from support.act import ACTION
 from support.programs import ROOT, require
 
 from kerneldelta.config.load import load, parse
-from kerneldelta.engine.plan import Selection, make_work
+from kerneldelta.engine.plan import make_jobs
+from kerneldelta.engine.request import Request
 from kerneldelta.errors import InputError
 
 WORKFLOW = Path(".github/workflows/kerneldelta.yml")
@@ -20,9 +21,9 @@ def test_the_config_suits_the_project(kd, file, kind):
     Path(file).parent.mkdir(parents=True)
     Path(file).touch()
     assert kd("init", "--arch", "gfx1151", "--arch", "gfx906").code == 0
-    work = make_work(load(), Selection())
-    assert set(work.assignments) == {"gfx1151", "gfx906"}
-    assert work.assignments["gfx906"].suites[0].suite.kind == kind
+    jobs = {job.runner.name: job for job in make_jobs(load(), Request())}
+    assert set(jobs) == {"gfx1151", "gfx906"}
+    assert jobs["gfx906"].suites[0].kind == kind
 
 
 def test_nothing_is_overwritten_unasked(kd):
@@ -74,4 +75,4 @@ def test_every_workflow_passes_the_linters(kd, linter):
 
 
 def test_this_repository_has_a_valid_config_of_its_own():
-    assert make_work(load(str(ROOT / ".github/kerneldelta.toml")), Selection()).assignments
+    assert make_jobs(load(str(ROOT / ".github/kerneldelta.toml")), Request())

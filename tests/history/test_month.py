@@ -8,6 +8,7 @@ from support.fake_github import fake_github
 from support.programs import require
 from support.project import git
 
+import kerneldelta
 from kerneldelta.resources import kernels_folder
 
 CONFIG = """
@@ -44,8 +45,16 @@ def commit(message):
     return git(".", "rev-parse", "HEAD")
 
 
+def slow_spells(history):
+    """Counts how often a shared machine really ran the anchor 10% slower for three nights running."""
+    times = kerneldelta.load_history(history).pivot(index="created", columns="params", values="anchor")
+    with_good_compiler = times.dropna()[:-2]
+    usual = with_good_compiler.expanding().median().shift(3)
+    return (with_good_compiler.rolling(3).min() > 1.1 * usual).any(axis="columns").sum()
+
+
 @pytest.mark.alone
-def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch, nightly, publish):
+def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch, nightly, publish, history):
     require("make")
     root = shutil.copytree(kernels_folder() / "sample", tmp_path / "sample")
     monkeypatch.chdir(root)
@@ -76,13 +85,15 @@ def test_a_step_a_creep_a_broken_commit_and_a_new_compiler(tmp_path, monkeypatch
             if day not in SKIPPED_NIGHTS:
                 nightly()
             assert publish().code == 0
-    # A shared machine can really be slower for three nights running, which is reported as such.
-    issues = [each for each in github.issues.values() if "nothing that is recorded" not in each["body"]]
-    of_code = [each for each in issues if not each["title"].startswith("The environment")]
-    assert [(each["title"].partition(", by")[0], each["state"]) for each in of_code] == [
+    issues = list(github.issues.values())
+    of_environment = [issue for issue in issues if issue["title"].startswith("The environment")]
+    of_code = [issue for issue in issues if issue not in of_environment]
+    assert [(issue["title"].partition(", by")[0], issue["state"]) for issue in of_code] == [
         (f"Slower on local since {made[3][:8]}: mul_mat: MUL_MAT type=q4_0 m=64 n=80 k=32", "closed"),
         (f"The build fails on local since {made[8][:8]}", "closed"),
         ("Slower on local: mul_mat: MUL_MAT type=q8_0 m=64 n=16 k=32", "open"),
     ]
-    (toolchain,) = (each for each in issues if each not in of_code)
-    assert (toolchain["state"], "poor-compiler" in toolchain["body"]) == ("open", True)
+    (toolchain,) = (issue for issue in of_environment if "poor-compiler" in issue["body"])
+    assert toolchain["state"] == "open"
+    unexplained = len(of_environment) - 1
+    assert unexplained <= slow_spells(history)

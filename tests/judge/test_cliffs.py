@@ -22,7 +22,7 @@ def sweep_with(launches_at_8):
 def test_a_cliff_is_screened_again_before_it_is_reported():
     sweep = sweep_with([(200, 200)])
     assert sweeps.to_screen(sweep, SUITE) == [sweep.cell_at(8)]
-    assert sweeps.judge_sweep(sweep, {}).cliffs == []
+    assert sweeps.judge_sweep(sweep, {}, SUITE.method).cliffs == []
 
 
 @pytest.mark.parametrize(
@@ -38,4 +38,4 @@ def test_only_a_confirmed_change_makes_a_new_cliff(launches, verdict, new):
     sweep = sweep_with(launches)
     confirmed = {sweep.cell_at(8): CellResult(sweep.cell_at(8), Change(verdict, -55), 2)} if verdict else {}
     assert sweeps.to_screen(sweep, SUITE) == []
-    assert [cliff.new for cliff in sweeps.judge_sweep(sweep, confirmed).cliffs] == new
+    assert [cliff.new for cliff in sweeps.judge_sweep(sweep, confirmed, SUITE.method).cliffs] == new

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from kerneldelta.measure.protocol import Greeting
-from kerneldelta.measure.turns import Player, play
+from kerneldelta.measure.turns import Participant, measure_cell
 from kerneldelta.record.cells import Cell
 
 REPLY = {"ok": True, "ns": 1e6, "error": 0, "limit": 1}
@@ -30,8 +30,8 @@ class ListeningProbe:
 
 def first_to_hear(greeting, pace, order):
     heard = {}
-    players = [Player(ListeningProbe(arm, heard), greeting) for arm in ("base", "head")]
-    return heard, play(Cell("OP", {}), players, pace, order)
+    participants = [Participant(ListeningProbe(arm, heard), greeting) for arm in ("base", "head")]
+    return heard, measure_cell(Cell("OP", {}), participants, pace, order)
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import yaml
 
 from kerneldelta.config.load import load
+from kerneldelta.engine.plan import make_jobs
 from kerneldelta.github.plan_output import PlanOutput
 from kerneldelta.record import storage
 
@@ -66,6 +67,10 @@ class Step:
         return PlanOutput.model_validate_json(self.outputs["plan"])
 
     @property
+    def plan(self):
+        return make_jobs(load(), self.plan_output.request)[0].plan
+
+    @property
     def jobs(self):
         return [job["name"] for job in json.loads(self.outputs.get("matrix", "[]"))]
 
@@ -119,7 +124,7 @@ class Workflow:
 
     def record(self, planned, *parts):
         plan_output = planned.plan_output
-        return plan_output.run(plan_output.choice.work(load()), list(parts))
+        return plan_output.run(planned.plan, list(parts), scope=None)
 
     def packed(self, run):
         storage.save(run, self.folder)

@@ -1,0 +1,99 @@
+"""Which cells get launches, and how many."""
+
+from collections import Counter
+
+from support.fake_adapter import measure, measure_job, settings_of, unchanged
+
+from kerneldelta.engine.plan import make_jobs
+from kerneldelta.engine.request import Request
+from kerneldelta.judge.verdict import judge
+from kerneldelta.measure.adapter import CandidateBroken
+from kerneldelta.record import Cell
+from kerneldelta.record.merging import merge
+
+LIST = {"type": ["q4_0", "q8_0"], "n": [1, 64]}
+RANGE = {"type": ["q6_K"], "n": "1..128"}
+OTHER_AXES = {"op": ["NORM"], "rows": [4096]}
+
+
+def slower_at(**params):
+    wanted = {key: str(value) for key, value in params.items()}
+    return lambda cell: 1.5 if wanted.items() <= cell.params.items() else 1
+
+
+def launches_by_cell(adapter):
+    return Counter(str(cell) for _, cells in adapter.launched for cell in cells)
+
+
+def verdicts(run):
+    (suite,) = judge(run).suites
+    return {str(result.cell): result.change.verdict for result in suite.cells}
+
+
+def flagged(run):
+    return {name for name, verdict in verdicts(run).items() if verdict == "slower"}
+
+
+def test_an_unchanged_cell_leaves_at_the_first_look():
+    runs, adapter = measure(settings_of(LIST), head=unchanged)
+    assert judge(runs["head"]).verdict == "same"
+    assert list(launches_by_cell(adapter).values()) == [4, 4, 4, 4]
+
+
+def test_a_slower_cell_stays_until_it_can_be_flagged():
+    runs, adapter = measure(settings_of(LIST), head=slower_at(type="q4_0", n=64))
+    assert flagged(runs["head"]) == {"OP type=q4_0 n=64"}
+    assert launches_by_cell(adapter)["OP type=q4_0 n=64"] == 9
+    assert launches_by_cell(adapter)["OP type=q8_0 n=64"] == 4
+
+
+def test_a_wrong_result_is_tried_twice():
+    runs, adapter = measure(settings_of(LIST), head=lambda cell: "fail" if cell.params["n"] == "1" else 1)
+    assert judge(runs["head"]).verdict == "broken"
+    assert launches_by_cell(adapter)["OP type=q4_0 n=1"] == 2
+
+
+def test_in_mixed_grids_lists_are_measured_and_a_range_is_screened():
+    listed = {"type": ["q4_0"], "n": [200, 300]}
+    runs, adapter = measure(settings_of(listed, RANGE, OTHER_AXES), head=unchanged)
+    assert verdicts(runs["head"]) == {
+        "OP type=q4_0 n=200": "same",
+        "OP type=q4_0 n=300": "same",
+        "NORM rows=4096": "same",
+    }
+    screened = {name: count for name, count in launches_by_cell(adapter).items() if "q6_K" in name}
+    assert screened == {f"OP type=q6_K n={n}": 1 for n in (*range(1, 8), *range(8, 129, 8))}
+
+
+def test_in_mixed_grids_a_band_is_followed_to_its_edges():
+    def behaviour(cell):
+        return 1.5 if cell.op == "NORM" or 61 <= int(cell.params["n"]) <= 75 else 1
+
+    runs, _ = measure(settings_of(RANGE, OTHER_AXES), head=behaviour)
+    assert flagged(runs["head"]) == {"NORM rows=4096"} | {f"OP type=q6_K n={n}" for n in range(61, 76)}
+
+
+def test_shards_share_the_cells_out_and_merge_to_the_whole():
+    jobs = make_jobs(settings_of(LIST, OTHER_AXES), Request(shards=2))
+    runs = [measure_job(job, {"head": slower_at(rows=4096)})[0]["head"] for job in jobs]
+    assert [len(verdicts(run)) for run in runs] == [3, 2]
+    assert len(verdicts(merge(runs))) == 5
+    assert flagged(merge(runs)) == {"NORM rows=4096"}
+
+
+def test_each_candidate_is_judged_as_if_alone():
+    runs, adapter = measure(settings_of(LIST), quiet=unchanged, slow=slower_at(n=64))
+    assert judge(runs["quiet"]).verdict == "same"
+    assert flagged(runs["slow"]) == {"OP type=q4_0 n=64", "OP type=q8_0 n=64"}
+    assert {len(record.launches) for record in runs["quiet"].parts[0].suites[0].cells} == {4}
+    last_candidates, _ = adapter.launched[-1]
+    assert last_candidates == ["slow"]
+
+
+def test_a_candidate_whose_tool_fails_does_not_stop_the_others():
+    def fails(cell: Cell):
+        raise CandidateBroken("failing", "its probe does not start", "", "")
+
+    runs, _ = measure(settings_of(LIST), sound=unchanged, failing=fails)
+    assert judge(runs["failing"]).verdict == "broken"
+    assert set(verdicts(runs["sound"]).values()) == {"same"}
