@@ -4,10 +4,13 @@ BIN := .venv/bin
 TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip vulkan))
 TOOLS += $(if $(shell command -v apt-get),.tools/debian/ready)
 
-.PHONY: demo test lint
+.PHONY: demo quick test lint
 
 demo: .venv/installed
 	$(BIN)/kerneldelta demo
+
+quick: .venv/installed-dev
+	QUICK_TESTS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -rfE -m "not alone and not slow"
 
 test: lint $(TOOLS)
 	$(BIN)/python -m compileall -q bot

@@ -40,8 +40,9 @@ def as_message(summary: str, detail: str = "", advice: str = "") -> str:
 
 
 def suggestion(wrong: str, valid: Iterable[str]) -> str:
-    """The end of a message about a misspelt name: the nearest valid one, or all of them."""
+    """Ends a message about a misspelt name with the nearest valid one, or all of them."""
     names = sorted(valid)
-    if nearest := difflib.get_close_matches(wrong, names, n=1, cutoff=0.5):
+    nearest = difflib.get_close_matches(wrong, names, n=1, cutoff=0.5)
+    if nearest:
         return f"did you mean '{nearest[0]}'?"
     return f"choose from: {', '.join(names)}" if names else "there are none"

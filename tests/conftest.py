@@ -7,9 +7,11 @@ import pytest
 from hypothesis import settings
 from support.fake_github import fake_github
 from support.project import Project
+from support.scripted_adapter import ScriptedAdapter
 
 from kerneldelta.cli.main import main
 from kerneldelta.hardware import host
+from kerneldelta.measure import kinds
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -69,10 +71,26 @@ def kd(capsys, monkeypatch):
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch, request):
+    # Asking every installed compiler for its version would be most of a scripted comparison's time.
+    monkeypatch.setattr(
+        "kerneldelta.build.toolchain._PROGRAMS", ("hipcc",) if "own_rocm" in request.fixturenames else ()
+    )
     made = Project(tmp_path / "a project")
     monkeypatch.chdir(made.root)
     return made
+
+
+@pytest.fixture
+def no_probe_processes(monkeypatch):
+    """Plays the scripted probe in this process."""
+    start_probe = kinds._own_probe
+
+    def adapter(suite, context):
+        is_scripted = suite.command.endswith("probe.py")
+        return ScriptedAdapter(suite, context) if is_scripted else start_probe(suite, context)
+
+    monkeypatch.setattr(kinds, "_own_probe", adapter)
 
 
 @pytest.fixture
@@ -84,7 +102,10 @@ def github(project, monkeypatch):
 @pytest.fixture
 def kept_probes(isolated, tmp_path_factory, monkeypatch):
     """One cache for the tests that need the ggml probe, which is slow to compile."""
-    monkeypatch.setenv("KERNELDELTA_CACHE", str(tmp_path_factory.getbasetemp() / "ggml cache"))
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has a folder of its own inside the run's
+        folder = folder.parent
+    monkeypatch.setenv("KERNELDELTA_CACHE", str(folder / "ggml cache"))
 
 
 @pytest.fixture

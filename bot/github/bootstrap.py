@@ -20,7 +20,10 @@ def _files() -> list[Path]:
 
 
 def _installed() -> Path:
-    """The folder stays the same from job to job: its path is part of every build's cache key."""
+    """Installs this copy unless it is there already, and gives its Python.
+
+    The folder stays the same from job to job: its path is part of every build's cache key.
+    """
     digest = hashlib.sha256(sys.version.encode())
     for path in _files():
         digest.update(path.relative_to(_SOURCE).as_posix().encode() + path.read_bytes())
@@ -31,7 +34,8 @@ def _installed() -> Path:
         venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
         with tempfile.TemporaryDirectory() as copy:  # pip builds in the folder that it is given
             for path in _files():
-                (target := Path(copy, path.relative_to(_SOURCE))).parent.mkdir(parents=True, exist_ok=True)
+                target = Path(copy, path.relative_to(_SOURCE))
+                target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, target)
             if subprocess.call([python, "-I", "-m", "pip", "install", "--quiet", f"{copy}[hip]"]):
                 sys.exit("error: pip could not install kerneldelta; see the lines above")

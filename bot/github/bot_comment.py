@@ -43,6 +43,10 @@ class State(BaseModel):
     alerted: bool = False  # people know that the verdict is bad
     report: str = ""  # markdown; stands in the comment's text, not in its marker
 
+    @property
+    def results(self) -> list[Result]:
+        return [*self.earlier, self.shown] if self.shown else list(self.earlier)
+
     def marker(self) -> str:
         encoded = base64.b64encode(self.model_dump_json(exclude={"report"}).encode()).decode()
         return f"{_MARKER}{encoded} -->"
@@ -52,7 +56,7 @@ class State(BaseModel):
 
 
 def acceptance(pull: PullRequest) -> Acceptance | None:
-    """Who accepted the pull request's last head with `/bench accept`, and why."""
+    """Says who accepted the pull request's last head with `/bench accept`, and why."""
     return read(pull).acceptance_of(pull.head.sha)
 
 
@@ -62,28 +66,32 @@ def read(pull: PullRequest) -> State:
 
 
 def revise(pull: PullRequest, change: Callable[[State], str], create: bool = True) -> State:
-    """`change` alters the state and gives the text. An edit notifies nobody, so an alert posts anew."""
+    """Rewrites the comment. `change` alters the state and gives the new text."""
 
     def attempt() -> State:
         comments = _own(pull, _MARKER)
         state = _state_in(comments)
         if not comments and not create:
             return state
-        alerted, accepted = state.alerted, state.accepted
+        was_alerted, was_accepted = state.alerted, state.accepted
         text = change(state)
-        if not comments or (state.alerted and not alerted) or (accepted and not state.accepted):
+        # An edit notifies nobody, so bad news gets a new comment.
+        is_bad_news = (state.alerted and not was_alerted) or (was_accepted and not state.accepted)
+        if is_bad_news or not comments:
             pull.create_issue_comment(text)
-        elif (kept := comments.pop()).body != text:
-            kept.edit(text)
-        for comment in comments:
-            unless_missing(comment.delete)
+        else:
+            kept = comments.pop()
+            if kept.body != text:
+                kept.edit(text)
+        for outdated in comments:
+            unless_missing(outdated.delete)
         return state
 
     return with_retries(attempt, "write the comment", "pull-requests: write")
 
 
 def reply(place: PullRequest | Issue, key: object, text: str) -> None:
-    """A comment of its own, posted once for each key."""
+    """Posts a separate comment, once for each key."""
     marker = f"<!-- kerneldelta-reply {key} -->"
     post = place.create_comment if isinstance(place, Issue) else place.create_issue_comment
 
@@ -95,9 +103,11 @@ def reply(place: PullRequest | Issue, key: object, text: str) -> None:
 
 
 def _own(place: PullRequest | Issue, marker: str) -> list[IssueComment]:
-    """Anybody can paste a marker, so the author counts too."""
+    """Finds the comments with a marker. Anybody can paste one, so the author must be the bot."""
     comments = place.get_comments() if isinstance(place, Issue) else place.get_issue_comments()
-    return [each for each in comments if each.body.startswith(marker) and each.user.login == BOT_LOGIN]
+    return [
+        comment for comment in comments if comment.body.startswith(marker) and comment.user.login == BOT_LOGIN
+    ]
 
 
 def _state_in(comments: list[IssueComment]) -> State:

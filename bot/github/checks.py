@@ -1,6 +1,6 @@
 """The check run on head, which is what a branch rule can require."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -9,6 +9,7 @@ from github.CheckRun import CheckRun
 from github.Repository import Repository
 
 from ..judge.results import Judgement, Verdict
+from ..record import Diagnostic, Part
 from . import actions
 from .client import with_retries
 
@@ -31,31 +32,35 @@ def conclusion_of(verdict: Verdict, blocking: bool) -> str:
 
 
 def standing(repository: Repository, head: str) -> str | None:
-    """The conclusion or status of the newest check, if there is one."""
+    """Gives the conclusion or status of the newest check, if there is one."""
     known = with_retries(lambda: _check_runs(repository, head), "read the check", "checks: read")
-    newest = max(known, key=lambda each: each.external_id or "", default=None)
-    return (newest.conclusion or newest.status) if newest else None
+    if not known:
+        return None
+    newest = max(known, key=_started)
+    return newest.conclusion or newest.status
 
 
 def write(repository: Repository, head: str, started: str, status: Status) -> bool:
-    """False where a later run has taken over. Each run makes its own: a finished one cannot be reopened."""
+    """Writes this run's check and cancels those of earlier runs. False where a later run has taken over.
+
+    Each run has a check of its own, since a finished one cannot be reopened.
+    """
 
     def attempt() -> bool:
         known = _check_runs(repository, head)
-        if any((each.external_id or "") > started for each in known):
+        if any(_started(check) > started for check in known):
             return False
-        own = next((each for each in known if each.external_id == started), None)
-        for each in known:
-            if each is not own and each.status != "completed":
-                each.edit(status="completed", conclusion="cancelled")
+        own = next((check for check in known if _started(check) == started), None)
+        for check in known:
+            if check is not own and check.status != "completed":
+                check.edit(status="completed", conclusion="cancelled")
         output: dict[str, Any] = {"title": status.title, "summary": status.summary}
-        if status.annotations and not (own and own.output.annotations_count):  # GitHub appends them
+        is_annotated = own is not None and own.output.annotations_count
+        if status.annotations and not is_annotated:  # GitHub appends them
             output["annotations"] = status.annotations
-        state: dict[str, Any] = (
-            {"status": "completed", "conclusion": status.conclusion}
-            if status.conclusion
-            else {"status": "in_progress"}
-        )
+        state: dict[str, Any] = {"status": "in_progress"}
+        if status.conclusion:
+            state = {"status": "completed", "conclusion": status.conclusion}
         if own is None:
             repository.create_check_run(NAME, head, actions.run_url(), started, output=output, **state)
         elif status.conclusion or own.status != "completed":
@@ -66,10 +71,11 @@ def write(repository: Repository, head: str, started: str, status: Status) -> bo
 
 
 def annotations(judgement: Judgement) -> list[dict[str, Any]]:
-    """The compile errors that are new in head. Runners that agree share one."""
-    runners: dict[tuple[str, int, str], list[str]] = {}
-    for runner, error in _new_errors(judgement):
-        runners.setdefault(error, []).append(runner)
+    """Annotates the compile errors that are new in head. Runners that agree share one annotation."""
+    runners: dict[tuple[str, int, str], list[str]] = defaultdict(list)
+    for part in judgement.run.parts:
+        for error in _new_errors(part):
+            runners[error.path, error.line, error.message[:1000] or "error"].append(part.runner)
     return [
         {
             "path": path,
@@ -77,20 +83,27 @@ def annotations(judgement: Judgement) -> list[dict[str, Any]]:
             "end_line": line,
             "annotation_level": "failure",
             "message": message,
+            "title": f"Does not build on {', '.join(dict.fromkeys(names))}"[:255],
         }
-        | {"title": f"Does not build on {', '.join(dict.fromkeys(names))}"[:255]}
         for (path, line, message), names in list(runners.items())[:_MAX_ANNOTATIONS]
     ]
 
 
-def _new_errors(judgement: Judgement) -> Iterator[tuple[str, tuple[str, int, str]]]:
-    for part in judgement.run.parts:
-        base, head = part.builds.get("base"), part.builds.get("head")
-        for error in head.diagnostics if base and head and base.ok else ():
-            path = PurePosixPath(error.path)
-            inside = not path.is_absolute() and ":" not in error.path and ".." not in path.parts
-            if inside and 0 < len(error.path) < 1000 and 0 < error.line < 2**31:
-                yield part.runner, (error.path, error.line, error.message[:1000] or "error")
+def _new_errors(part: Part) -> list[Diagnostic]:
+    base, head = part.builds.get("base"), part.builds.get("head")
+    if not (base and head and base.ok):
+        return []
+    return [error for error in head.diagnostics if _is_in_the_repository(error)]
+
+
+def _is_in_the_repository(error: Diagnostic) -> bool:
+    path = PurePosixPath(error.path)
+    inside = not path.is_absolute() and ":" not in error.path and ".." not in path.parts
+    return inside and 0 < len(error.path) < 1000 and 0 < error.line < 2**31
+
+
+def _started(check: CheckRun) -> str:
+    return check.external_id or ""
 
 
 def _check_runs(repository: Repository, head: str) -> list[CheckRun]:

@@ -26,13 +26,14 @@ class GitHubError(InputError):
 
 
 def variable(name: str) -> str:
-    if value := os.environ.get(name):
-        return value
-    raise InputError(f"{name} is not set; this command is a step of a GitHub Actions workflow")
+    value = os.environ.get(name)
+    if not value:
+        raise InputError(f"{name} is not set; this command is a step of a GitHub Actions workflow")
+    return value
 
 
 def connect(name: str | None = None) -> Repository:
-    """The repository OWNER/NAME, by default the workflow's own."""
+    """Gives the repository OWNER/NAME, by default the workflow's own."""
     name = name or variable("GITHUB_REPOSITORY")
     client = Github(
         auth=Auth.Token(variable("GITHUB_TOKEN")),
@@ -47,7 +48,10 @@ def connect(name: str | None = None) -> Repository:
 
 
 def with_retries(operation: Callable[[], T], doing: str, permission: str) -> T:
-    """Repeats the whole operation, so one that writes must first look for what it wrote before."""
+    """Runs the operation until it works. One that writes must first look for what an earlier try wrote.
+
+    `doing` and `permission` go into the error, if it never does.
+    """
     retrying = Retrying(
         retry=retry_if_exception(_may_pass),
         wait=_seconds_to_wait,
@@ -62,7 +66,7 @@ def with_retries(operation: Callable[[], T], doing: str, permission: str) -> T:
 
 
 def unless_missing(operation: Callable[[], T]) -> T | None:
-    """None where GitHub has no such thing; it answers 422 for an unknown commit."""
+    """Gives the result, or None where GitHub has no such thing. It answers 422 for an unknown commit."""
     try:
         return operation()
     except GithubException as error:
@@ -86,7 +90,8 @@ def _headers(error: GithubException) -> dict[str, str]:
 
 
 def _message(error: GithubException) -> str:
-    return str(error.data.get("message", "") if isinstance(error.data, dict) else error.data or "")[:200]
+    message = error.data.get("message") if isinstance(error.data, dict) else error.data
+    return str(message or "")[:200]
 
 
 def _rate_limited(error: GithubException) -> bool:
@@ -96,12 +101,13 @@ def _rate_limited(error: GithubException) -> bool:
 
 
 def _seconds_to_wait(state: RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
+    error = state.outcome.exception() if state.outcome else None
     growth = 2.0 ** (state.attempt_number - 1)
     if not isinstance(error, GithubException) or not _rate_limited(error):
         return growth
     headers = _headers(error)
-    if (seconds := headers.get("retry-after", "")).isdecimal():
+    seconds = headers.get("retry-after", "")
+    if seconds.isdecimal():
         return min(int(seconds), _LONGEST_WAIT)
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():

@@ -8,13 +8,13 @@ from .client import with_retries
 
 
 def follow(pull: PullRequest, pattern: str, verdict: Verdict | None) -> None:
-    """Without a verdict, the label goes."""
-    names = {each: pattern.replace(VERDICT_FIELD, each) for each in WORST_FIRST}
+    """Sets the label of the verdict, and removes those of the others. With no verdict, all go."""
+    names = {word: pattern.replace(VERDICT_FIELD, word) for word in WORST_FIRST}
 
     def attempt() -> None:
         present = {label.name.casefold() for label in pull.get_labels()}
-        for each, name in names.items():
-            if each != verdict and name.casefold() in present:
+        for word, name in names.items():
+            if word != verdict and name.casefold() in present:
                 pull.remove_from_labels(name)
         if verdict and names[verdict].casefold() not in present:
             # PyGithub's add_to_labels sends a bare list, which GitHub's description has no schema for.

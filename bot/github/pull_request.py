@@ -52,19 +52,19 @@ class Display:
 
     def accept(self, acceptance: Acceptance) -> None:
         def record(state: State) -> None:
-            results = (
-                each for each in (state.shown, *state.earlier) if each and each.head == acceptance.head
-            )
-            acceptance.of_broken = any(each.verdict == "broken" for each in results)
+            verdicts = [result.verdict for result in state.results if result.head == acceptance.head]
+            acceptance.of_broken = "broken" in verdicts
             state.accepted = acceptance
 
         state = self._revise(record)
         self._write_check(state, acceptance.head, now(), Status("success", "", ""))
 
     def deliver(self, plan_output: PlanOutput, findings: Findings) -> None:
-        """The pull request must have been read just now, since its head may have moved."""
-        judgement, head = findings.judgement, plan_output.revisions.head
-        verdict, report = judgement.verdict, wording.report(judgement, findings.notes)
+        """Shows a run's findings. The pull request must have been read just now: its head may have moved."""
+        judgement = findings.judgement
+        verdict = judgement.verdict
+        head = plan_output.revisions.head
+        report = wording.report(judgement, findings.notes)
         title = headline.title(judgement)
         result = Result(
             started=plan_output.started,
@@ -79,28 +79,26 @@ class Display:
         if plan_output.partial and verdict not in _BAD:
             return
         if findings.settled:
-            only_optional = not any(each.planned.required for each in judgement.runners)
+            only_optional = not any(runner.planned.required for runner in judgement.runners)
             blocking = self.settings.blocking and (verdict in _BAD or not only_optional)
             conclusion = checks.conclusion_of(verdict, blocking)
             status = Status(conclusion, title, report, checks.annotations(judgement))
         else:
             status = Status(None, f"So far: {title}", report)
         # No later check has looked at a partial run's shapes, or at what undid an acceptance.
-        if (
-            findings.settled
-            and current == head
-            and (plan_output.partial or state.overruled == plan_output.started)
-        ):
-            started = now()
-        else:
-            started = plan_output.started
-        if self._write_check(state, head, started, status) and findings.settled and current == head:
+        outranks_later_checks = plan_output.partial or state.overruled == plan_output.started
+        is_final = findings.settled and current == head
+        started = now() if is_final and outranks_later_checks else plan_output.started
+        written = self._write_check(state, head, started, status)
+        if written and is_final:
             labels.follow(self.pull, self.settings.label, verdict)
 
     def _not_measured(self, conclusion: str, title: str, message: str, *details: str) -> None:
-        """A head that was measured keeps its check: a command may have been quicker, or a push gone back."""
-        head, started = self.pull.head.sha, now()
-        banner, standing = wording.say(message, head, *details), checks.standing(self.repository, head)
+        """Says why head is not measured, unless a command was quicker or a push went back to one that is."""
+        head = self.pull.head.sha
+        started = now()
+        banner = wording.say(message, head, *details)
+        standing = checks.standing(self.repository, head)
         shown = bot_comment.read(self.pull).shown
         if standing != "in_progress" and not (shown and shown.head == head):
             self._set_banner(started, banner, create=False)
@@ -109,7 +107,8 @@ class Display:
             checks.write(self.repository, head, started, Status(conclusion, title, banner))
 
     def _write_check(self, state: State, head: str, started: str, status: Status) -> bool:
-        if accepted := state.acceptance_of(head):
+        accepted = state.acceptance_of(head)
+        if accepted:
             summary = f"{wording.say('accepted', accepted)}\n\n{status.summary}".strip()
             status = Status("success", f"Accepted by {accepted.by}: {accepted.reason}"[:200], summary)
         return checks.write(self.repository, head, started, status)
@@ -130,28 +129,40 @@ class Display:
 
 
 def _take_in(state: State, result: Result, report: str, findings: Findings, current_head: str) -> None:
-    """A result that is late, or is for a head that has gone, only joins the list of earlier runs."""
-    for_current = result.head == current_head
-    known = {each.started: each for each in (*state.earlier, state.shown, result) if each}
+    """Adds a result to the comment. One that is late, or is for a head that has gone, is only listed."""
+    by_start = {known.started: known for known in (*state.results, result)}
     shown = state.shown if state.shown and state.shown.head == current_head else None
-    later = [each for each in known.values() if each.started > result.started and each.head == result.head]
-    superseded = any(not each.command for each in later) and not (result.command and result.verdict in _BAD)
-    bad_news = result.verdict in _BAD and not superseded and not (shown and shown.verdict in _BAD)
-    if for_current and (shown is None or result.started >= shown.started or bad_news):
-        state.shown, state.report = result, report
-    if for_current and not superseded:
-        accepted = state.acceptance_of(result.head)
-        if accepted and result.verdict == "broken" and not accepted.of_broken:
-            state.accepted, state.overruled = None, result.started
-        if result.verdict in _BAD:
-            state.alerted = True
-        elif not (findings.awaited or result.command or result.verdict == "unmeasured"):
-            state.alerted = False
-    state.earlier = [known[key] for key in sorted(known, reverse=True) if known[key] is not state.shown]
-    del state.earlier[_EARLIER_RUNS:]
+    for_current = result.head == current_head
+    if for_current:
+        superseded = _is_superseded(result, state.results)
+        bad_news = result.verdict in _BAD and not superseded and not (shown and shown.verdict in _BAD)
+        if shown is None or result.started >= shown.started or bad_news:
+            state.shown, state.report = result, report
+        if not superseded:
+            _update_alert(state, result, findings)
+    newest_first = [by_start[started] for started in sorted(by_start, reverse=True)]
+    state.earlier = [known for known in newest_first if known is not state.shown][:_EARLIER_RUNS]
     if result.started >= state.newest:
         state.newest, state.banner = result.started, ""
         if not for_current and shown is None:
             state.banner = wording.say("moved", current_head)
         elif for_current and findings.awaited:
             state.banner = wording.say("so_far", list(findings.awaited), result.url)
+
+
+def _is_superseded(result: Result, known: Sequence[Result]) -> bool:
+    """Whether a later, whole run has judged the same head. It does not cover a command's own shapes."""
+    if result.command and result.verdict in _BAD:
+        return False
+    later = [other for other in known if other.started > result.started and other.head == result.head]
+    return any(not other.command for other in later)
+
+
+def _update_alert(state: State, result: Result, findings: Findings) -> None:
+    accepted = state.acceptance_of(result.head)
+    if accepted and result.verdict == "broken" and not accepted.of_broken:
+        state.accepted, state.overruled = None, result.started
+    if result.verdict in _BAD:
+        state.alerted = True
+    elif not (findings.awaited or result.command or result.verdict == "unmeasured"):
+        state.alerted = False

@@ -21,7 +21,7 @@ def from_outside(pull: PullRequest) -> bool:
 
 
 def changed_files(pull: PullRequest) -> list[str] | None:
-    """A moved file counts under both names. None where there are more than GitHub lists."""
+    """Lists the changed paths, a moved file under both names. None for more than GitHub lists."""
     files = with_retries(lambda: list(pull.get_files()), "list the changed files", "pull-requests: read")
     if len(files) < pull.changed_files:
         return None
@@ -49,7 +49,7 @@ def of_pull(repository: Repository, pull: PullRequest) -> Revisions:
 
 
 def of_names(repository: Repository, base_name: str, head_name: str) -> Revisions:
-    """Without a base, it is where head left the default branch."""
+    """Pins two named revisions. Without a base, that is where head left the default branch."""
     head, tip = commit_of(repository, head_name), commit_of(repository, repository.default_branch)
     base = commit_of(repository, base_name) if base_name else _merge_base(repository, tip, head)
     if not base_name and base == head:
@@ -67,7 +67,10 @@ def _merge_base(repository: Repository, first: str, second: str) -> str:
 
 
 def _is_own(repository: Repository, name: str, commit: str, tip: str) -> bool:
-    """GitHub serves any fork's commit under the repository's own name, so a bare SHA proves nothing."""
+    """Whether a commit is on the default branch, or is the tip of the branch or tag that was named.
+
+    GitHub serves any fork's commit under the repository's own name, so a bare SHA proves nothing.
+    """
 
     def exists(ref: str) -> bool:
         found = unless_missing(lambda: repository.get_git_ref(ref).object.sha)

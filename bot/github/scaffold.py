@@ -23,7 +23,7 @@ _GGML_SIGNS = ("ggml/include/ggml.h", "include/ggml.h")
 
 
 def installed_action() -> str:
-    """The repository and commit that pip installed this from, if it did."""
+    """Names the action by the repository and commit that pip installed this from, if it did."""
     origin = json.loads(metadata.distribution("kerneldelta").read_text("direct_url.json") or "{}")
     name = re.search(r"github\.com[/:]([\w-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
     commit = origin.get("vcs_info", {}).get("commit_id")
@@ -31,6 +31,7 @@ def installed_action() -> str:
 
 
 def contents(root: Path, action: str, architectures: Sequence[str]) -> dict[Path, str]:
+    """Gives the text of the config and of each workflow, by its path."""
     if not re.fullmatch(r"[\w-]+/[\w./-]+@[\w./+-]+", action, re.ASCII):
         raise InputError(f"--action: '{action}' should look like OWNER/kerneldelta@COMMIT")
     for arch in architectures:
@@ -46,13 +47,12 @@ def contents(root: Path, action: str, architectures: Sequence[str]) -> dict[Path
         ggml=any((root / sign).is_file() for sign in _GGML_SIGNS),
         architectures=list(dict.fromkeys(architectures)) or architectures_in_use("", os.environ)[:1],
     )
+    texts = {Path(DEFAULT_CONFIG): config}
     workflows = (files(__package__) / "templates/workflows").iterdir()
-    return {Path(DEFAULT_CONFIG): config} | {
-        _WORKFLOWS / each.name: each.read_text("utf-8")
-        .replace("__ACTION__", action)
-        .replace("__CONFIG__", DEFAULT_CONFIG)
-        for each in sorted(workflows, key=lambda each: each.name)
-    }
+    for workflow in sorted(workflows, key=lambda workflow: workflow.name):
+        text = workflow.read_text("utf-8").replace("__ACTION__", action).replace("__CONFIG__", DEFAULT_CONFIG)
+        texts[_WORKFLOWS / workflow.name] = text
+    return texts
 
 
 def advice_on_kept_config(path: Path, architectures: Sequence[str]) -> list[str]:

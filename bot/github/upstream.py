@@ -12,9 +12,11 @@ from .pull_request import Findings
 
 
 def deliver(repository: Repository, plan_output: PlanOutput, findings: Findings) -> None:
-    """One issue for each pull request. It has no link to it, which would show up in its timeline."""
-    revisions, url = plan_output.revisions, actions.run_url()
-    subject = f"{revisions.upstream} {f'PR {revisions.pull}' if revisions.pull else revisions.head[:8]}"
+    """Writes the issue of that pull request or commit. It has no link, which would show up upstream."""
+    revisions = plan_output.revisions
+    url = actions.run_url()
+    measured = f"PR {revisions.pull}" if revisions.pull else revisions.head[:8]
+    subject = f"{revisions.upstream} {measured}"
     marker = f"<!-- kerneldelta {subject} "
     paragraphs = [
         f"{marker}{plan_output.started} -->",
@@ -27,7 +29,8 @@ def deliver(repository: Repository, plan_output: PlanOutput, findings: Findings)
 
     def attempt() -> None:
         for issue in repository.get_issues(state="open", creator=BOT_LOGIN):
-            if written := re.match(re.escape(marker) + r"(\S+) -->", issue.body or ""):
+            written = re.match(re.escape(marker) + r"(\S+) -->", issue.body or "")
+            if written:
                 if written[1] <= plan_output.started:
                     issue.edit(title=title, body=body)
                 return

@@ -24,11 +24,11 @@ class Branch:
         with self._scratch() as (scratch, url):
             if self._fetch(scratch, url):
                 git(scratch, "checkout-index", "--all")
-                for file in (file for kind in store.KINDS for file in store.files(scratch, kind)):
+                for file in _records_in(scratch):
                     store.copy_if_new(file, folder)
 
     def push(self, folder: Path) -> int:
-        """Gives the number of files that the branch lacked. A damaged one would stay there for good."""
+        """Adds the sound files that the branch lacks, and counts them. A damaged one would stay for good."""
         with self._scratch() as (scratch, url):
             return self._push(scratch, url, folder.resolve())
 
@@ -42,19 +42,20 @@ class Branch:
     def _push(self, scratch: Path, url: str, folder: Path) -> int:
         parent = self._fetch(scratch, url)
         there = set(git(scratch, "ls-files", "-z").split("\0"))
-        ours = (
-            file.relative_to(folder).as_posix() for kind in store.KINDS for file in store.files(folder, kind)
-        )
-        if new := [name for name in ours if name not in there and not store.is_damaged(folder / name)]:
+        ours = [file.relative_to(folder).as_posix() for file in _records_in(folder)]
+        new = [name for name in ours if name not in there and not store.is_damaged(folder / name)]
+        if new:
             places = {"GIT_DIR": str(scratch / ".git"), "GIT_WORK_TREE": str(folder)}
             update_index(folder, "--add", new, places)
-            options = ["--no-gpg-sign", "-m", "Add nightly records", *(["-p", parent] if parent else [])]
+            options = ["--no-gpg-sign", "-m", "Add nightly records"]
+            if parent:
+                options += ["-p", parent]
             commit = git(scratch, "commit-tree", *options, git(scratch, "write-tree"), env=_AUTHOR)
             git(scratch, "push", "--", url, f"{commit}:refs/heads/{self.name}")
         return len(new)
 
     def _fetch(self, scratch: Path, url: str) -> str | None:
-        """The branch's commit, whose files are put in the index; none if there is no such branch yet."""
+        """Puts the branch's files in the index, and gives its commit; None if there is no such branch yet."""
         if not git(scratch, "ls-remote", "--", url, f"refs/heads/{self.name}"):
             git(scratch, "read-tree", "--empty")
             return None
@@ -65,6 +66,12 @@ class Branch:
     @contextmanager
     def _scratch(self) -> Iterator[tuple[Path, str]]:
         url = git(Path.cwd(), "ls-remote", "--get-url", "--", self.remote)
+        if Path(url).exists():
+            url = str(Path(url).resolve())
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             git(Path(scratch), "init")
-            yield Path(scratch), str(Path(url).resolve()) if Path(url).exists() else url
+            yield Path(scratch), url
+
+
+def _records_in(folder: Path) -> list[Path]:
+    return [file for kind in store.KINDS for file in store.files(folder, kind)]

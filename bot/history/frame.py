@@ -27,8 +27,8 @@ def load_frame(folder: str | PathLike[str]) -> pd.DataFrame:
 def _frame(timeline: Timeline) -> pd.DataFrame:
     nights = pd.DataFrame(
         [
-            (each.created, each.runner, each.arch, each.commit, each.previous, each.anchor)
-            for each in timeline.nights
+            (night.created, night.runner, night.arch, night.commit, night.previous, night.anchor)
+            for night in timeline.nights
         ],
         columns=_OF_NIGHT,
     )

@@ -58,7 +58,7 @@ class Regression:
 
     @property
     def latest(self) -> Readings:
-        return {each.subject: each.latest for each in self.affected}
+        return {affected.subject: affected.latest for affected in self.affected}
 
 
 @dataclass(slots=True)
@@ -88,20 +88,30 @@ class Series:
         series = cls()
         for subject in drifts | steps:
             step, drift = steps.get(subject, UNREAD), drifts.get(subject, UNREAD)
-            timed = [each for each in (drift, step) if each.faster_pct is not None]
-            if own := next(iter(timed), None):
-                series.keys.append(key_of(subject, own.unit))
-                times = [own.head, drift.base if own is drift else None]
-                row = [own.threshold_pct, *(time and float(f"{time:.5g}") for time in times)]
-                for each in (step, drift):
-                    changes = (each.faster_pct, *(each.interval_pct or (None, None)))
-                    row += [pct and round(min(pct, 1e9), 2) for pct in changes]
-                for name, value in zip(FIGURES, row, strict=True):
-                    getattr(series, name).append(value)
+            has_drift = drift.faster_pct is not None
+            timed = drift if has_drift else step
+            if timed.faster_pct is None:
+                continue
+            series.keys.append(key_of(subject, timed.unit))
+            anchor_time = drift.base if has_drift else None
+            times = [_rounded_time(timed.head), _rounded_time(anchor_time)]
+            row = [timed.threshold_pct, *times, *_rounded_change(step), *_rounded_change(drift)]
+            for name, value in zip(FIGURES, row, strict=True):
+                getattr(series, name).append(value)
         return series
 
 
-FIGURES = tuple(each.name for each in fields(Series))[1:]
+def _rounded_time(time: float | None) -> float | None:
+    return None if time is None else float(f"{time:.5g}")
+
+
+def _rounded_change(reading: Reading) -> list[float | None]:
+    """Gives the change and the ends of its interval."""
+    low, high = reading.interval_pct or (None, None)
+    return [None if pct is None else round(min(pct, 1e9), 2) for pct in (reading.faster_pct, low, high)]
+
+
+FIGURES = tuple(column.name for column in fields(Series))[1:]
 
 
 def key_of(subject: Subject, unit: str) -> Key:

@@ -36,7 +36,7 @@ def add_note(folder: Path, note: Note) -> str:
 
 
 def files(folder: Path, kind: str, runner: str | None = None) -> list[Path]:
-    """Oldest first. A runner's files may include those of another with a name much like it."""
+    """Lists files, oldest first. A runner's may include those of another with a name much like it."""
     return sorted(folder.glob(f"{kind}/*/*Z-{_label(runner) if runner else ''}*{_SUFFIX}"))
 
 
@@ -71,7 +71,7 @@ def absorb(source: Path, folder: Path) -> list[str]:
 
 
 def copy_if_new(file: Path, folder: Path) -> None:
-    """Two files of one name differ only if one is damaged, and then the sound one stays."""
+    """Copies a file into a history, unless a sound file of that name is there."""
     copy = folder.joinpath(*file.parts[-3:])
     if not copy.exists() or (not filecmp.cmp(file, copy) and is_damaged(copy)):
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -33,18 +33,20 @@ class Timeline:
     def _column(self, key: Key) -> int:
         if key not in self._known:  # the same cell may come with its parameters in another order
             self._known[key] = self.columns.setdefault(subject_of(key), len(self.keys))
-            self.keys += [key] if self._known[key] == len(self.keys) else []
+            if self._known[key] == len(self.keys):
+                self.keys.append(key)
         return self._known[key]
 
     def figures(self, name: str) -> Array:
-        """Nights down, cells across; NaN where there is none."""
-        table, index = np.full((len(self.nights), len(self.keys)), np.nan), FIGURES.index(name)
+        """Gives a table of one figure, with nights down and cells across; NaN where there is none."""
+        table = np.full((len(self.nights), len(self.keys)), np.nan)
+        index = FIGURES.index(name)
         for row, (columns, values) in zip(table, self._rows, strict=True):
             row[columns] = values[index]
         return table
 
     def since_anchor(self) -> int:
-        """The first of the nights that share the latest anchor."""
+        """Gives the index of the first of the nights that share the latest anchor."""
         others = [index for index, night in enumerate(self.nights) if night.anchor != self.nights[-1].anchor]
         return max(others, default=-1) + 1
 
@@ -59,10 +61,11 @@ class History:
     def add_note(self, note: Note) -> None:
         known = self.notes.setdefault(note.regression, note)
         known.accepted = note.accepted or known.accepted
-        known.issue, known.pull_request = note.issue or known.issue, note.pull_request or known.pull_request
+        known.issue = note.issue or known.issue
+        known.pull_request = note.pull_request or known.pull_request
 
     def by_cause(self) -> list[list[Regression]]:
-        """One commit is one regression, on however many runners it shows."""
+        """Groups the regressions that share a culprit, on however many runners it shows."""
         groups: dict[str, list[Regression]] = defaultdict(list)
         for regression in self.regressions.values():
             groups[regression.culprit or regression.id].append(regression)
@@ -72,7 +75,9 @@ class History:
         return self.notes[regression.id].accepted if regression.id in self.notes else ""
 
     def status(self, regression: Regression) -> str:
-        return "recovered" if regression.recovered else "accepted" if self.accepted(regression) else "open"
+        if regression.recovered:
+            return "recovered"
+        return "accepted" if self.accepted(regression) else "open"
 
 
 def read_history(folder: Path, runner: str | None = None) -> History:
@@ -84,7 +89,7 @@ def read_history(folder: Path, runner: str | None = None) -> History:
             night = store.read_night(file)
             if runner in (None, night.runner):
                 history.timelines[night.runner].add(night)
-                history.regressions |= {each.id: each for each in night.regressions}
+                history.regressions |= {regression.id: regression for regression in night.regressions}
         except InputError as error:
             history.damaged.append(str(error))
         except ValueError as error:

@@ -24,6 +24,10 @@ class Segment:
     end: int  # exclusive
     level: float
 
+    @property
+    def nights(self) -> int:
+        return self.end - self.start
+
 
 @dataclass(frozen=True, slots=True)
 class Drop:
@@ -34,12 +38,14 @@ class Drop:
 
 
 def noise_of(values: Array) -> float:
-    """From the differences of neighbours, which a step does not inflate."""
-    return _MAD_TO_SIGMA * float(np.median(np.abs(np.diff(values)))) / math.sqrt(2) if len(values) > 1 else 0
+    """Estimates the standard deviation from the differences of neighbours, which a step does not inflate."""
+    if len(values) < 2:
+        return 0
+    return _MAD_TO_SIGMA * float(np.median(np.abs(np.diff(values)))) / math.sqrt(2)
 
 
 def segments(values: Array, threshold: float) -> list[Segment]:
-    """By PELT, for a series without gaps."""
+    """Cuts a series without gaps into levels, by PELT."""
     ends = [len(values)]
     if len(values) > 2:
         # Capped, since in a short series the step itself passes for noise.
@@ -53,9 +59,12 @@ def segments(values: Array, threshold: float) -> list[Segment]:
 
 
 def lasting_changes(values: Array, threshold: float) -> list[tuple[int, float]]:
-    """Where a level of two nights or more begins, and how far it lies from the last one reported."""
-    levels = [each for each in segments(values, threshold) if each.end - each.start > 1]
-    changes, held = [], levels[0].level if levels else 0
+    """Gives where each level of two nights or more begins, and how far it lies from the last one given."""
+    levels = [segment for segment in segments(values, threshold) if segment.nights > 1]
+    if not levels:
+        return []
+    changes = []
+    held = levels[0].level
     for segment in levels[1:]:
         if abs(segment.level - held) > threshold:
             changes.append((segment.start, segment.level - held))
@@ -64,7 +73,7 @@ def lasting_changes(values: Array, threshold: float) -> list[tuple[int, float]]:
 
 
 def drops(levels: Array, thresholds: Array) -> list[Drop]:
-    """The series (columns) that ended below their best earlier level, largest drop first.
+    """Finds the series (columns) that ended below their best earlier level, largest drop first.
 
     Each group comes with the night that was most typical of that level, for a fresh run to compare with.
     """
@@ -72,7 +81,8 @@ def drops(levels: Array, thresholds: Array) -> list[Drop]:
     for column in _worth_a_look(levels, thresholds):
         nights = np.flatnonzero(~np.isnan(levels[:, column]))
         values = levels[nights, column]
-        if best := _level_left(values, float(thresholds[column])):
+        best = _level_left(values, float(thresholds[column]))
+        if best:
             distance = np.full(len(levels), np.inf)
             chosen = slice(max(best.start, best.end - _NIGHTS_TO_CHOOSE_FROM), best.end)
             distance[nights[chosen]] = np.abs(values[chosen] - best.level)
@@ -84,12 +94,13 @@ def drops(levels: Array, thresholds: Array) -> list[Drop]:
 
 
 def _latest_least(distances: list[Array]) -> int:
+    """Gives the night with the least total distance; of several, the latest."""
     total = np.sum(distances, axis=0)
     return len(total) - 1 - int(np.argmin(total[::-1]))
 
 
 def _worth_a_look(levels: Array, thresholds: Array) -> list[int]:
-    """A cheap sieve: low tonight, against the first value or the best two nights running."""
+    """Sieves for series that are low tonight, against the first value or the best two nights running."""
     first = levels[np.argmax(~np.isnan(levels), axis=0), np.arange(levels.shape[1])]
     pairs = np.minimum(levels[:-2], levels[1:-1])
     losses = np.fmax(first, np.fmax.reduce(pairs, axis=0, initial=-np.inf)) - levels[-1]
@@ -97,11 +108,13 @@ def _worth_a_look(levels: Array, thresholds: Array) -> list[int]:
 
 
 def _level_left(values: Array, threshold: float) -> Segment | None:
-    found = segments(values[:-1], threshold)
-    lasting = [each for each in found if each.end - each.start > 1 or each.start == 0]
-    for segment in sorted(lasting, key=lambda each: -each.level):
+    """Gives the best earlier level that the last nights lie clearly below."""
+    lasting = [
+        segment for segment in segments(values[:-1], threshold) if segment.nights > 1 or segment.start == 0
+    ]
+    for segment in sorted(lasting, key=lambda segment: -segment.level):
         losses = segment.level - values[max(segment.end, len(values) - RECENT) :]
-        needed = threshold * (ALONE if segment.end - segment.start == 1 else 1)
+        needed = threshold * (ALONE if segment.nights == 1 else 1)
         if losses[-1] > ALONE * threshold or (losses[-1] > needed and np.sum(losses > needed) >= 2):
             return segment
     return None

@@ -24,7 +24,7 @@ class Shift:
 
 
 def describe(runner: RunnerResult, before: dict[str, str]) -> dict[str, str]:
-    """What the device said of itself is carried over a night on which it was not asked."""
+    """Gives the facts of the machine. Those of its device are kept from `before` if no probe ran."""
     machine = runner.parts[0].machine
     facts = {"system": machine.system, "cpu": machine.cpu, "build steps": "; ".join(machine.build_steps)}
     facts |= machine.toolchain | {f"${name}": value for name, value in machine.environment.items()}
@@ -40,7 +40,7 @@ def changes(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 
 def anchor_speeds(timeline: Timeline) -> Array:
-    """In logs; NaN for the nights of an earlier anchor."""
+    """Gives the anchor's own log speeds; NaN for the nights of an earlier anchor."""
     signs = np.array([-1 if unit == "us" else 1 for *_, unit in timeline.keys])
     speeds: Array = np.log(timeline.figures("anchor")) * signs
     speeds[: timeline.since_anchor()] = np.nan
@@ -54,7 +54,7 @@ def anchor_reading(timeline: Timeline, column: int, before: float, now: float, t
 
 
 def slowdown(timeline: Timeline, floors: list[int]) -> Shift | None:
-    """The cells on which the anchor has been slower for several nights running.
+    """Finds the cells on which the anchor has been slower for several nights running.
 
     No paired run can confirm this, since the old environment is gone; the later nights stand in for one.
     """

@@ -15,7 +15,9 @@ STORED = Path(__file__).with_name("format-1")
 
 def test_the_run_is_judged_as_it_was(kd):
     result = kd("report", STORED, "--format", "json")
-    assert (result.code, result.json["verdict"], len(result.json["cells"])) == (0, "faster", 24)
+    assert result.code == 0
+    assert result.json["verdict"] == "faster"
+    assert len(result.json["cells"]) == 24
     assert {name.split()[0] for name in result.cells("faster")} == {"iq2_xxs", "iq2_xs", "iq3_xxs"}
     assert len(result.cells("same")) == 15
     first = result.json["cells"][0]
@@ -28,9 +30,11 @@ def test_the_run_is_judged_as_it_was(kd):
 def test_the_history_opens_whole(kd):
     history = read_history(STORED / "history")
     (regression,) = history.regressions.values()
-    assert (history.damaged, regression.culprit_subject) == ([], "Use wider tiles")
+    assert history.damaged == []
+    assert regression.culprit_subject == "Use wider tiles"
     assert history.accepted(regression) == "decode gains more"
     frame = kerneldelta.load_history(STORED / "history")
-    assert (len(frame), frame.drift_pct.min()) == (8, pytest.approx(-20, abs=0.2))
+    assert len(frame) == 8
+    assert frame.drift_pct.min() == pytest.approx(-20, abs=0.2)
     assert {kd("report", run).code for run in STORED.glob("history/runs/*/*")} == {0, 1}
     assert kd("site", "--history", STORED / "history").code == 0

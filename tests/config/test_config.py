@@ -60,7 +60,8 @@ def test_extending_merges_entries_by_name():
     text = 'extends = "llama.cpp"\n[[suite]]\nname = "mul_mat"\ngrid = { n = [1] }\n'
     text += '[[runner]]\nname = "gfx1151"\n'
     settings = parse(text.encode(), "a")
-    assert (settings.suite[0].grids[0]["n"], len(settings.suite[0].grids[0]["type"])) == (("1",), 15)
+    assert settings.suite[0].grids[0]["n"] == ("1",)
+    assert len(settings.suite[0].grids[0]["type"]) == 15
     assert [(each.name, each.arch) for each in make_jobs(settings, Request())[0].plan.runners] == [
         ("gfx1151",) * 2
     ]
@@ -93,5 +94,6 @@ def test_the_error_budget_is_one_percent_for_the_whole_fleet():
 def test_an_unset_variable_is_reported_before_any_build(kd, project, tmp_path):
     project.configure(replace=("sh build.sh", "sh ${SCRIPT}"))
     result = kd("run")
-    assert (result.code, "${SCRIPT}, which is not set" in result.err) == (2, True)
+    assert result.code == 2
+    assert "${SCRIPT}, which is not set" in result.err
     assert not list((tmp_path / "the cache/builds").iterdir())

@@ -98,4 +98,5 @@ def test_the_probe_example_catches_a_kernel_that_skips_its_tail(kd, tmp_path, mo
     result = kd("run", "--format", "json")
     outcomes = {check["params"]["n"]: (check["base"], check["head"]) for check in result.json["checks"]}
     assert outcomes == {"1000": ("pass", "fail"), "100000": ("pass", "pass")}
-    assert (result.code, result.json["verdict"]) == (1, "broken")
+    assert result.code == 1
+    assert result.json["verdict"] == "broken"

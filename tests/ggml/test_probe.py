@@ -209,7 +209,8 @@ def test_a_gpu_backend_runs_many_executions_in_one_graph(run_builds, preloading,
 
 def test_a_gpu_runner_that_finds_only_the_cpu_is_unmeasured(run_builds):
     result = run_builds(extra='[[runner]]\nname = "gpu"\narch = "vulkan"')
-    assert (result.code, "ggml finds only" in result.problems) == (3, True)
+    assert result.code == 3
+    assert "ggml finds only" in result.problems
 
 
 def test_a_probe_that_does_not_compile_is_unmeasured(kd, tmp_path):
@@ -220,7 +221,8 @@ def test_a_probe_that_does_not_compile_is_unmeasured(kd, tmp_path):
         (tree.parent / name).touch()
     (tmp_path / "kerneldelta.toml").write_text(CONFIG)
     result = kd("run", "--base-dir", tree.parent, "--head-dir", tree.parent, "--format", "json")
-    assert (result.code, "does not compile" in result.problems) == (3, True)
+    assert result.code == 3
+    assert "does not compile" in result.problems
 
 
 @pytest.mark.parametrize(("call", "expected"), [("hipGraphLaunch", 0), ("hipGraphLaunchNot", 1)])

@@ -133,7 +133,8 @@ def test_accepting_holds_for_that_head_only(github, workflow, propose):
 def test_outside_code_waits_for_its_full_sha(github, workflow, propose, who):
     number = github.open_pull(head := propose(), **who)
     planned = workflow.plan("pull_request", push_event(github, number), token="fork")
-    assert (planned.code, planned.outputs) == (0, {})
+    assert planned.code == 0
+    assert planned.outputs == {}
     workflow.plan("workflow_run", fork_run_event(github, number), token="status")
     assert github.check(head)["conclusion"] == "action_required"
     assert f"\n/bench {head}\n" in github.check(head)["output"]["summary"]
@@ -176,7 +177,8 @@ def test_accepting_a_slowdown_does_not_cover_wrong_results(github, workflow, pro
     workflow.command(number, "/bench accept a fair price")
     before = set(github.comments)
     find_wrong_results(under_way)
-    assert (github.check(head)["conclusion"], set(github.comments) != before) == ("failure", True)
+    assert github.check(head)["conclusion"] == "failure"
+    assert set(github.comments) != before
     workflow.command(number, "/bench accept the reference is at fault")
     find_wrong_results(workflow.command(number, "/bench"))
     assert github.check(head)["conclusion"] == "success"
@@ -196,4 +198,5 @@ def test_a_command_that_was_deleted_meanwhile_still_runs(github, workflow, propo
     event = comment_event(github, github.open_pull(propose()), "/bench")
     del github.comments[event["comment"]["id"]]
     planned = workflow.plan("issue_comment", event)
-    assert (planned.code, planned.jobs) == (0, ["bench-local-1"])
+    assert planned.code == 0
+    assert planned.jobs == ["bench-local-1"]

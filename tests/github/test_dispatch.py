@@ -6,9 +6,12 @@ def test_two_revisions_are_reported_in_the_summary_and_the_exit_code(github, wor
     head = propose()
     planned = workflow.dispatch(head="topic", suites="mul_mat", grid="n=48, 64")
     pinned = planned.plan_output.revisions
-    assert (pinned.base, pinned.head, pinned.untrusted) == (project.first, head, False)
+    assert pinned.base == project.first
+    assert pinned.head == head
+    assert pinned.untrusted is False
     reported = workflow.finish(planned, slowdown=2)
-    assert (reported.code, "Slower" in reported.summary) == (1, True)
+    assert reported.code == 1
+    assert "Slower" in reported.summary
     assert not github.comments
     assert not github.checks
 
@@ -50,5 +53,6 @@ def test_an_upstream_pull_request_gets_one_issue_here(github, workflow, propose)
 def test_bad_inputs(workflow, propose, inputs, message):
     propose()
     step = workflow.dispatch(**inputs)
-    assert (step.code, step.outputs) == (2, {})
+    assert step.code == 2
+    assert step.outputs == {}
     assert message in step.err

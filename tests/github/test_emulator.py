@@ -63,11 +63,9 @@ def test_a_verdict_is_published_and_accepted(emulator):
     plan_output = PlanOutput(
         config=planner.config, revisions=revisions.of_pull(emulator, pull), request=Request()
     )
-    assert (plan_output.revisions.base, plan_output.revisions.head, plan_output.revisions.untrusted) == (
-        base,
-        head,
-        False,
-    )
+    assert plan_output.revisions.base == base
+    assert plan_output.revisions.head == head
+    assert plan_output.revisions.untrusted is False
 
     def conclusions():
         return sorted(check.conclusion for check in emulator.get_commit(head).get_check_runs(filter="all"))

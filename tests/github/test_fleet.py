@@ -37,19 +37,21 @@ build_only = true
         ("src/fattn.cuh", ["amd"], ["mul_mat", "attention"]),
         ("src/vulkan/mm.comp", ["amd", "vulkan"], ["mul_mat"]),
         ("CMakeLists.txt", ["windows"], []),
-        ("docs/src/a.md", [], []),
     ],
 )
 def test_path_rules(file, runners, suites):
     settings = parse(f'paths = ["CMakeLists.txt"]\n{CONFIG}{RULES}'.encode(), "config")
-    assert paths.called_for(settings, [file]) == (runners, suites)
+    request = paths.called_for(settings, [file, "docs/src/a.md"])
+    assert request.runners == runners
+    assert request.suites == suites
+    assert paths.called_for(settings, ["docs/src/a.md"]) is None
 
 
 def test_the_llama_preset_measures_hip_changes_only():
     settings = parse(b'extends = "llama.cpp"\n[[runner]]\nname = "gfx1151"', "config")
-    assert "mul_mat" in paths.called_for(settings, ["ggml/src/ggml-cuda/mmq.cuh"])[1]
-    assert "mul_mat" in paths.called_for(settings, ["ggml"])[1]  # a submodule
-    assert paths.called_for(settings, ["ggml/src/ggml-metal/ggml-metal.m", "README.md"]) == ([], [])
+    assert "mul_mat" in paths.called_for(settings, ["ggml/src/ggml-cuda/mmq.cuh"]).suites
+    assert "mul_mat" in paths.called_for(settings, ["ggml"]).suites  # a submodule
+    assert paths.called_for(settings, ["ggml/src/ggml-metal/ggml-metal.m", "README.md"]) is None
 
 
 def test_shards_boards_and_a_build_only_runner(github, workflow, project, propose):
@@ -95,7 +97,9 @@ def test_an_offline_runner_holds_no_result_back(
     github.jobs["bench-b-1"] = "queued"
     workflow.report(planned)
     [(comment, conclusion)] = seen
-    assert ("Still waiting" in comment, "Same: 12 shapes" in comment, conclusion) == (True, True, meanwhile)
+    assert "Still waiting" in comment
+    assert "Same: 12 shapes" in comment
+    assert conclusion == meanwhile
     assert "b: no runner took the job within 60 minutes" in github.said(number)[0]
     assert "Still waiting" not in github.said(number)[0]
     assert github.check(head)["conclusion"] == finally_
@@ -110,7 +114,8 @@ def test_a_job_that_left_nothing_is_not_tested(github, workflow, project, propos
     workflow.hand_in(planned, records.part(records.grid({("q4_0", 64): 2}), "a"))
     github.jobs["bench-b-1"] = ending
     reported = workflow.report(planned)
-    assert (reported.outputs["verdict"], reported.code) == ("slower", 3 if ending == "failure" else 0)
+    assert reported.outputs["verdict"] == "slower"
+    assert reported.code == (3 if ending == "failure" else 0)
     assert f"b: the job {words}" in github.said(number)[0]
     assert "not tested: b" in github.said(number)[0]
 

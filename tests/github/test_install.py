@@ -23,9 +23,8 @@ def test_the_action_installs_itself_once_and_again_when_it_changes(tmp_path):
         return subprocess.run(bootstrap, env=os.environ | variables, capture_output=True, text=True)
 
     first = step("--version", PIP_NO_COMPILE="0")  # pip reads 0 as "do not compile", which halves the time
-    assert (first.returncode, first.stdout.splitlines()[-1:]) == (0, [f"kerneldelta {__version__}"]), (
-        first.stderr
-    )
+    assert first.returncode == 0, first.stderr
+    assert first.stdout.splitlines()[-1:] == [f"kerneldelta {__version__}"], first.stderr
 
     broken_pip = {"PIP_REQUIREMENT": str(tmp_path / "no such file")}
     again = step("init --action example/kerneldelta@v1", **broken_pip)
@@ -33,5 +32,6 @@ def test_the_action_installs_itself_once_and_again_when_it_changes(tmp_path):
 
     (action / "README.md").write_text("Another release")
     changed = step("--version", **broken_pip)
-    assert (changed.returncode, "pip could not install kerneldelta" in changed.stderr) == (1, True)
+    assert changed.returncode == 1
+    assert "pip could not install kerneldelta" in changed.stderr
     assert not (tmp_path / "tools/kerneldelta/installed").exists()

@@ -19,7 +19,8 @@ def test_a_regression_goes_from_push_to_comment_check_and_label(github, workflow
     assert "Measuring" not in comment
     assert [check["conclusion"] for check in github.checks.values()] == ["failure"]
     assert github.issues[number]["labels"] == ["kerneldelta: slower"]
-    assert (reported.code, reported.outputs["verdict"]) == (0, "slower")
+    assert reported.code == 0
+    assert reported.outputs["verdict"] == "slower"
     assert "6.5×" in reported.summary
     assert "6.5×" in (workflow.folder / "report/report.md").read_text()
 
@@ -39,7 +40,8 @@ def test_a_new_compile_error_is_annotated_once(github, workflow, propose):
     github.faults.append(Fault("checks/update", stored=True))
     workflow.report(planned)
     [annotation] = github.check(head)["annotations"]
-    assert (annotation["path"], annotation["start_line"]) == ("src/mmq.cuh", 12)
+    assert annotation["path"] == "src/mmq.cuh"
+    assert annotation["start_line"] == 12
     assert "bench-local-1/logs/build-head.log" in github.said(number)[0]
     assert "tile<8>" in (workflow.folder / "bench-local-1/logs/build-head.log").read_text()
 
@@ -201,7 +203,8 @@ def test_a_push_back_to_an_unrelated_head_takes_the_label_off(github, workflow, 
     workflow.finish(workflow.push(number), slowdown=2)
     github.push(number, first)
     workflow.push(number)
-    assert ("is not measured" in github.said(number)[0], github.issues[number]["labels"]) == (True, [])
+    assert "is not measured" in github.said(number)[0]
+    assert github.issues[number]["labels"] == []
 
 
 def test_a_fork_that_was_unrelated_to_its_first_base_needs_a_command_for_its_next(github, workflow, project):
@@ -223,7 +226,8 @@ def test_a_bad_config_fails_the_check_and_can_be_mended(github, workflow, projec
     assert "did you mean 'threshold'" in github.check(typo)["output"]["summary"]
     project.git("merge", typo)
     number = github.open_pull(mend := propose(files={"kerneldelta.toml": CONFIG}))
-    assert (workflow.push(number).code, github.check(mend)["conclusion"]) == (2, "failure")
+    assert workflow.push(number).code == 2
+    assert github.check(mend)["conclusion"] == "failure"
     workflow.command(number, f"/bench accept {mend} mends the config")
     assert github.check(mend)["conclusion"] == "success"
 

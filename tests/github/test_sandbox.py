@@ -139,7 +139,8 @@ def test_without_a_sandbox_the_run_is_refused_unless_the_config_opts_out(
         (programs / name).symlink_to(shutil.which(name))
     monkeypatch.setenv("PATH", str(programs))
     refused = judge_head({}, "--sandbox")
-    assert (refused.code, "bwrap is missing" in refused.problems) == (3, True)
+    assert refused.code == 3
+    assert "bwrap is missing" in refused.problems
     assert not list((tmp_path / "the cache").glob("builds/*/tree"))
     project.configure("[sandbox]\nenabled = false")
     assert judge_head({}, "--sandbox").code == 0

@@ -71,9 +71,12 @@ def test_a_force_push_during_a_run(run, github, propose):
 
     run("pull_request", push_event(github, number), on_job=force_push)
     assert f"moved on to `{new[:8]}`" in github.said(number)[0]
-    assert (github.check(new), github.issues[number]["labels"]) == (None, [])
+    assert github.check(new) is None
+    assert github.issues[number]["labels"] == []
     run("pull_request", push_event(github, number))
     [comment] = github.said(number)
     shown, _, earlier = comment.partition("Earlier runs")
-    assert ("Same: 4 shapes" in shown, "Slower" in shown, "Slower" in earlier) == (True, False, True)
+    assert "Same: 4 shapes" in shown
+    assert "Slower" not in shown
+    assert "Slower" in earlier
     assert [github.check(head)["conclusion"] for head in (old, new)] == ["failure", "success"]

@@ -8,8 +8,7 @@ from kerneldelta.history import night
 
 
 @pytest.fixture(autouse=True)
-def one_compiler(monkeypatch):
-    """Asking every installed compiler for its version is most of a scripted comparison's time."""
+def quick_comparisons(monkeypatch, no_probe_processes):
     monkeypatch.setattr("kerneldelta.build.toolchain._PROGRAMS", ())
 
 

@@ -27,12 +27,15 @@ def bisect(kd, project):
 def test_it_finds_a_slowdown_and_times_only_the_cell_that_moved(bisect, project, tmp_path):
     made = commits(project, *[{}] * 4, *[SLOW] * 3)
     result = bisect("--out", tmp_path / "out")
-    assert (result.code, result.json["culprit"], result.json["finding"]) == (0, made[4], "slower")
+    assert result.code == 0
+    assert result.json["culprit"] == made[4]
+    assert result.json["finding"] == "slower"
     assert result.json["against_parent"][0]["faster_pct"] == pytest.approx(-20, abs=0.5)
     ends, *later = (json.loads(path.read_text()) for path in sorted(tmp_path.glob("out/runs/*/run.json")))
     assert len(ends["parts"][0]["suites"][0]["cells"]) == 4
     assert {len(run["parts"][0]["suites"][0]["cells"]) for run in later} == {1}
-    assert (later[-1]["base"]["commit"], later[-1]["head"]["commit"]) == (made[3], made[4])
+    assert later[-1]["base"]["commit"] == made[3]
+    assert later[-1]["head"]["commit"] == made[4]
 
 
 def test_it_finds_a_gain_and_can_be_told_which_change_to_follow(bisect, project):
@@ -46,7 +49,8 @@ def test_it_finds_a_gain_and_can_be_told_which_change_to_follow(bisect, project)
 def test_it_finds_what_broke_before_what_slowed(bisect, project, fault):
     made = commits(project, SLOW, SLOW | fault, SLOW | fault)
     found = bisect().json
-    assert (found["culprit"], found["finding"]) == (made[1], "broken")
+    assert found["culprit"] == made[1]
+    assert found["finding"] == "broken"
 
 
 def test_it_finds_the_commit_that_broke_the_build(bisect, project):
@@ -64,14 +68,16 @@ def test_it_steps_over_commits_that_do_not_build(bisect, project):
 def test_it_names_no_culprit_behind_a_commit_that_does_not_build(bisect, project):
     made = commits(project, {}, None, SLOW)
     result = bisect()
-    assert (result.code, result.json["culprit"]) == (3, None)
+    assert result.code == 3
+    assert result.json["culprit"] is None
     assert set(result.json["candidates"]) == set(made[1:])
 
 
 def test_it_blames_nobody_for_a_creep(bisect, project):
     commits(project, *({"n=64": 1.008**step} for step in range(1, 7)))
     result = bisect()
-    assert (result.code, result.json["culprit"]) == (3, None)
+    assert result.code == 3
+    assert result.json["culprit"] is None
     assert "spread over several commits" in result.json["reason"]
 
 
@@ -87,7 +93,8 @@ def test_it_looks_inside_a_merged_branch(bisect, project):
 def test_it_says_so_when_nothing_moved_or_time_ran_out(bisect, project):
     commits(project, {})
     result = bisect()
-    assert (result.code, result.json["culprit"]) == (3, None)
+    assert result.code == 3
+    assert result.json["culprit"] is None
     assert "nothing is broken, slower or faster" in result.json["reason"]
     commits(project, SLOW)
     assert bisect("--budget", "0.001s").code == 3

@@ -44,7 +44,8 @@ def test_an_issue_is_opened_once_and_closed_on_recovery(regressed, nightly, publ
     assert not set(WRITES) & set(github.requests)
     project.commit({})
     nightly(), publish(), publish()
-    assert (len(github.issues), issue["state"]) == (2, "closed")
+    assert len(github.issues) == 2
+    assert issue["state"] == "closed"
     assert ["Recovered by" in text for text in github.said(2)] == [True]
 
 
@@ -56,7 +57,8 @@ def test_what_was_accepted_on_the_pull_request_gets_no_issue(
     workflow.finish(workflow.push(number), slowdown=1.25)
     workflow.command(number, "/bench accept decode gains more")
     merge()
-    assert (publish().code, list(github.issues)) == (0, [number])
+    assert publish().code == 0
+    assert list(github.issues) == [number]
     assert nightly().json["regressions"] == []
 
 
@@ -66,7 +68,8 @@ def test_closing_the_issue_as_not_planned_accepts_it(regressed, publish, nightly
     github.issues[2] |= {"state": "closed", "state_reason": "not_planned"}
     publish()
     assert nightly().json["regressions"] == []
-    assert (len(github.issues), github.issues[2]["state"]) == (2, "closed")
+    assert len(github.issues) == 2
+    assert github.issues[2]["state"] == "closed"
 
 
 def test_a_silent_runner_is_said_once(nightly, publish, calendar, github):
@@ -76,9 +79,11 @@ def test_a_silent_runner_is_said_once(nightly, publish, calendar, github):
         calendar.wait(2)
         publish()
     (issue,) = github.issues.values()
-    assert (issue["title"], issue["state"]) == ("Runner local has stopped reporting", "open")
+    assert issue["title"] == "Runner local has stopped reporting"
+    assert issue["state"] == "open"
     nightly(), publish()
-    assert (len(github.issues), issue["state"]) == (1, "closed")
+    assert len(github.issues) == 1
+    assert issue["state"] == "closed"
 
 
 def test_a_missing_permission_is_named_and_the_night_is_kept(regressed, publish, github, remote):
@@ -87,7 +92,8 @@ def test_a_missing_permission_is_named_and_the_night_is_kept(regressed, publish,
         github.tokens, dict.fromkeys(["contents", "issues", "pull-requests"], "read")
     )
     refused = publish()
-    assert (refused.code != 0, "issues: write" in refused.err) == (True, True)
+    assert refused.code != 0
+    assert "issues: write" in refused.err
     assert git(remote, "ls-tree", "-r", "--name-only", "kerneldelta-history").count("nights/") == 2
 
 

@@ -16,9 +16,11 @@ def test_a_step_is_bisected_once_and_followed_until_it_recovers(nightly, project
     culprit = project.commit(SLOW)
     project.commit(files={"notes": "2"})
     found = nightly()
-    assert (found.code, regressions(found, "culprit", "new")) == (1, [(culprit, True)])
+    assert found.code == 1
+    assert regressions(found, "culprit", "new") == [(culprit, True)]
     again = nightly()
-    assert (again.code, regressions(again, "status", "new")) == (0, [("open", False)])
+    assert again.code == 0
+    assert regressions(again, "status", "new") == [("open", False)]
     project.commit({})
     assert regressions(nightly(), "status") == [("recovered",)]
     frame = kerneldelta.load_history(history)
@@ -38,7 +40,8 @@ def test_a_loss_near_the_threshold_waits_for_a_second_night(nightly, project):
     nightly()
     culprit = project.commit({"type=q4_0 n=48": 1.03})
     first = nightly()
-    assert (first.code, len(first.json["unconfirmed"])) == (0, 1)
+    assert first.code == 0
+    assert len(first.json["unconfirmed"]) == 1
     assert regressions(nightly(), "culprit") == [(culprit,)]
 
 
@@ -47,7 +50,8 @@ def test_a_broad_loss_below_the_threshold_shows_in_the_mean(nightly, project):
     culprit = project.commit({"MUL_MAT": 1.016})
     nightly()
     (found,) = nightly().json["regressions"]
-    assert (found["culprit"], [cell["op"] for cell in found["cells"]]) == (culprit, [None])
+    assert found["culprit"] == culprit
+    assert [cell["op"] for cell in found["cells"]] == [None]
 
 
 def test_a_broken_build_hides_nothing_that_came_with_it(nightly, project):
@@ -56,7 +60,8 @@ def test_a_broken_build_hides_nothing_that_came_with_it(nightly, project):
     broke = project.commit(files={"build.sh": "exit 1"})
     assert regressions(nightly(), "kind", "culprit") == [("broken", broke)]
     still = nightly()
-    assert (still.code, regressions(still, "new")) == (1, [(False,)])
+    assert still.code == 1
+    assert regressions(still, "new") == [(False,)]
     project.commit(files={"build.sh": "true"})
     assert regressions(nightly(), "status", "culprit") == [("open", slow), ("recovered", broke)]
 
@@ -93,7 +98,8 @@ def test_rewritten_history_is_compared_from_where_it_forked(nightly, project):
 def test_a_night_that_measures_nothing_is_no_pass(nightly, project):
     project.commit({"start": "crash"})
     result = nightly()
-    assert (result.code, result.json["verdict"]) == (3, "unmeasured")
+    assert result.code == 3
+    assert result.json["verdict"] == "unmeasured"
     assert result.json["problems"]
     head = project.commit({})
     assert nightly().json["anchor"] == head
@@ -105,7 +111,8 @@ def test_bad_input_writes_nothing(nightly, project, history, monkeypatch, kd):
     assert "cannot write" in kd("nightly", "--history", "build.sh").err
     monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request")
     refused = nightly()
-    assert (refused.code, "cannot write the history" in refused.err) == (2, True)
+    assert refused.code == 2
+    assert "cannot write the history" in refused.err
     assert not list(history.iterdir())
 
 
@@ -114,7 +121,8 @@ def test_every_format_shows_the_regression(kd, nightly, project, name):
     project.commit(SLOW)
     project.configure(f'[nightly]\nanchor = "{project.first}"\nbisect_budget = 0.001\n')
     shown = kd("nightly", "--format", name, "--set", "type=iq4_nl", "--set", "n=64")
-    assert (shown.code, "type=iq4_nl n=64" in shown.out) == (1, True)
+    assert shown.code == 1
+    assert "type=iq4_nl n=64" in shown.out
 
 
 def test_a_suite_that_never_works_does_not_hide_the_others(nightly, project):
@@ -129,7 +137,8 @@ def test_a_cell_that_head_cannot_run_is_named(nightly, project):
     nightly()
     project.commit({"type=q4_0 n=48": "no memory"})
     night = nightly().json
-    assert (night["verdict"], "type=q4_0 n=48" in night["problems"][0]) == ("inconclusive", True)
+    assert night["verdict"] == "inconclusive"
+    assert "type=q4_0 n=48" in night["problems"][0]
 
 
 def test_a_renamed_suite_has_not_recovered(nightly, project):
@@ -138,7 +147,8 @@ def test_a_renamed_suite_has_not_recovered(nightly, project):
     nightly()
     project.configure(replace=("mul_mat", "products"))
     shown = nightly("--format", "markdown").out
-    assert ("No longer measured" in shown, "Recovered" in shown) == (True, False)
+    assert "No longer measured" in shown
+    assert "Recovered" not in shown
 
 
 def test_a_last_commit_that_is_gone_is_said(nightly, project, tmp_path, monkeypatch):

@@ -46,7 +46,8 @@ def test_a_damaged_file_is_named_and_the_rest_opens(history, kd, damage, cause):
     with pytest.warns(UserWarning, match=f"{file.name}.*{cause}"):
         assert len(kerneldelta.load_history(history)) == 16
     built = kd("site", "--history", history)
-    assert (built.code, file.name in built.err) == (0, True)
+    assert built.code == 0
+    assert file.name in built.err
 
 
 def test_a_writer_that_is_killed_leaves_nothing_half_written(history, monkeypatch, request):

@@ -11,7 +11,9 @@ GPU, CPU = "h200_identical", "cpu_identical"
 )
 def test_identical_code_is_not_flagged(noise, condition):
     rates = identical(noise, 15, condition)
-    assert (rates["flagged"], rates["inconclusive"], rates["unfit"]) == (0, 0, 0)
+    assert rates["flagged"] == 0
+    assert rates["inconclusive"] == 0
+    assert rates["unfit"] == 0
     assert rates["covered"] > 0.92
 
 
@@ -22,4 +24,5 @@ def test_one_slower_cell_is_found(noise, pct):
 
 def test_a_sweep_finds_a_narrow_band_cheaply():
     figures = band(GPU, 20)
-    assert (figures["found"] >= 0.95, figures["cost"] < 0.1) == (True, True)
+    assert figures["found"] >= 0.95
+    assert figures["cost"] < 0.1

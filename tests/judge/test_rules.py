@@ -44,7 +44,8 @@ def test_a_launch_that_fell_the_other_way_delays_a_flag(launches, verdict):
     odd = record.launches[3]
     odd.base, odd.head = odd.head, odd.base
     judgement = judge(run(part([record])))
-    assert (change_of(record).verdict, judgement.runners[0].suites[0].mean.verdict) == (verdict, verdict)
+    assert change_of(record).verdict == verdict
+    assert judgement.runners[0].suites[0].mean.verdict == verdict
     assert ("disagree" in change_of(record).reason) == (verdict == "inconclusive")
 
 
@@ -78,7 +79,8 @@ def test_a_machine_on_which_base_differs_from_itself_blames_nobody():
     unfit = part(grid({("q4_0", 64): 2}))
     unfit.suites[0].self_checks = [cell_record(1.1, n=1)]
     judgement = judge(run(unfit))
-    assert (judgement.verdict, judgement.runners[0].suites[0].counts()["slower"]) == ("unmeasured", 0)
+    assert judgement.verdict == "unmeasured"
+    assert judgement.runners[0].suites[0].counts()["slower"] == 0
     assert "the machine is unfit" in judgement.runners[0].problems[0].message
 
 
@@ -95,4 +97,5 @@ def test_two_boards_of_one_architecture(second, reproduced, disputed):
         part(grid({("q4_0", 64): effect}), name) for name, effect in zip("ab", (1.2, second), strict=True)
     ]
     (agreement,) = judge(run(*parts, runners=runners)).agreements
-    assert (agreement.reproduced, len(agreement.disputed)) == (reproduced, disputed)
+    assert agreement.reproduced == reproduced
+    assert len(agreement.disputed) == disputed

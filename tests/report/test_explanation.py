@@ -18,7 +18,9 @@ def test_the_scope_names_files_lines_functions_and_suites(judge_head, project):
     scope = judge_head(None, "--out", "out", files={"src/mmq.cpp": SOURCE.replace("WIDTH", "64")}).json[
         "scope"
     ]
-    assert (scope["count"], scope["added"], scope["removed"]) == (1, 1, 1)
+    assert scope["count"] == 1
+    assert scope["added"] == 1
+    assert scope["removed"] == 1
     line = "**Scope** 1 file, +1 −1 lines: mmq.cpp, in tile_width · suites: mul_mat"
     assert line in Path("out/report.md").read_text()
 

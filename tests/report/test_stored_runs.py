@@ -39,18 +39,22 @@ def first_side(document):
 def test_a_damaged_run_is_refused_with_its_cause(kd, stored, edit, words):
     stored.write_text(edit(stored.read_text()))
     result = kd("report", stored)
-    assert (result.code, words in result.err, result.out) == (2, True, "")
+    assert result.code == 2
+    assert words in result.err
+    assert result.out == ""
 
 
 def test_a_run_saved_again_by_an_editor_reads_the_same(kd, stored):
     before = kd("report", stored, "--format", "json")
     text = json.dumps(json.loads(stored.read_text()), indent=2)
     stored.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert (before.code, kd("report", stored, "--format", "json").json) == (1, before.json)
+    assert before.code == 1
+    assert kd("report", stored, "--format", "json").json == before.json
 
 
 def test_runs_of_other_revisions_are_not_merged(kd, stored, tmp_path):
     (other := tmp_path / "other").mkdir()
     storage.save(records.run(records.part(records.grid()), head="f" * 40), other)
     result = kd("report", stored, other)
-    assert (result.code, "different revisions" in result.err) == (2, True)
+    assert result.code == 2
+    assert "different revisions" in result.err

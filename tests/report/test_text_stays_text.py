@@ -73,8 +73,10 @@ def test_a_report_keeps_its_structure(text):
 def test_a_value_reads_the_same_in_a_table_and_in_a_line(text):
     escaped, expected = escaping.as_text(text), " ".join(text.split())
     cell, line = Page(f"| {escaped} |\n|---|"), Page(escaped)
-    assert (cell.tags, cell.text.strip()) == (["table", "thead", "tr", "th"], expected)
-    assert (line.tags, line.text.strip()) == (["p"] if expected else [], expected)
+    assert cell.tags == ["table", "thead", "tr", "th"]
+    assert cell.text.strip() == expected
+    assert line.tags == (["p"] if expected else [])
+    assert line.text.strip() == expected
 
 
 @pytest.mark.parametrize("name", ["term", "markdown", "json", "csv"])
@@ -92,4 +94,5 @@ def test_json_keeps_the_very_text():
 
 def test_a_spreadsheet_gets_no_formula_and_still_gets_numbers():
     row = next(csv.DictReader(io.StringIO(RENDERERS["csv"](judged("=1+1")))))
-    assert (row["op"], round(float(row["faster_pct"]))) == ("'=1+1", -33)
+    assert row["op"] == "'=1+1"
+    assert round(float(row["faster_pct"])) == -33

@@ -14,7 +14,8 @@ def test_the_demo_finds_the_widths_that_the_new_schedule_slows(kd):
     require("make")
     require("c++")
     result = kd("demo", "--format", "json")
-    assert (result.code, result.json["verdict"]) == (0, "slower")
+    assert result.code == 0
+    assert result.json["verdict"] == "slower"
     assert result.cells("slower") == {f"{name} 64 {n} 128" for name in ("iq4_nl", "q4_0") for n in (80, 96)}
     assert {each["head"] for each in result.json["checks"]} == {"pass"}
 

@@ -34,9 +34,12 @@ def measuring(project, tmp_path, monkeypatch):
 def test_an_interrupted_run_is_kept_and_is_no_pass(kd, measuring, tmp_path, builds, how):
     measuring.send_signal(how)
     _, errors = measuring.communicate(timeout=60)
-    assert (measuring.returncode, "Traceback" in errors, working_under(builds)) == (3, False, [])
+    assert measuring.returncode == 3
+    assert "Traceback" not in errors
+    assert working_under(builds) == []
     stored = kd("report", tmp_path / "out", *JSON)
-    assert (stored.code, max(cell["launches"] for cell in stored.json["cells"])) == (3, 1)
+    assert stored.code == 3
+    assert max(cell["launches"] for cell in stored.json["cells"]) == 1
     assert "interrupted" in stored.problems
 
 
@@ -76,7 +79,8 @@ def test_a_kill_while_writing_leaves_the_whole_earlier_file(kd, project, tmp_pat
 
 def test_a_disk_that_fills_during_the_build_blames_nobody(judge_head):
     result = judge_head({}, files={"build.sh": "cp build.sh /dev/full"})
-    assert (result.code, "No space left on device" in result.problems) == (3, True)
+    assert result.code == 3
+    assert "No space left on device" in result.problems
 
 
 def test_a_disk_that_is_full_when_the_record_is_written(kd, project, monkeypatch):
@@ -86,7 +90,9 @@ def test_a_disk_that_is_full_when_the_record_is_written(kd, project, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", full)
         result = kd("run")
-    assert (result.code, result.out, "No space left on device" in result.err) == (3, "", True)
+    assert result.code == 3
+    assert result.out == ""
+    assert "No space left on device" in result.err
     assert kd("run").code == 0
 
 
@@ -116,7 +122,8 @@ def test_a_damaged_cache_is_built_again(kd, project, builds, damaged):
     kd("run")
     next(builds.glob(damaged)).write_text("garbage")
     result = kd("run", *JSON)
-    assert (result.code, result.json["runners"][0]["builds"]["base"]["status"]) == (0, "built")
+    assert result.code == 0
+    assert result.json["runners"][0]["builds"]["base"]["status"] == "built"
 
 
 def test_a_shallow_clone_works_or_says_what_it_lacks(kd, project, tmp_path):
@@ -129,7 +136,8 @@ def test_a_shallow_clone_works_or_says_what_it_lacks(kd, project, tmp_path):
 def test_a_missing_compiler_blames_nobody(kd, project):
     project.configure(replace=("sh build.sh", "no-such-compiler tile.cpp"))
     result = kd("run", *JSON)
-    assert (result.code, "cannot run 'no-such-compiler'" in result.problems) == (3, True)
+    assert result.code == 3
+    assert "cannot run 'no-such-compiler'" in result.problems
 
 
 def test_a_probe_that_floods_its_output(judge_head, tmp_path):
@@ -141,10 +149,13 @@ def test_a_probe_that_forks_leaves_nothing_behind(project, builds):
     project.write({"start": "fork"})
     process = start("run")
     process.communicate(timeout=120)
-    assert (process.returncode, working_under(builds)) == (0, [])
+    assert process.returncode == 0
+    assert working_under(builds) == []
 
 
 def test_a_grid_of_a_billion_cells_is_refused_before_any_build(kd, project, builds):
     project.configure(replace=("n = [48, 64]", 'n = ["1..1000"], m = ["1..1000"], k = ["1..500"]'))
     result = kd("run")
-    assert (result.code, "1,000,000,000 cells" in result.err, builds.exists()) == (2, True, False)
+    assert result.code == 2
+    assert "1,000,000,000 cells" in result.err
+    assert not (builds.exists())

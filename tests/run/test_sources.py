@@ -21,7 +21,8 @@ def test_the_working_tree_counts_and_is_never_touched(kd, project):
     project.write({"n=64": 2}, {"untracked.txt": "", "build.sh": "test -e untracked.txt"})
     before = files_of(project.root)
     result = kd("run", *JSON)
-    assert (result.cells("slower"), result.json["head"]["modified"]) == ({"q4_0 64", "iq4_nl 64"}, True)
+    assert result.cells("slower") == {"q4_0 64", "iq4_nl 64"}
+    assert result.json["head"]["modified"] is True
     assert files_of(project.root) == before
 
 
@@ -81,7 +82,8 @@ def test_a_pull_request_is_compared_with_its_merge_base(kd, project, tmp_path):
     project.commit({"MUL_MAT": 0.1})
     git(tmp_path, "clone", "--no-local", project.root, "clone")
     result = kd("run", "--repo", tmp_path / "clone", "--pr", 7, *JSON)
-    assert (result.json["base"]["commit"], result.json["head"]["commit"]) == (project.first, head)
+    assert result.json["base"]["commit"] == project.first
+    assert result.json["head"]["commit"] == head
     assert result.json["verdict"] == "faster"
     assert "refs/pull/8/head" in kd("run", "--pr", 8).err
 
@@ -102,19 +104,23 @@ def test_trees_that_are_already_built(kd, project, tmp_path):
     other = Project(tmp_path / "other")
     other.write({"MUL_MAT": 0.5})
     result = kd("run", "--base-dir", project.root, "--head-dir", other.root, *JSON)
-    assert (result.json["verdict"], builds(result)) == ("faster", ["prebuilt", "prebuilt"])
+    assert result.json["verdict"] == "faster"
+    assert builds(result) == ["prebuilt", "prebuilt"]
 
 
 def test_a_build_failure_names_the_arm_the_error_and_the_log(judge_head):
     broken = judge_head({}, files={"build.sh": "c++ -c tile.cpp", "tile.cpp": "\nint width = undeclared;\n"})
     (problem,) = broken.json["problems"]
-    assert (broken.code, problem["message"].split(":")[0]) == (1, "head does not build")
+    assert broken.code == 1
+    assert problem["message"].split(":")[0] == "head does not build"
     assert "undeclared" in problem["excerpt"]
     assert problem["log"].endswith("build.log")
     first_error = broken.json["runners"][0]["builds"]["head"]["diagnostics"][0]
-    assert (first_error["path"], first_error["line"]) == ("tile.cpp", 2)
+    assert first_error["path"] == "tile.cpp"
+    assert first_error["line"] == 2
     mended = judge_head({}, files={"tile.cpp": ""})
-    assert (mended.code, mended.json["problems"][0]["message"].split(":")[0]) == (3, "base does not build")
+    assert mended.code == 3
+    assert mended.json["problems"][0]["message"].split(":")[0] == "base does not build"
 
 
 def test_a_build_only_runner_shows_a_mended_build_as_fixed(kd, project):
@@ -122,7 +128,8 @@ def test_a_build_only_runner_shows_a_mended_build_as_fixed(kd, project):
     project.commit(files={"build.sh": "false"})
     project.write(files={"build.sh": "true"})
     result = kd("run", "--format", "markdown")
-    assert (result.code, "Fixed: head builds where base did not" in result.out) == (0, True)
+    assert result.code == 0
+    assert "Fixed: head builds where base did not" in result.out
 
 
 @pytest.mark.parametrize(
@@ -143,5 +150,6 @@ def test_a_build_only_runner_shows_a_mended_build_as_fixed(kd, project):
 )
 def test_bad_usage_names_its_cause(kd, project, arguments, words):
     result = kd("run", *arguments)
-    assert (result.code, result.out) == (2, "")
+    assert result.code == 2
+    assert result.out == ""
     assert words in result.err

@@ -10,15 +10,22 @@ import pytest
 
 def test_identical_code_is_the_same(judge_head):
     result = judge_head({})
-    assert (result.code, result.json["verdict"], len(result.cells("same"))) == (0, "same", 4)
+    assert result.code == 0
+    assert result.json["verdict"] == "same"
+    assert len(result.cells("same")) == 4
     assert {(each["base"], each["head"]) for each in result.json["checks"]} == {("pass", "pass")}
 
 
 def test_a_slower_cell_is_named_with_its_size(judge_head):
     result = judge_head({"type=iq4_nl n=64": 1.25})
-    assert (result.code, result.json["verdict"], result.cells("slower")) == (1, "slower", {"iq4_nl 64"})
+    assert result.code == 1
+    assert result.json["verdict"] == "slower"
+    assert result.cells("slower") == {"iq4_nl 64"}
     cell = result.json["cells"][-1]
-    assert (cell["runner"], cell["suite"], cell["op"], cell["unit"]) == ("local", "mul_mat", "MUL_MAT", "us")
+    assert cell["runner"] == "local"
+    assert cell["suite"] == "mul_mat"
+    assert cell["op"] == "MUL_MAT"
+    assert cell["unit"] == "us"
     assert (cell["base"], cell["head"], cell["faster_pct"]) == pytest.approx((100, 125, -20), rel=0.02)
     assert cell["interval_pct"][0] < cell["faster_pct"] < cell["interval_pct"][1]
 
@@ -32,13 +39,15 @@ def test_decided_cells_drop_out_before_those_that_moved(judge_head):
 @pytest.mark.parametrize("widths", ["48,64", "1..64"])
 def test_a_broad_small_loss_is_slower_and_can_be_repeated(kd, judge_head, tmp_path, widths):
     result = judge_head({"MUL_MAT": 1.016}, "--set", f"n={widths}", "--out", tmp_path / "out")
-    assert (result.json["verdict"], result.cells("slower")) == ("slower", set())
+    assert result.json["verdict"] == "slower"
+    assert result.cells("slower") == set()
     assert kd("run", "--base", "HEAD^", "--only-moved", tmp_path / "out").code == 1
 
 
 def test_a_crash_at_the_end_of_input_is_broken_unless_base_shares_it(judge_head):
     result = judge_head({"end": "crash"})
-    assert (result.json["verdict"], "at the end of its input" in result.problems) == ("broken", True)
+    assert result.json["verdict"] == "broken"
+    assert "at the end of its input" in result.problems
     assert judge_head(None).json["verdict"] == "same"
 
 
@@ -53,14 +62,18 @@ def test_a_time_below_a_nanosecond_is_a_bad_reply(project, judge_head):
 )
 def test_a_fault_in_head_costs_that_cell_only(judge_head, fault, side):
     result = judge_head({"type=q4_0 n=48": fault})
-    assert (result.code, result.json["verdict"], len(result.cells("same"))) == (1, "broken", 3)
-    assert (result.json["checks"][0]["base"], result.json["checks"][0]["head"]) == ("pass", side)
+    assert result.code == 1
+    assert result.json["verdict"] == "broken"
+    assert len(result.cells("same")) == 3
+    assert result.json["checks"][0]["base"] == "pass"
+    assert result.json["checks"][0]["head"] == side
 
 
 def test_a_hang_is_broken(project, judge_head):
     project.configure(replace=("timeout = 5", "timeout = 1.5"))
     result = judge_head({"type=q4_0 n=48": "hang"})
-    assert (result.json["checks"][0]["head"], len(result.cells("same"))) == ("timeout", 3)
+    assert result.json["checks"][0]["head"] == "timeout"
+    assert len(result.cells("same")) == 3
 
 
 def test_lost_support_is_broken_but_lack_of_memory_is_not(judge_head):
@@ -73,13 +86,16 @@ def test_lost_support_is_broken_but_lack_of_memory_is_not(judge_head):
 def test_a_failure_that_base_shares_is_listed_and_not_blamed(project, judge_head):
     project.commit({"type=q4_0 n=48": "wrong"})
     result = judge_head(None)
-    assert (result.code, result.json["verdict"], result.json["checks"][0]["status"]) == (0, "same", "shared")
+    assert result.code == 0
+    assert result.json["verdict"] == "same"
+    assert result.json["checks"][0]["status"] == "shared"
 
 
 def test_measuring_nothing_is_never_a_pass(project, judge_head):
     project.commit({"MUL_MAT": "unsupported"})
     result = judge_head(None)
-    assert (result.code, result.json["verdict"]) == (3, "unmeasured")
+    assert result.code == 3
+    assert result.json["verdict"] == "unmeasured"
     assert "no such kernel" in result.problems
 
 
@@ -157,7 +173,8 @@ def test_only_moved_repeats_just_those_cells(kd, project, judge_head, tmp_path):
 
 def test_two_settings_of_one_build(kd, project):
     result = kd("run", "--head-env", "TIME_FACTOR=0.5", "--format", "json")
-    assert (result.json["verdict"], len(result.cells("faster"))) == ("faster", 4)
+    assert result.json["verdict"] == "faster"
+    assert len(result.cells("faster")) == 4
 
 
 def test_shards_merge_and_a_missing_one_is_no_pass(kd, project, tmp_path):
@@ -166,7 +183,8 @@ def test_shards_merge_and_a_missing_one_is_no_pass(kd, project, tmp_path):
         kd("run", "--shard", f"{shard}/2", "--out", tmp_path / str(shard))
     assert kd("report", tmp_path / "1").code == 3
     merged = kd("report", tmp_path / "1", tmp_path / "2", "--format", "json")
-    assert (merged.cells("slower"), len(merged.json["cells"])) == ({"q4_0 64"}, 4)
+    assert merged.cells("slower") == {"q4_0 64"}
+    assert len(merged.json["cells"]) == 4
 
 
 def test_the_record_keeps_settings_and_no_secret(judge_head, tmp_path, monkeypatch):
@@ -175,10 +193,8 @@ def test_the_record_keeps_settings_and_no_secret(judge_head, tmp_path, monkeypat
     judge_head({}, "--out", tmp_path / "out", files={"build.sh": 'test -z "$HIP_API_TOKEN"'})
     text = (tmp_path / "out/run.json").read_text()
     (part,) = json.loads(text)["parts"]
-    assert (part["machine"]["environment"]["GGML_CUDA_FORCE_MMQ"], part["builds"]["head"]["status"]) == (
-        "1",
-        "built",
-    )
+    assert part["machine"]["environment"]["GGML_CUDA_FORCE_MMQ"] == "1"
+    assert part["builds"]["head"]["status"] == "built"
     assert "hunter2" not in text
 
 

@@ -18,12 +18,19 @@ def missing(reason):
     pytest.skip(reason)
 
 
+def skip_in_quick_run():
+    if os.environ.get("QUICK_TESTS"):
+        pytest.skip("`make quick` leaves out the tests that need another program")
+
+
 def require(name):
+    skip_in_quick_run()
     search_path = os.pathsep.join([str(ROOT / ".venv/bin"), str(TOOLS / "actions/bin"), os.environ["PATH"]])
     return shutil.which(name, path=search_path) or missing(f"needs the program {name}")
 
 
 def llama_build(number):
+    skip_in_quick_run()
     folder = TOOLS / f"llama-{number}"
     if not (folder / "bin/llama-bench").exists():
         missing(f"needs conda-forge's llama.cpp {number}, which `make test` installs with micromamba")
@@ -32,6 +39,7 @@ def llama_build(number):
 
 def debian_ggml():
     """The folder of Debian's newest ggml, and a compiler whose programs use the C runtime that it needs."""
+    skip_in_quick_run()
     if not (TOOLS / "debian/ready").exists():
         missing("needs Debian's newest libggml, which `make test` fetches where apt has a Debian mirror")
     loader = next((TOOLS / "debian/runtime/usr/lib").resolve().glob("*-linux-gnu/ld-linux*"))

@@ -53,9 +53,9 @@ def write_history(folder, runners=("gfx1151",), nights=30, cells=40):
             if slowed and number == stepped:
                 affected = [Affected(subjects[0], night.created, *[steps[subjects[0]]] * 2)]
                 span = (commit(number - 1), night.commit)
-                night.regressions = [
+                night.regressions.append(
                     Regression("0123abcd", runner, "slower", night.created, *span, affected, span[1], SUBJECT)
-                ]
+                )
             store.add_night(folder, night)
             before = level
 

@@ -41,7 +41,8 @@ def test_new_fixed_and_shared_failures(suite, project, judge_head):
 def test_a_failure_that_does_not_come_again_is_not_blamed(suite, judge_head):
     suite()
     result = judge_head({"2": "once"})
-    assert (result.json["verdict"], result.json["checks"][1]["status"]) == ("same", "flaky")
+    assert result.json["verdict"] == "same"
+    assert result.json["checks"][1]["status"] == "flaky"
 
 
 def test_the_case_behind_an_abort_is_found_and_the_rest_run(suite, project, judge_head):
@@ -78,7 +79,8 @@ def test_cases_that_only_ask_for_support_do_not_count_as_unchecked(suite, judge_
 def test_zero_cases_are_unmeasured(suite, judge_head):
     suite('op = "MULMAT"')
     result = judge_head({})
-    assert (result.code, "ran no case" in result.problems) == (3, True)
+    assert result.code == 3
+    assert "ran no case" in result.problems
 
 
 def test_lost_support(suite, judge_head):
@@ -99,13 +101,15 @@ def test_perf_filters_by_whole_values(suite, judge_head):
 def test_a_budget_stops_a_tool_in_mid_run(suite, judge_head):
     suite()
     result = judge_head({"1": "hang"}, "--budget", "2s")
-    assert (result.code, "budget of 2 s ran out" in result.problems) == (3, True)
+    assert result.code == 3
+    assert "budget of 2 s ran out" in result.problems
 
 
 def test_a_case_that_head_cannot_allocate_is_not_removed(suite, judge_head):
     suite('mode = "perf"')
     result = judge_head({"2": "no memory"})
-    assert (result.json["verdict"], result.cells("unmeasured")) == ("inconclusive", {"q4_0 2 [1,1]"})
+    assert result.json["verdict"] == "inconclusive"
+    assert result.cells("unmeasured") == {"q4_0 2 [1,1]"}
 
 
 def test_arms_with_no_case_in_common_are_unmeasured(suite, project, judge_head):

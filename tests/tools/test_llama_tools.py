@@ -43,7 +43,8 @@ def run_builds(kd, tmp_path, kept_probes):
 
 def test_llama_bench_and_the_estimate_from_the_model_s_own_shapes(run_builds):
     result = run_builds("--suite", "bench,shapes", "--out", "out")
-    assert (result.code, result.json["problems"]) == (0, [])
+    assert result.code == 0
+    assert result.json["problems"] == []
     assert result.err.index(" minutes for 4 launches") < result.err.index("bench: launch 1")
     tests = [each for each in result.json["cells"] if each["unit"] == "t/s"]
     assert [each["op"] for each in tests] == ["pp16", "tg4", "pp16 @ d32", "tg4 @ d32"]
@@ -60,19 +61,19 @@ def test_llama_bench_and_the_estimate_from_the_model_s_own_shapes(run_builds):
 
 def test_perplexity_agrees_between_builds_and_catches_wrong_logits(run_builds):
     same = run_builds("--suite", "perplexity")
-    assert (same.code, [each["head"] for each in same.json["checks"]]) == (0, ["pass", "pass"])
+    assert same.code == 0
+    assert [each["head"] for each in same.json["checks"]] == ["pass", "pass"]
     wrong = run_builds("--suite", "perplexity", "--head-env", "LLAMA_ARG_ROPE_FREQ_BASE=3")
-    assert (wrong.json["verdict"], wrong.json["checks"][0]["head"]) == ("broken", "fail")
+    assert wrong.json["verdict"] == "broken"
+    assert wrong.json["checks"][0]["head"] == "fail"
 
 
 def test_a_model_that_does_not_load_is_unmeasured(run_builds):
     Path("tiny model.gguf").write_text("not a model")
     result = run_builds("--suite", "bench,shapes")
-    assert (result.code, "cannot run tiny_model" in result.problems, "cannot read" in result.problems) == (
-        3,
-        True,
-        True,
-    )
+    assert result.code == 3
+    assert "cannot run tiny_model" in result.problems
+    assert "cannot read" in result.problems
 
 
 def test_a_suite_that_needs_a_model_says_how_to_name_one(kd):

@@ -22,13 +22,15 @@ _SILENT = "silent"
 
 
 def file_regressions(tracker: Tracker, history: History) -> Iterator[Note]:
-    """Gives what the history does not know yet."""
+    """Opens, updates and closes an issue for each cause. Gives notes on what the history lacks."""
     for group in history.by_cause():
-        found = tracker.about(each.id for each in group)
+        found = tracker.about(regression.id for regression in group)
         first = found[0] if found else None
-        for repeat in (each for each in found[1:] if each.is_open):
-            tracker.close(repeat, f"The search ended at the same commit as in #{found[0].issue.number}.")
-        if live := [each for each in group if history.status(each) == "open"]:
+        for repeat in found[1:]:
+            if repeat.is_open:
+                tracker.close(repeat, f"The search ended at the same commit as in #{found[0].issue.number}.")
+        live = [regression for regression in group if history.status(regression) == "open"]
+        if live:
             yield from _file(tracker, history, group, live, first)
         elif first and first.is_open:
             tracker.close(first, _ending(history, group))
@@ -43,7 +45,7 @@ def _file(
 ) -> Iterator[Note]:
     pull = _pull_request(tracker, group[0].culprit)
     number = tracked.issue.number if tracked else None
-    known = [history.notes.get(each.id) for each in live]
+    known = [history.notes.get(regression.id) for regression in live]
     accepted = _acceptance(pull, tracked)
     text = _text(group, live, pull)
     if accepted:
@@ -51,7 +53,8 @@ def _file(
             tracker.close(tracked, f"Accepted: {escaping.as_text(accepted)}")
     elif tracked is None:
         # An issue that is noted and cannot be found was deleted or moved by somebody.
-        number = next((note.issue for note in known if note and note.issue), None) or tracker.open(text)
+        noted = [note.issue for note in known if note and note.issue]
+        number = noted[0] if noted else tracker.open(text)
     elif tracked.version == SETTLED or (tracked.is_open and tracked.version != text.version):
         tracker.update(tracked, text)
     for regression, note in zip(live, known, strict=True):
@@ -78,7 +81,8 @@ def _pull_request(tracker: Tracker, commit: str | None) -> PullRequest | None:
 
 
 def _acceptance(pull: PullRequest | None, tracked: Tracked | None) -> str:
-    if pull and (accepted := bot_comment.acceptance(pull)):
+    accepted = bot_comment.acceptance(pull) if pull else None
+    if pull and accepted:
         return f"by {accepted.by} on pull request {pull.number}: {accepted.reason}"
     if tracked and not tracked.is_open and tracked.issue.state_reason == "not_planned":
         return f"issue {tracked.issue.number} was closed as not planned"
@@ -86,16 +90,20 @@ def _acceptance(pull: PullRequest | None, tracked: Tracked | None) -> str:
 
 
 def _text(group: list[Regression], live: list[Regression], pull: PullRequest | None) -> Text:
-    news = [(each.id, each.culprit, each.searching, [item.since for item in each.affected]) for each in live]
+    news = []
+    for regression in live:
+        dates = [affected.since for affected in regression.affected]
+        news.append((regression.id, regression.culprit, regression.searching, dates))
     body = _TEMPLATES.get_template("issue.md.j2").render(
         first=live[0], shown=live[:_MOST_TABLES], others=live[_MOST_TABLES:], pull=pull and pull.number
     )
-    return Text([each.id for each in group], identifier(news), wording.title(live), body)
+    return Text([regression.id for regression in group], identifier(news), wording.title(live), body)
 
 
 def _ending(history: History, group: list[Regression]) -> str:
-    if reason := next(filter(None, map(history.accepted, group)), ""):
-        return f"Accepted: {escaping.as_text(reason)}"
+    for regression in group:
+        if history.accepted(regression):
+            return f"Accepted: {escaping.as_text(history.accepted(regression))}"
     if group[-1].kind == "environment":
         return "The anchor's times are back where they were, or another anchor has taken its place."
     if all(map(was_dropped, group)):
@@ -104,15 +112,16 @@ def _ending(history: History, group: list[Regression]) -> str:
 
 
 def file_silences(tracker: Tracker, history: History, runners: Sequence[str], days: int) -> None:
-    """One issue for each spell in which a runner measured nothing."""
-    began = min((each.nights[0].created for each in history.timelines.values()), default=night.now())
+    """Keeps an issue open for each spell in which a runner measured nothing."""
+    began = min((timeline.nights[0].created for timeline in history.timelines.values()), default=night.now())
     current = set()
     for runner in runners:
         nights = history.timelines[runner].nights if runner in history.timelines else []
-        heard = [each.created for each in nights if each.measured or each.verdict == "broken"]
+        heard = [past.created for past in nights if past.measured or past.verdict == "broken"]
         since = max(heard, default=began)
         if night.now() - since > timedelta(days):
-            current.add(name := f"{_SILENT}-{identifier(runner, since)}")
+            name = f"{_SILENT}-{identifier(runner, since)}"
+            current.add(name)
             if not tracker.about([name]):
                 problems = nights[-1].problems if nights and nights[-1].created >= since else []
                 body = _TEMPLATES.get_template("silence.md.j2").render(

@@ -13,7 +13,7 @@ _MOST_LOOKS = 660  # a hosted job is stopped after six hours
 
 
 def absent_jobs(repository: Repository, run_id: int, names: Collection[str]) -> list[str]:
-    """Empty as soon as all have started. If some never do, it first waits for the others to end."""
+    """Gives the jobs that never started, after the others have ended. Returns once all have started."""
 
     def statuses() -> dict[str, str]:
         return {job.name: job.status for job in repository.get_workflow_run(run_id).jobs()}
@@ -22,7 +22,8 @@ def absent_jobs(repository: Repository, run_id: int, names: Collection[str]) -> 
         seen = client.with_retries(statuses, "list this run's jobs", "actions: read")
         absent = [name for name in names if seen.get(name) not in ("in_progress", "completed")]
         running = any(seen.get(name) == "in_progress" for name in names)
-        if not absent or look >= (_MOST_LOOKS if running else _LOOKS_FOR_A_START):
+        most_looks = _MOST_LOOKS if running else _LOOKS_FOR_A_START
+        if not absent or look >= most_looks:
             break
         client.pause(_SECONDS_BETWEEN_LOOKS)
     return absent

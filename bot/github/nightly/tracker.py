@@ -47,14 +47,15 @@ class Tracker:
         self.issues = with_retries(self._list, "list the issues", _PERMISSION)
 
     def about(self, names: Iterable[str]) -> list[Tracked]:
-        """Oldest first."""
+        """Gives the issues about any of these, oldest first."""
         wanted = set(names)
-        return [each for each in self.issues if each.about & wanted]
+        return [tracked for tracked in self.issues if tracked.about & wanted]
 
     def open(self, text: Text) -> int:
         def attempt() -> int:
             self.issues = self._list()  # a failed try may have been stored all the same
-            if found := self.about(text.about):
+            found = self.about(text.about)
+            if found:
                 return found[0].issue.number
             return self.repository.create_issue(text.title, text.marked, labels=[LABEL]).number
 
@@ -75,9 +76,10 @@ class Tracker:
         self.done.append(f"Closed #{issue.number}: {comment}")
 
     def _list(self) -> list[Tracked]:
-        """By author, since anybody can paste a marker and a maintainer can remove a label."""
+        """Lists the bot's issues by author: anybody can paste a marker, and a label can be removed."""
         found = []
         for issue in self.repository.get_issues(state="all", creator=BOT_LOGIN):
-            if marker := _MARKER.match(issue.body or ""):
+            marker = _MARKER.match(issue.body or "")
+            if marker:
                 found.append(Tracked(issue, frozenset(marker[1].split(",")), marker[2]))
-        return sorted(found, key=lambda each: each.issue.number)
+        return sorted(found, key=lambda tracked: tracked.issue.number)
