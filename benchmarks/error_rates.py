@@ -9,7 +9,7 @@ import random
 import statistics
 import sys
 
-from replay import DISTURBANCES, GRID, PLACEMENT, SLOW_PROCESSES, cells_of, replay
+from replay import DISTURBANCES, GRID, INTERMITTENT, PLACEMENT, SLOW_PROCESSES, Loss, cells_of, replay
 
 from kerneldelta.judge.results import MOVED
 
@@ -46,6 +46,15 @@ def one_slower(noise: str, runs: int, pct: float, condition: str = "") -> dict[s
     return {"found": found / runs, "covered": covered / runs}
 
 
+def intermittent(noise: str, runs: int, loss: Loss) -> dict[str, float]:
+    found = 0
+    for seed in range(runs):
+        index = random.Random(seed).randrange(120)
+        judgement, _ = replay(noise, seed, {cells_of(GRID)[index]: loss})
+        found += judgement.runners[0].suites[0].cells[index].change.verdict == "slower"
+    return {"found": found / runs}
+
+
 def band(noise: str, runs: int) -> dict[str, float]:
     """A band 8 wide and 10% slower, against the cost of listing all 512 values."""
     cells, found, costs = cells_of(SWEEP), 0, []
@@ -74,6 +83,8 @@ def main(runs: int, noises: list[str]) -> None:
         show(noise, "identical", identical(noise, runs))
         show(noise, f"one cell {pct}% slower", one_slower(noise, runs, pct))
         show(noise, f"one cell {pct}% slower, bursts", one_slower(noise, runs, pct, "bursts"))
+        for name, loss in INTERMITTENT.items():
+            show(noise, f"one cell {name}", intermittent(noise, runs, loss))
         show(noise, "a band in a sweep", band(noise, runs))
         for condition in (SLOW_PROCESSES, PLACEMENT, *DISTURBANCES):
             show(noise, f"identical, {condition}", identical(noise, runs, condition))

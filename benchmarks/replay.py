@@ -26,6 +26,7 @@ from kerneldelta.record.cells import Cell, expand
 NOISE = Path(__file__).with_name("noise")
 Samples = tuple[list[float], list[float]]  # of the two arms in one launch
 Disturbance = Callable[[Samples, random.Random], Samples]
+Loss = float | Callable[[list[float], random.Random], list[float]]  # a factor, or what it does to head
 GRID = {"type": [f"t{index}" for index in range(30)], "n": ["1", "2", "3", "4"]}
 
 
@@ -92,6 +93,23 @@ DISTURBANCES: dict[str, Disturbance] = {
     "bursts": bursts,
     "coarse timer": coarse_timer,
 }
+
+
+def slow_samples(samples: list[float], rng: random.Random) -> list[float]:
+    """A fifth of the samples take 6 times as long."""
+    return [us * (6 if rng.random() < 1 / 5 else 1) for us in samples]
+
+
+def slow_process(samples: list[float], rng: random.Random) -> list[float]:
+    """A third of the processes take twice as long."""
+    factor = 2 if rng.random() < 1 / 3 else 1
+    return [us * factor for us in samples]
+
+
+INTERMITTENT: dict[str, Loss] = {
+    "6× slower in a fifth of its samples": slow_samples,
+    "2× slower in a third of its processes": slow_process,
+}
 SLOW_PROCESSES = "slow processes"  # one in 20 is 5% slower on all of its cells
 PLACEMENT = "placement"  # six cells are those of an H100 run whose time depends on where their memory lies
 
@@ -106,9 +124,7 @@ def draw(launches: Sequence[Samples], rng: random.Random, condition: str = "") -
 class Replay:
     """An adapter whose launches are drawn from a recording."""
 
-    def __init__(
-        self, cells: list[Cell], noise: str, slower: Mapping[Cell, float], condition: str, seed: int
-    ):
+    def __init__(self, cells: list[Cell], noise: str, slower: Mapping[Cell, Loss], condition: str, seed: int):
         self.cost = 0
         one_line = len(cells[0].params) == 1
         recorded = levelled(noise) if one_line else recording(noise)
@@ -126,21 +142,19 @@ class Replay:
         unlucky = self._condition == SLOW_PROCESSES
         base, head, twin = (1.05 if unlucky and self._rng.random() < 1 / 20 else 1 for _ in range(3))
         for cell in cells:
-            yield Observation(cell, self._launch(cell, base, head * self._slower.get(cell, 1)), "head")
+            yield Observation(cell, self._launch(cell, base, head, self._slower.get(cell, 1)), "head")
         for cell in self_checks:
             yield Observation(cell, self._launch(cell, base, twin), candidate=None)
 
-    def _launch(self, cell: Cell, *factors: float) -> Launch:
+    def _launch(self, cell: Cell, base_factor: float, head_factor: float, loss: Loss = 1) -> Launch:
         self.cost += 1
-        base, head = samples = draw(self._noise[cell], self._rng, self._condition)
-        rounds = next(
-            (count for count in range(4, len(base), 2) if is_precise(base[:count], head[:count])), None
-        )
+        base, head = draw(self._noise[cell], self._rng, self._condition)
+        head = loss(head, self._rng) if callable(loss) else [us * loss for us in head]
+        precise = (count for count in range(4, len(base), 2) if is_precise(base[:count], head[:count]))
+        rounds = next(precise, None)
         return Launch(
-            *(
-                Side("pass", [us * by for us in arm[:rounds]])
-                for arm, by in zip(samples, factors, strict=True)
-            )
+            Side("pass", [us * base_factor for us in base[:rounds]]),
+            Side("pass", [us * head_factor for us in head[:rounds]]),
         )
 
     def close(self) -> None:
@@ -154,7 +168,7 @@ def cells_of(grid: Mapping[str, Sequence[str]]) -> list[Cell]:
 def replay(
     noise: str,
     seed: int,
-    slower: Mapping[Cell, float] | None = None,
+    slower: Mapping[Cell, Loss] | None = None,
     condition: str = "",
     grid: Mapping[str, Sequence[str]] = GRID,
 ) -> tuple[Judgement, int]:

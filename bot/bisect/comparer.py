@@ -58,7 +58,8 @@ class Comparer:
 
     def everything(self, base: str, head: str, suites: Sequence[str] = ()) -> Comparison:
         """Measures all of these suites, or all of the job's."""
-        job = narrowed(self.job, suites) if suites else self.job
+        is_all = not suites or set(suites) == set(self.suites)
+        job = self.job if is_all else narrowed(self.job, suites)
         return self._run(compare, job, base, head)
 
     def only(

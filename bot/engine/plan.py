@@ -10,6 +10,7 @@ from ..config.suites import AnySuite
 from ..errors import InputError
 from ..hardware.cards import architectures_in_use
 from ..record import Plan, PlannedRunner
+from .layout import least_cells
 from .repeats import cells_to_repeat
 from .request import Request
 from .runners import chosen_runners, runner_for_this_machine
@@ -106,6 +107,7 @@ def _planned(runner: Runner, suites: Sequence[AnySuite], shards: int | None) -> 
         build_only=runner.build_only,
         required=runner.required,
         shards=1 if runner.build_only else shards or runner.shards,
+        cells={suite.name: least_cells(suite) for suite in suites},
     )
 
 

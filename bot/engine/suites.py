@@ -8,7 +8,7 @@ from ..errors import InputError, suggestion
 from ..record.cells import MAX_CELLS, WILDCARD, Cell, axis_values, grid_size
 from .request import Axes, Request
 
-CellsBySuite = Mapping[str, Sequence[Cell]]
+CellsBySuite = Mapping[str, Sequence[Cell] | None]  # None stands for all of a suite
 _VALUES_OF_A_WILDCARD = 30  # a guess: only the built probe can list them
 
 
@@ -31,10 +31,11 @@ def with_only(suites: Sequence[AnySuite], only: CellsBySuite) -> list[AnySuite]:
     """Replaces each suite's grids by these cells. A suite that finds its own cells is narrowed later."""
     narrowed = []
     for suite in suites:
-        if suite.one_shot or suite.needs_model:
+        cells = only.get(suite.name, ())
+        if cells is None or (cells and (suite.one_shot or suite.needs_model)):
             narrowed.append(suite)
-        elif only.get(suite.name):
-            narrowed.append(suite.model_copy(update={"grid": tuple(map(_grid_of, only[suite.name]))}))
+        elif cells:
+            narrowed.append(suite.model_copy(update={"grid": tuple(map(_grid_of, cells))}))
     return narrowed
 
 

@@ -130,15 +130,19 @@ def subject_of(key: Key) -> Subject:
 class Night:
     format: int = HISTORY_FORMAT
     created: AwareDatetime
+    number: int = 0  # orders a runner's nights, which one wrong clock would upset; 0 in early histories
     runner: str
     arch: str = ""
     repository: str = ""  # its web address, if it has one
     commit: Commit
     subject: str = ""
     previous: Commit | None = None
+    previous_by_suite: dict[str, Commit] = field(default_factory=dict)  # where that is another commit
     anchor: Commit
     verdict: Verdict
     measured: bool  # so that the next night is compared with this commit
+    # The suites that were measured in full, each with a digest of its grids. None in early histories.
+    measured_suites: dict[str, str] | None = None
     problems: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     environment_changes: list[str] = field(default_factory=list)
@@ -146,6 +150,10 @@ class Night:
     regressions: list[Regression] = field(default_factory=list)  # as they stood after this night
     dismissed: list[Subject] = field(default_factory=list)  # suspects that a fresh run cleared
     runs: list[str] = field(default_factory=list)  # files, relative to the history
+
+    def previous_for(self, suite: str) -> str | None:
+        """Gives the commit that the suite's step was measured against."""
+        return self.previous_by_suite.get(suite, self.previous)
 
 
 @dataclass(slots=True, kw_only=True)

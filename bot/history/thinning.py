@@ -2,6 +2,7 @@
 
 import copy
 import math
+import statistics
 
 from ..judge.timing import effects_of, log_level
 from ..record import Launch, Run, SuiteRecord
@@ -22,6 +23,8 @@ def thinned(run: Run) -> Run:
 def _thin(launch: Launch, suite: SuiteRecord) -> None:
     effects = effects_of([launch], suite)
     for side in (launch.base, launch.head):
+        if len(side.samples) > 1:
+            side.mean = _rounded(statistics.fmean(side.samples))
         if side.samples:
             side.samples = [_rounded(math.exp(log_level(side.samples, suite.method)))]
         if side.error:

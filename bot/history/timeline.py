@@ -1,7 +1,9 @@
 """A history read into memory: each runner's nights, with their figures as one array."""
 
+import bisect
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,17 @@ class Timeline:
         columns = np.array([self._column(key) for key in night.series.keys], dtype=np.intp)
         self._rows.append((columns, np.array([getattr(night.series, name) for name in FIGURES], dtype=float)))
         self.nights.append(replace(night, series=Series()))
+
+    def sort(self) -> None:
+        """Puts the nights in the order in which they ran."""
+        order = sorted(range(len(self.nights)), key=lambda index: self.nights[index].number)
+        self.nights = [self.nights[index] for index in order]
+        self._rows = [self._rows[index] for index in order]
+
+    def index_of(self, created: datetime) -> int:
+        """Finds a night by its time; where that night is lost, the next one."""
+        times = [night.created for night in self.nights]
+        return times.index(created) if created in times else bisect.bisect_left(times, created)
 
     def _column(self, key: Key) -> int:
         if key not in self._known:  # the same cell may come with its parameters in another order
@@ -89,11 +102,16 @@ def read_history(folder: Path, runner: str | None = None) -> History:
             night = store.read_night(file)
             if runner in (None, night.runner):
                 history.timelines[night.runner].add(night)
-                history.regressions |= {regression.id: regression for regression in night.regressions}
         except InputError as error:
             history.damaged.append(str(error))
         except ValueError as error:
             history.damaged.append(f"{file}: damaged: {error}")
+    for timeline in history.timelines.values():
+        timeline.sort()
+        for night in timeline.nights:
+            history.regressions |= {regression.id: regression for regression in night.regressions}
+    # A group of regressions with one cause is named after its earliest, on whichever runner.
+    history.regressions = dict(sorted(history.regressions.items(), key=lambda item: item[1].found))
     for file in store.files(folder, "notes"):
         try:
             history.add_note(store.read_note(file))

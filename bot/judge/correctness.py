@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from ..record import FAULTS, WORKING, Arm, CellRecord, Launch, Method, Outcome, Side
 from .results import CheckResult, CheckStatus
+from .statistics import chance_of_imbalance
 
 # An arm is judged by its worst launch: a single wrong result outweighs any number of right ones.
 _WORST_FIRST: tuple[Outcome, ...] = (*FAULTS, "unsupported", "unchecked", "pass", "refused", "absent")
 _ABSENT = Side("absent")
+_TRIES_TO_EXCUSE = 2
 
 
 def judge_checks(record: CellRecord, method: Method, screening: Sequence[Launch] = ()) -> CheckResult:
@@ -16,6 +18,10 @@ def judge_checks(record: CellRecord, method: Method, screening: Sequence[Launch]
     base = _worst([launch.base for launch in launches])
     head = _worst([launch.head for launch in launches])
     status = _status(base.outcome, head.outcome)
+    if status == "shared" and base.outcome in FAULTS:
+        status = _weigh_faults(launches, head.outcome, method)
+        if status == "broken":
+            base = _worst([launch.base for launch in launches if launch.base.outcome in WORKING])
     may_be_luck = status == "broken" and head.outcome == "fail" and method.random_inputs
     if may_be_luck and count_faults(launches, "head") < method.flaky_below * len(launches):
         status = "flaky"
@@ -54,6 +60,28 @@ def _status(base: Outcome, head: Outcome) -> CheckStatus:
     return "unchecked" if head == "unchecked" else "not run"
 
 
+def _weigh_faults(launches: Sequence[Launch], head: Outcome, method: Method) -> CheckStatus:
+    """Judges a cell that failed on base too. That excuses head only if base fails alike, and as often."""
+    if method.blame_alpha is None:
+        return "shared"
+    tries = len(launches)
+    base_works = sum(launch.base.outcome in WORKING for launch in launches)
+    alike = ("crash", "timeout") if head in ("crash", "timeout") else (head,)
+    on_base = sum(launch.base.outcome in alike for launch in launches)
+    on_head = sum(launch.head.outcome in alike for launch in launches)
+    if head in ("refused", "absent"):
+        return "shared"
+    if not base_works:
+        tries_to_excuse = _TRIES_TO_EXCUSE if on_base else method.looks[0]
+        can_try_again = method.design == "paired" and tries < min(tries_to_excuse, method.usual_most)
+        return "undecided" if can_try_again else "shared"
+    if not on_base or chance_of_imbalance(on_head, on_base, tries) < method.blame_alpha:
+        return "broken"
+    if tries < method.usual_most:
+        return "undecided" if on_head > on_base else "shared"
+    return "broken" if on_head == tries and base_works > tries / 2 else "shared"
+
+
 def _describe(side: Side, arm: Arm, launches: Sequence[Launch]) -> str:
     facts = []
     if side.outcome == "fail" and side.limit is not None:
@@ -66,4 +94,7 @@ def _describe(side: Side, arm: Arm, launches: Sequence[Launch]) -> str:
     failed = count_faults(launches, arm)
     if side.outcome in FAULTS and failed < len(launches):
         facts.append(f"in {failed} of {len(launches)} launches")
+    failed_on_base = count_faults(launches, "base")
+    if arm == "head" and 0 < failed_on_base < len(launches):
+        facts.append(f"base failed in {failed_on_base} of {len(launches)}")
     return "; ".join(facts)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ..record import ARMS, CellRecord, Method
-from .correctness import count_faults
-from .results import CellResult, Change
+from .correctness import count_faults, judge_checks
+from .results import MOVED, CellResult, Change
 
 _TRIES_BEFORE_BLAME = 2
 _TRIES_WITH_RANDOM_INPUTS = 4
@@ -15,7 +15,8 @@ def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> boo
     if tries == 0:
         return True
     looks_moved = abs(result.change.faster_pct or 0) > record.threshold_pct
-    most_tries = method.looks[-1] if looks_moved else method.usual_most
+    could_be_slower = result.change.worrying and result.change.faster_pct is not None
+    most_tries = method.looks[-1] if looks_moved or could_be_slower else method.usual_most
     if tries >= most_tries:
         return False
     base_faults = count_faults(record.launches, "base")
@@ -24,15 +25,19 @@ def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> boo
     fewest_tries = _TRIES_WITH_RANDOM_INPUTS if method.random_inputs else _TRIES_BEFORE_BLAME
     if (base_faults or head_faults or refused) and tries < fewest_tries:
         return True
+    status = judge_checks(record, method).status if base_faults or head_faults else None
+    if status == "undecided":
+        return True
     if head_faults:
-        # A failure that comes and goes is head's only if base, given every chance, never shows it.
-        return not base_faults and head_faults < tries
+        # A failure that comes and goes is head's only if base, given every chance, does not show it too.
+        return status != "shared" and head_faults < tries
     return record.timed and result.change.faster_pct is not None and is_undecided(result.change, method)
 
 
 def is_undecided(change: Change, method: Method) -> bool:
     """Whether the change lacks a verdict. Verdicts count only at the looks, which keeps the error rate."""
-    return change.launches not in method.looks or change.verdict == "inconclusive"
+    is_flagged_early = change.verdict in MOVED and change.launches < method.flag_from
+    return change.launches not in method.looks or change.verdict == "inconclusive" or is_flagged_early
 
 
 def mean_in_doubt(mean: Change, cells: Sequence[CellResult], threshold_pct: float, method: Method) -> bool:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from ..record import CellRecord, Method, Pair
 from .results import Energy
-from .statistics import estimate
-from .timing import as_pct
+from .statistics import as_pct, estimate
 
 
 def judge_energy(record: CellRecord, method: Method) -> Energy | None:

@@ -1,10 +1,11 @@
 """Finds the problems that a record shows, beyond those that were written down while it was made."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..record import ARMS, Effect, Part, PlannedRunner, Problem
-from .results import MOVED, SuiteResult
+from .results import MOVED, Account, SuiteResult
 from .suites import failed_self_checks
 
 
@@ -48,29 +49,40 @@ def unfitness(part: Part) -> Iterator[Problem]:
             )
 
 
+def mismatched_shards(parts: Sequence[Part]) -> Iterator[Problem]:
+    """Finds the suites whose shards divided different cells, or into different numbers, and so leave gaps."""
+    plans: dict[str, set[tuple[int, str]]] = defaultdict(set)
+    for part in parts:
+        for suite in part.suites:
+            if suite.shards > 1 and suite.listing:
+                plans[suite.name].add((suite.shards, suite.listing))
+    for name, found in plans.items():
+        if len(found) > 1:
+            advice = "Run every shard with the same config, options and number of shards"
+            yield Problem.of("unmeasured", "the shards followed different plans", advice=advice, suite=name)
+
+
 def missing_results(
-    planned: PlannedRunner, parts: Sequence[Part], suites: Sequence[SuiteResult], known: Sequence[Problem]
+    parts: Sequence[Part],
+    suites: Sequence[SuiteResult],
+    accounts: Sequence[Account],
+    known: Sequence[Problem],
 ) -> list[Problem]:
     """Finds planned work that gave nothing, unless one of the `known` problems explains that."""
     if not all(part.finished for part in parts):
         return [Problem.of("unmeasured", "the run was interrupted before it had finished")]
     explained = {problem.suite for problem in known if problem.effect != "warning"}
     whole_runner_is_explained = "" in explained
-    if whole_runner_is_explained or planned.build_only:
+    if whole_runner_is_explained:
         return []
-    optional = {suite.name for part in parts for suite in part.suites if not suite.required}
     results = {suite.name: suite for suite in suites}
-    empty = [name for name in planned.suites if name not in results or not results[name].gave_results]
-    problems = []
-    for name in empty:
-        if name not in explained:
-            effect: Effect = "warning" if name in optional else "unmeasured"
-            why = _first_reason(results[name]) if name in results else ""
-            problems.append(Problem.of(effect, "nothing could be measured", why, suite=name))
-    if len(empty) == len(planned.suites) and optional.issuperset(empty):
-        problems.append(Problem.of("unmeasured", "no suite measured anything"))
-    if not empty and all(check.muted for suite in suites for check in suite.checks):
-        problems.append(Problem.of("unmeasured", "every shape is muted"))
+    problems: list[Problem] = []
+    for account in accounts:
+        if account.suite not in explained:
+            problems += _gaps(account, results.get(account.suite))
+    has_a_cause = explained or any(problem.effect == "unmeasured" for problem in problems)
+    if accounts and not has_a_cause:
+        problems += _nothing_left(suites, accounts)
     return problems
 
 
@@ -85,6 +97,37 @@ def moved_controls(suites: Sequence[SuiteResult]) -> Iterator[Problem]:
             detail += f", and {len(moved) - 1} more"
         advice = "The change reaches further than expected, or the builds differ in something else"
         yield Problem.of("warning", "a control moved", detail, advice, suite.name)
+
+
+def _gaps(account: Account, result: SuiteResult | None) -> Iterator[Problem]:
+    effect: Effect = "unmeasured" if account.required else "warning"
+    counts = account.counts()
+    if result is None or not result.gave_results:
+        why = _first_reason(result) if result else ""
+        yield Problem.of(effect, "nothing could be measured", why, suite=account.suite)
+    elif counts["missing"]:
+        summary = f"{counts['missing']:,} of {counts.total():,} shapes were not measured"
+        advice = "Run them with --only-moved and this run's folder, or mute them"
+        yield Problem.of(effect, summary, _first_missing(account, result), advice, account.suite)
+
+
+def _first_missing(account: Account, result: SuiteResult) -> str:
+    missing = account.cells("missing")
+    if not missing:
+        return "a shard did not list its cells"
+    reasons = {timing.cell: timing.change.reason for timing in result.cells}
+    return f"the first is {missing[0]} ({reasons.get(missing[0], 'not reached')})"
+
+
+def _nothing_left(suites: Sequence[SuiteResult], accounts: Sequence[Account]) -> Iterator[Problem]:
+    """Refuses a pass to a runner that has only excused cells to show."""
+    measured = any(account.cells("decided") or account.cells("undecided") for account in accounts)
+    if not any(suite.gave_results for suite in suites):
+        yield Problem.of("unmeasured", "no suite measured anything")
+    elif all(check.muted for suite in suites for check in suite.checks):
+        yield Problem.of("unmeasured", "every shape is muted")
+    elif not measured:
+        yield Problem.of("unmeasured", "every shape is muted, on neither arm, or failing on both")
 
 
 def _not_tested(what: str) -> Problem:

@@ -23,7 +23,9 @@ Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "s
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "slower", "unmeasured", "inconclusive", "faster", "same")
 CellVerdict = Literal["slower", "faster", "same", "inconclusive", "added", "removed", "unmeasured"]
 MOVED: tuple[CellVerdict, ...] = ("slower", "faster")
-CheckStatus = Literal["broken", "shared", "flaky", "fixed", "correct", "unchecked", "not run"]
+# `excused`: muted, on neither arm, or failing on both. `missing`: planned, and not measured.
+Standing = Literal["decided", "undecided", "excused", "missing"]
+CheckStatus = Literal["broken", "shared", "flaky", "undecided", "fixed", "correct", "unchecked", "not run"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,17 @@ class Change:
     interval_pct: tuple[float, float] | None = None
     launches: int = 0
     reason: str = ""
-    worrying: bool = False  # undecided, and could still be slower by several thresholds
+    worrying: bool = False  # undecided, and could well be slower
+    threshold_pct: float = 0  # by which it was judged
+    by_outliers: bool = False  # flagged by the mean of all samples, which the figure then is
+
+    @property
+    def lies_beyond_threshold(self) -> bool:
+        """Whether its whole interval does, in either direction."""
+        if self.interval_pct is None:
+            return False
+        low, high = self.interval_pct
+        return high < -self.threshold_pct or low > self.threshold_pct
 
     @property
     def noise_pct(self) -> float | None:
@@ -132,6 +144,7 @@ class SuiteResult:
     sweeps: list[SweepResult]
     mean: Change | None  # geometric
     models: list[ModelWork]
+    unconfirmed: list[Cell]  # swept points that looked moved, and got no further
 
     @property
     def gave_results(self) -> bool:
@@ -142,10 +155,32 @@ class SuiteResult:
         checked_only = not self.cells and any(
             check.status in ("correct", "fixed", "unchecked") for check in self.checks
         )
-        return timed or checked_only or any(sweep.screened for sweep in self.sweeps)
+        broke = any(check.status == "broken" and not check.muted for check in self.checks)
+        return timed or checked_only or broke or any(sweep.screened for sweep in self.sweeps)
 
     def counts(self) -> Counter[CellVerdict]:
         return Counter(result.change.verdict for result in self.cells if not result.muted)
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """How each planned cell and screened point of one suite ended, over all of a runner's shards."""
+
+    suite: str
+    required: bool
+    standings: dict[Cell, Standing]
+    # Cells that are known only by their number, since their shard never listed them.
+    unlisted_missing: int = 0
+    unlisted_excused: int = 0
+
+    def cells(self, standing: Standing) -> list[Cell]:
+        return [cell for cell, own in self.standings.items() if own == standing]
+
+    def counts(self) -> Counter[Standing]:
+        counts = Counter(self.standings.values())
+        counts["missing"] += self.unlisted_missing
+        counts["excused"] += self.unlisted_excused
+        return counts
 
 
 @dataclass(slots=True)
@@ -155,6 +190,8 @@ class RunnerResult:
     suites: list[SuiteResult]
     problems: list[Problem]
     verdict: Verdict
+    accounts: list[Account]
+    doubts: list[str]  # why it cannot be called the same, though nothing is flagged for them
     self_checks: int = 0
     fixed_build: bool = False
 
@@ -197,6 +234,11 @@ class Judgement:
     def suites(self) -> list[SuiteResult]:
         """The suites of all runners."""
         return [suite for runner in self.runners for suite in runner.suites]
+
+    @property
+    def completeness(self) -> Counter[Standing]:
+        accounts = [account for runner in self.runners for account in runner.accounts]
+        return sum((account.counts() for account in accounts), Counter[Standing]())
 
     @property
     def is_inspection(self) -> bool:

@@ -1,9 +1,12 @@
-"""Trimmed means with Yuen's standard error, which a few disturbed launches cannot move."""
+"""The judge's statistics: chiefly trimmed means, which a few disturbed launches cannot move."""
 
 import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+_LARGEST_LOG = 40  # keeps exp() finite for the interval of two wild launches
+_SIGNS_OVER_NORMAL = 3.18
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +36,7 @@ def trimmed_mean(values: Sequence[float], trim: float) -> float:
 
 
 def estimate(values: Sequence[float], trim: float) -> Estimate:
-    """Gives the trimmed mean with its standard error. `trim` is the share dropped at each end."""
+    """Gives the trimmed mean with Yuen's standard error. `trim` is the share dropped at each end."""
     cut = int(trim * len(values))
     kept = sorted(values)[cut : len(values) - cut]
     centre = sum(kept) / len(kept)
@@ -53,3 +56,28 @@ def add(parts: Sequence[Estimate]) -> Estimate:
     if 0 < spread < math.inf:
         freedom = variance**2 / spread
     return Estimate(sum(part.centre for part in parts), math.sqrt(variance), freedom)
+
+
+def as_pct(log_ratio: float) -> float:
+    bounded = max(min(log_ratio, _LARGEST_LOG), -_LARGEST_LOG / 2)
+    return math.expm1(bounded) * 100
+
+
+def chance_of_signs(values: Sequence[float]) -> float:
+    """Bounds the chance of so large a sum, if each value's sign were the toss of a coin.
+
+    It holds for values of any size (Bentkus and Dzindzalieva, 2015), so a few wild ones prove nothing.
+    """
+    length = math.hypot(*values)
+    if not length:
+        return 1
+    return _SIGNS_OVER_NORMAL * math.erfc(sum(values) / length / math.sqrt(2)) / 2
+
+
+def chance_of_imbalance(more: int, fewer: int, tries: int) -> float:
+    """Gives Fisher's one-sided chance of so uneven a split of failures between two equal arms."""
+    failures = more + fewer
+    splits = sum(
+        math.comb(tries, own) * math.comb(tries, failures - own) for own in range(more, failures + 1)
+    )
+    return splits / math.comb(2 * tries, failures)

@@ -8,7 +8,7 @@ from ..record.cells import Grid
 from .correctness import judge_checks
 from .energy import judge_energy
 from .results import MOVED, CellResult, Change, CheckResult, SuiteResult
-from .sweeps import judge_sweep
+from .sweeps import judge_sweep, unconfirmed_points
 from .timing import Effects, add_figures, effects_of, judge_cell, judge_mean
 
 
@@ -57,6 +57,7 @@ def judge_suite(shards: Sequence[Shard], controls: Sequence[Grid]) -> SuiteResul
         ],
         mean=judge_mean(timed, first),
         models=first.models,
+        unconfirmed=[cell for shard in shards for cell in unconfirmed_points(shard.record)],
     )
 
 

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from ..record import FAULTS, Arm, Cell, CellRecord, Method, SuiteRecord, Sweep
 from .correctness import judge_checks
+from .outliers import loses_on_average
 from .results import MOVED, Band, CellResult, CellVerdict, Cliff, SweepResult
-from .timing import as_pct, effects_of, is_usable
+from .statistics import as_pct
+from .timing import effects_of, is_usable
 
 STRIDE = 8  # the narrowest band that a sweep cannot miss; tile widths are multiples of it
 SWEPT_FROM = 33  # values; a shorter range is measured in full
@@ -44,7 +46,7 @@ def to_confirm(sweep: Sweep, suite: SuiteRecord, verdicts: Mapping[Cell, CellVer
         below, above = verdicts.get(low), verdicts.get(high)
         if below != above and (below in MOVED or above in MOVED):
             between = range(int(low.params[sweep.axis]) + 1, int(high.params[sweep.axis]))
-            cells += [sweep.cell_at(value) for value in between]
+            cells += [sweep.cell_at(value) for value in between if value not in sweep.elsewhere]
     return cells
 
 
@@ -60,6 +62,19 @@ def representatives(suite: SuiteRecord) -> list[Cell]:
     return [point.cell for point in points[::step]]
 
 
+def unconfirmed_points(suite: SuiteRecord) -> list[Cell]:
+    """Gives the screened points that were due for more launches when measuring ended."""
+    promoted = {record.cell: record for record in suite.cells if record.from_sweep}
+    points = [point for sweep in suite.sweeps for point in _timed_points(sweep).values() if not point.muted]
+    cells = []
+    for point in points:
+        record = promoted.get(point.cell)
+        is_due = not record.launches if record else _looks_moved(point, suite)
+        if is_due and judge_checks(point, suite.method).status != "broken":
+            cells.append(point.cell)
+    return cells
+
+
 def judge_sweep(sweep: Sweep, results: Mapping[Cell, CellResult], method: Method) -> SweepResult:
     """Finds the bands and the cliffs. `results` are of the cells that were measured in full."""
     screened = _timed_points(sweep)
@@ -73,8 +88,13 @@ def judge_sweep(sweep: Sweep, results: Mapping[Cell, CellResult], method: Method
 
 
 def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
-    (effects,) = effects_of(point.launches, suite).groups
-    return bool(effects) and abs(as_pct(sum(effects) / len(effects))) > point.threshold_pct
+    effects = effects_of(point.launches, suite)
+    if not effects.launches:
+        return False
+    typical_pct = as_pct(statistics.fmean(effects.groups[0]))
+    return abs(typical_pct) > point.threshold_pct or loses_on_average(
+        effects.means, point.threshold_pct, suite.method
+    )
 
 
 def _needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:

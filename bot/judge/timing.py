@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ..record import WORKING, Arm, CellRecord, Launch, Method, SuiteRecord
+from ..record import WORKING, Arm, CellRecord, Launch, Method, Side, SuiteRecord
+from .outliers import judge_outliers
 from .results import CellResult, CellVerdict, Change, CheckResult
-from .statistics import Estimate, add, estimate, trimmed_mean
+from .statistics import Estimate, add, as_pct, estimate, trimmed_mean
 from .untimed import why_untimed
 
-_LARGEST_LOG = 40  # keeps exp() finite for the interval of two wild launches
+_FEWEST_OVERWHELMING = 3  # launches
 _NO_SPREAD = "one log a side: no spread"
 
 
@@ -21,13 +22,15 @@ class Effects:
     """
 
     groups: tuple[list[float], ...]
+    means: list[float] = field(default_factory=list)  # of paired launches: the same, with no sample trimmed
 
     @property
     def launches(self) -> int:
         return min(len(group) for group in self.groups)
 
     def __add__(self, later: "Effects") -> "Effects":
-        return Effects(tuple(old + new for old, new in zip(self.groups, later.groups, strict=True)))
+        groups = tuple(old + new for old, new in zip(self.groups, later.groups, strict=True))
+        return Effects(groups, self.means + later.means)
 
     def estimate(self, trim: float) -> Estimate:
         return add([estimate(group, trim) for group in self.groups])
@@ -38,12 +41,22 @@ class Effects:
             return False
         return any(effect * centre < 0 and abs(as_pct(effect)) > by_pct for effect in self.groups[0])
 
+    def all_beyond(self, centre: float, by_pct: float) -> bool:
+        """Whether every paired launch lies that far on the centre's side of zero."""
+        if len(self.groups) > 1:
+            return False
+        return all(effect * centre > 0 and abs(as_pct(effect)) > by_pct for effect in self.groups[0])
+
 
 def effects_of(launches: Sequence[Launch], suite: SuiteRecord) -> Effects:
     sign = 1 if suite.unit == "us" else -1  # a time falls with speed, and a rate rises
     method = suite.method
     if method.design == "paired":
-        return Effects(([sign * _log_ratio(launch, method) for launch in launches if is_usable(launch)],))
+        usable = [launch for launch in launches if is_usable(launch)]
+        typical = [sign * _log_ratio(launch, method) for launch in usable]
+        return Effects(
+            (typical,), [sign * math.log(_mean(launch.base) / _mean(launch.head)) for launch in usable]
+        )
     base = [sign * level for level in _levels(launches, "base", method)]
     head = [-sign * level for level in _levels(launches, "head", method)]
     return Effects((base, head))
@@ -52,11 +65,6 @@ def effects_of(launches: Sequence[Launch], suite: SuiteRecord) -> Effects:
 def is_usable(launch: Launch) -> bool:
     base, head = launch.base, launch.head
     return bool(base.samples and head.samples) and base.outcome in WORKING and head.outcome in WORKING
-
-
-def as_pct(log_ratio: float) -> float:
-    bounded = max(min(log_ratio, _LARGEST_LOG), -_LARGEST_LOG / 2)
-    return math.expm1(bounded) * 100
 
 
 def log_level(samples: Sequence[float], method: Method) -> float:
@@ -68,6 +76,15 @@ def judge_change(
     effect: Estimate, effects: Effects, threshold: float, budget: float, method: Method
 ) -> Change:
     """Applies the rule. `budget` is the chance of a false flag that this change may take, over all looks."""
+    alpha = budget / max(sum(look >= method.flag_from for look in method.looks), 1)
+    typical = _judge_typical(effect, effects, threshold, alpha * (1 - method.outlier_share), method)
+    typical = replace(typical, threshold_pct=threshold)
+    return judge_outliers(typical, effects.means, alpha * method.outlier_share, method)
+
+
+def _judge_typical(
+    effect: Estimate, effects: Effects, threshold: float, alpha: float, method: Method
+) -> Change:
     pct = as_pct(effect.centre)
     launches = effects.launches
     direction: CellVerdict = "faster" if pct > 0 else "slower"
@@ -77,14 +94,10 @@ def judge_change(
         return Change("inconclusive", pct, None, launches, "only one launch", worrying=True)
 
     low, high = _interval_pct(effect, method.printed_alpha)
-    flagging_looks = max(sum(look >= method.flag_from for look in method.looks), 1)
-    strict_low, strict_high = _interval_pct(effect, budget / flagging_looks)
+    strict_low, strict_high = _interval_pct(effect, alpha)
     margin = threshold * method.significant_beyond
     significant = strict_low > margin or strict_high < -margin
-    # A cell can have two speeds, by where its memory lands. Trimming would hide the rarer one.
-    disagreeing = effects.contradict(effect.centre, threshold * method.disagreeing_beyond)
-    needed = method.usual_most if disagreeing else method.flag_from
-
+    needed = _launches_for_a_flag(effect, effects, threshold, method)
     if abs(pct) > threshold and significant and launches >= needed:
         return Change(direction, pct, (low, high), launches)
     if -threshold < low and high < threshold and launches >= method.looks[0]:
@@ -99,8 +112,23 @@ def judge_change(
         reason = f"a slowdown of about {visible:.2g}% would have shown"
     else:
         reason = "far too noisy"
-    worrying = low < -method.worrying_beyond * threshold
+    worrying = low < -method.worrying_beyond * threshold or _estimate_worries(pct, threshold, method)
     return Change("inconclusive", pct, (low, high), launches, reason, worrying)
+
+
+def _launches_for_a_flag(effect: Estimate, effects: Effects, threshold: float, method: Method) -> int:
+    if method.overwhelming_beyond and effects.all_beyond(
+        effect.centre, threshold * method.overwhelming_beyond
+    ):
+        return min(_FEWEST_OVERWHELMING, method.flag_from)
+    # A cell can have two speeds, by where its memory lands. Trimming would hide the rarer one.
+    if effects.contradict(effect.centre, threshold * method.disagreeing_beyond):
+        return method.usual_most
+    return method.flag_from
+
+
+def _estimate_worries(pct: float, threshold: float, method: Method) -> bool:
+    return method.worrying_estimate is not None and pct < -method.worrying_estimate * threshold
 
 
 def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: SuiteRecord) -> CellResult:
@@ -155,7 +183,10 @@ def judge_mean(cells: Sequence[tuple[CellResult, Effects]], suite: SuiteRecord) 
     if len(results) > 1:  # the mean of one cell is that cell
         threshold *= method.mean_threshold
     change = judge_change(effect, by_launch, round(threshold, 2), suite.error_budget, method)
-    return replace(change, worrying=False)
+    # A wide interval alone is for its cells to answer for.
+    is_a_loss = change.interval_pct is not None and change.interval_pct[1] < 0
+    worrying = is_a_loss and _estimate_worries(as_pct(centre), change.threshold_pct, method)
+    return replace(change, worrying=change.verdict == "inconclusive" and worrying)
 
 
 def _mean_of_each_launch(cells: Sequence[Effects]) -> Effects:
@@ -170,6 +201,10 @@ def _mean_of_each_launch(cells: Sequence[Effects]) -> Effects:
 def _interval_pct(effect: Estimate, alpha: float) -> tuple[float, float]:
     low, high = effect.interval(alpha)
     return as_pct(low), as_pct(high)
+
+
+def _mean(side: Side) -> float:
+    return side.mean or sum(side.samples) / len(side.samples)
 
 
 def _log_ratio(launch: Launch, method: Method) -> float:

@@ -24,4 +24,4 @@ def why_untimed(check: CheckResult) -> Change:
     if check.detail:
         reason += f": {check.detail}"
     only_one_could_run = "refused" in (base, head) and (base in WORKING or head in WORKING)
-    return Change("unmeasured", reason=reason, worrying=only_one_could_run)
+    return Change("unmeasured", reason=reason, worrying=only_one_could_run or check.status == "undecided")

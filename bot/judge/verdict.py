@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..record import Part, PlannedRunner, Problem, Run
+from . import evidence
 from . import problems as find
+from .accounts import account_for
 from .boards import compare_boards
 from .results import WORST_FIRST, Judgement, RunnerResult, SuiteResult, Verdict
 from .suites import Shard, judge_suite
@@ -24,7 +26,8 @@ def set_threshold(run: Run, percent: float) -> None:
     for part in run.parts:
         for suite in part.suites:
             suite.threshold_pct = percent
-            for record in (*suite.cells, *suite.self_checks):
+            points = [point for sweep in suite.sweeps for point in sweep.points]
+            for record in (*suite.cells, *suite.self_checks, *points):
                 record.threshold_pct = percent
 
 
@@ -50,21 +53,32 @@ def _judge_runner(planned: PlannedRunner, run: Run) -> RunnerResult:
         for suite in part.suites:
             shards[suite.name].append(Shard(suite, fit=not unfitness))
     suites = [judge_suite(own, run.plan.controls) for own in shards.values()]
-    problems += find.missing_results(planned, parts, suites, problems)
+    accounts = account_for(planned, parts, suites)
+    problems += find.mismatched_shards(parts)
+    problems += find.missing_results(parts, suites, accounts, problems)
     problems += find.moved_controls(suites)
+
+    doubts = list(evidence.possible_losses(suites, accounts))
+    verdicts = list(_findings(problems, suites))
+    if not verdicts:
+        doubts += evidence.reasons_against_same(suites, accounts)
+    if doubts:
+        verdicts.append("inconclusive")
     return RunnerResult(
         planned,
         parts,
         suites,
         problems,
-        worst(_verdicts(problems, suites), default="same"),
+        worst(verdicts, default="same"),
+        accounts,
+        doubts,
         self_checks=sum(_count_self_checks(part) for part in parts),
         fixed_build=any(find.only_head_builds(part) for part in parts),
     )
 
 
-def _verdicts(problems: Sequence[Problem], suites: Sequence[SuiteResult]) -> Iterator[Verdict]:
-    """Gives a verdict for everything that speaks against `same`."""
+def _findings(problems: Sequence[Problem], suites: Sequence[SuiteResult]) -> Iterator[Verdict]:
+    """Gives a verdict for each problem, fault and flagged change."""
     for problem in problems:
         if problem.effect != "warning":
             yield problem.effect
@@ -77,8 +91,6 @@ def _verdicts(problems: Sequence[Problem], suites: Sequence[SuiteResult]) -> Ite
         for change in changes:
             if change.verdict == "slower" or change.verdict == "faster":
                 yield change.verdict
-            elif change.worrying:
-                yield "inconclusive"
 
 
 def _count_self_checks(part: Part) -> int:

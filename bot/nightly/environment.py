@@ -8,7 +8,8 @@ import numpy as np
 from ..history.readings import Reading, Readings
 from ..history.timeline import Array, Timeline
 from ..judge.results import RunnerResult
-from ..judge.timing import as_pct, differences
+from ..judge.statistics import as_pct
+from ..judge.timing import differences
 from .change_points import ALONE, noise_of
 
 _REFERENCE_NIGHTS, _FEWEST_REFERENCE_NIGHTS = 10, 3
@@ -47,8 +48,7 @@ def anchor_speeds(timeline: Timeline) -> Array:
     return speeds
 
 
-def anchor_reading(timeline: Timeline, column: int, before: float, now: float, threshold: float) -> Reading:
-    unit = timeline.keys[column][3]
+def anchor_reading(unit: str, before: float, now: float, threshold: float) -> Reading:
     pct = as_pct(math.log(before / now if unit == "us" else now / before))
     return Reading("slower" if pct < -threshold else "same", True, pct, None, before, now, unit, threshold)
 
@@ -72,8 +72,9 @@ def slowdown(timeline: Timeline, floors: list[int]) -> Shift | None:
         readings = {}
         sigmas = _SIGMAS_AFTER_A_CHANGE if changed else _SIGMAS
         for column in _slow_columns(speeds[earlier], speeds[recent], thresholds / 100, sigmas):
-            figures = (np.nanmedian(times[earlier, column]), times[-1, column], thresholds[column])
-            readings[subjects[column]] = anchor_reading(timeline, column, *map(float, figures))
+            *_, unit = timeline.keys[column]
+            before, now = float(np.nanmedian(times[earlier, column])), float(times[-1, column])
+            readings[subjects[column]] = anchor_reading(unit, before, now, float(thresholds[column]))
         if readings:
             return Shift(int(recent[0]), readings)
     return None

@@ -4,19 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..bisect.comparer import Comparer, Comparison
-from ..build.git import attempt, find_commit
-from ..errors import InputError
 from ..history import night
 from ..history.night import Night, Series
 from ..history.readings import BUILD, Readings
-from ..history.timeline import History, Timeline
+from ..history.timeline import History
 from ..judge.results import RunnerResult, Verdict
 from ..process.environment import without_login
 from ..record import Revision
 from . import environment
+from .bases import Bases, choose_bases, digest_of
 
 _WEB_ADDRESS = re.compile(r"(?:https://|ssh://(?:[\w.-]+@)?|[\w.-]+@)([\w.-]+)[:/]([\w./-]+?)(?:\.git)?/?")
 
@@ -24,7 +21,7 @@ _WEB_ADDRESS = re.compile(r"(?:https://|ssh://(?:[\w.-]+@)?|[\w.-]+@)([\w.-]+)[:
 @dataclass(frozen=True)
 class Measurement:
     night: Night  # as it is recorded if no regression is found
-    main: Comparison  # the step, or else the drift
+    main: Comparison  # the step from the latest commit, or else the drift
     steps: Readings
     drifts: Readings
 
@@ -33,29 +30,31 @@ def measure_night(comparer: Comparer, head: Revision, history: History) -> Measu
     assert head.commit
     runner = comparer.job.runner
     timeline = history.timelines[runner.name]
-    last = _last_measured(timeline)
-    anchor, anchor_problems = _choose_anchor(comparer, last, head.commit)
-    previous, previous_problems = _choose_previous(comparer, last, head.commit)
-    step, drift = _compare(comparer, previous, anchor, head.commit)
-    comparisons = [comparison for comparison in (step, drift) if comparison]
+    bases = choose_bases(comparer, timeline, head.commit)
+    step_runs = _measure_steps(comparer, bases, head.commit)
+    drift = _measure_drift(comparer, bases, step_runs, head.commit)
+    comparisons = [*step_runs, drift] if drift else step_runs
     main = comparisons[0]
-    steps = step.readings if step else {}
+    steps = {subject: reading for step in step_runs for subject, reading in step.readings.items()}
     drifts = drift.readings if drift else {}
     before = timeline.nights[-1].environment if timeline.nights else {}
     facts = environment.describe(comparisons[-1].result, before)
-    problems = [*history.damaged, *anchor_problems, *previous_problems]
+    commits = list(bases.previous)
     tonight = Night(
         created=night.now(),
+        number=max((earlier.number for earlier in timeline.nights), default=0) + 1,
         runner=runner.name,
         arch=runner.arch,
         repository=web_address(comparer.repository.url),
         commit=head.commit,
         subject=head.subject,
-        previous=previous,
-        anchor=anchor,
+        previous=commits[0] if commits else None,
+        previous_by_suite={suite: commit for commit in commits[1:] for suite in bases.previous[commit]},
+        anchor=bases.anchor,
         verdict=_verdict_of_measuring(comparisons),
         measured=_can_be_a_base(main),
-        problems=problems + _problems(step, drift) + _untimed(main.result),
+        measured_suites=_measured_suites(comparer, comparisons),
+        problems=[*history.damaged, *bases.problems, *_problems(step_runs, drift), *_untimed(main.result)],
         environment=facts,
         environment_changes=environment.changes(before, facts),
         series=Series.of(steps, drifts),
@@ -68,67 +67,53 @@ def web_address(url: str) -> str:
     return f"https://{match[1]}/{match[2]}" if match else ""
 
 
-def _last_measured(timeline: Timeline) -> Night | None:
-    """Gives the last night that was measured in whole, or else in part.
-
-    One suite that never works must not keep the others from a history.
-    """
-    has_figures = ~np.isnan(timeline.figures("threshold_pct")).all(axis=1)
-    in_whole = [earlier for earlier in timeline.nights if earlier.measured]
-    in_part = [timeline.nights[index] for index in np.flatnonzero(has_figures)]
-    nights = in_whole or in_part
-    return nights[-1] if nights else None
+def _measure_steps(comparer: Comparer, bases: Bases, head: str) -> list[Comparison]:
+    """Compares each suite with its last measured commit, unless that is head."""
+    steps: list[Comparison] = []
+    for previous, suites in bases.previous.items():
+        if previous != head and all(step.readings[BUILD].works for step in steps):
+            steps.append(comparer.everything(previous, head, suites))
+    return steps
 
 
-def _choose_anchor(comparer: Comparer, last: Night | None, head: str) -> tuple[str, list[str]]:
-    """Gives the pinned anchor or the last night's, and a problem if that one is gone."""
-    repository = comparer.repository
-    pinned = comparer.job.settings.nightly.anchor
-    if pinned:
-        try:
-            return repository.resolve(pinned).commit or head, []
-        except InputError as error:
-            raise InputError(f"[nightly] anchor: {error}") from error
-    kept = last.anchor if last else head
-    if find_commit(repository.store, kept):
-        return kept, []
-    if (repository.store / "shallow").exists():
-        raise InputError(f"the anchor {kept[:8]} is not in this shallow clone; try `git fetch --unshallow`")
-    return head, [f"the anchor {kept[:8]} is no longer in the repository; {head[:8]} takes its place"]
-
-
-def _choose_previous(comparer: Comparer, last: Night | None, head: str) -> tuple[str | None, list[str]]:
-    """Gives the last commit measured, or its nearest ancestor of head, and a problem if there is none."""
-    if last is None:
-        return None, []
-    previous = attempt(comparer.repository.store, "merge-base", last.commit, head)
-    if previous:
-        return previous, []
-    return None, [f"the last commit measured, {last.commit[:8]}, is gone; a loss since then may not show"]
-
-
-def _compare(
-    comparer: Comparer, previous: str | None, anchor: str, head: str
-) -> tuple[Comparison | None, Comparison | None]:
-    """Gives the step and the drift, as far as they are needed. There is always one of them."""
-    if previous is None or previous == head:
-        return None, comparer.everything(anchor, head)
-    step = comparer.everything(previous, head)
-    if previous == anchor:
-        return step, step
-    only_checked = {
-        suite.name for suite in step.result.suites if suite.checks and not suite.cells and not suite.sweeps
-    }
+def _measure_drift(
+    comparer: Comparer, bases: Bases, steps: Sequence[Comparison], head: str
+) -> Comparison | None:
+    """Compares with the anchor: the timed suites, and any that had no step."""
+    if not steps:
+        return comparer.everything(bases.anchor, head)
+    if list(bases.previous) == [bases.anchor] and len(bases.previous[bases.anchor]) == len(comparer.suites):
+        return steps[0]
+    results = [suite for step in steps for suite in step.result.suites]
+    only_checked = {suite.name for suite in results if suite.checks and not suite.cells and not suite.sweeps}
     timed = [name for name in comparer.suites if name not in only_checked]
-    if not timed or not step.readings[BUILD].works:
-        return step, None
-    return step, comparer.everything(anchor, head, timed)
+    if not timed or not steps[0].readings[BUILD].works:
+        return None
+    return comparer.everything(bases.anchor, head, timed)
+
+
+def _base_does_not_build(comparison: Comparison) -> bool:
+    builds = comparison.run.parts[0].builds
+    return comparison.readings[BUILD].works and builds["base"].status == "failed"
 
 
 def _can_be_a_base(main: Comparison) -> bool:
     """Whether the next night can be compared with this commit."""
-    base_failed = any(build.status == "failed" for build in main.run.parts[0].builds.values())
-    return main.readings[BUILD].works and (main.result.verdict != "unmeasured" or base_failed)
+    return _base_does_not_build(main) or (main.readings[BUILD].works and main.result.verdict != "unmeasured")
+
+
+def _measured_suites(comparer: Comparer, comparisons: Sequence[Comparison]) -> dict[str, str]:
+    """Gives the suites that the next night may compare with this commit, by their first comparison."""
+    in_full: dict[str, bool] = {}
+    for comparison in comparisons:
+        results = {suite.name: suite for suite in comparison.result.suites}
+        for account in comparison.result.accounts:
+            result = results.get(account.suite)
+            has_no_gap = bool(
+                result and result.gave_results and not result.unconfirmed and not account.counts()["missing"]
+            )
+            in_full.setdefault(account.suite, has_no_gap or _base_does_not_build(comparison))
+    return {suite.name: digest_of(suite) for suite in comparer.job.suites if in_full.get(suite.name)}
 
 
 def _verdict_of_measuring(comparisons: Sequence[Comparison]) -> Verdict:
@@ -139,17 +124,17 @@ def _verdict_of_measuring(comparisons: Sequence[Comparison]) -> Verdict:
     problems = [problem for comparison in comparisons for problem in comparison.result.problems]
     if any(problem.effect == "unmeasured" for problem in problems):
         return "unmeasured"
-    changes = [result.change for result in main.result.unmuted_cells]
-    if any(change.worrying and change.faster_pct is None for change in changes):
+    if any(comparison.result.doubts for comparison in comparisons):
         return "inconclusive"
     return "same"
 
 
-def _problems(step: Comparison | None, drift: Comparison | None) -> list[str]:
-    problems = _problems_against("the last commit", step) if step else []
-    if drift and drift is not step:
-        problems += _problems_against("the anchor", drift)
-    if step and drift and drift.result.verdict == "unmeasured" and step.result.verdict != "unmeasured":
+def _problems(steps: Sequence[Comparison], drift: Comparison | None) -> list[str]:
+    problems = [problem for step in steps for problem in _problems_against("the last commit", step)]
+    if drift is None or any(drift is step for step in steps):
+        return problems
+    problems += _problems_against("the anchor", drift)
+    if steps and drift.result.verdict == "unmeasured" and steps[0].result.verdict != "unmeasured":
         problems.append("if the anchor is too old for the config, name a later one with [nightly] anchor")
     return problems
 
@@ -159,7 +144,7 @@ def _problems_against(base: str, comparison: Comparison) -> list[str]:
     for problem in comparison.result.problems:
         where = f"{problem.suite}: " if problem.suite else ""
         problems.append(f"against {base}: {where}{problem.message}")
-    return problems
+    return problems + [f"against {base}: {doubt}" for doubt in comparison.result.doubts]
 
 
 def _untimed(result: RunnerResult) -> list[str]:

@@ -14,7 +14,7 @@ from ..history.night import Night, Regression
 from ..history.readings import Readings, having
 from ..history.timeline import History, Timeline, read_history
 from ..judge.results import Verdict
-from ..judge.timing import as_pct
+from ..judge.statistics import as_pct
 from ..record import Revision
 from . import environment
 from .environment_regressions import follow_environment
@@ -54,7 +54,7 @@ def _compute(comparer: Comparer, head: Revision, history: History) -> NightResul
     timeline = history.timelines[measurement.night.runner]
     timeline.add(measurement.night)  # the search for change points needs tonight's figures
     conclusions = investigate(comparer, measurement, history)
-    regressions = follow_environment(timeline, conclusions.regressions)
+    regressions = follow_environment(comparer, history, conclusions.regressions)
     changed = [found for name, found in regressions.items() if found != history.regressions.get(name)]
     new = [found for found in changed if found.id not in history.regressions]
     night = replace(

@@ -54,7 +54,7 @@ def _headline(result: NightResult) -> str:
         return f"{night.verdict.title()}: {figures.counted(len(result.new), 'new regression')}"
     shapes = figures.counted(sum(bool(op) for _, op, _, _ in night.series.keys), "timed shape")
     if night.verdict == "inconclusive":
-        return f"No new regression in {shapes}, but others could not be timed"
+        return f"No new regression in {shapes}, but some are undecided"
     if night.verdict == "same" and not night.previous and night.anchor == night.commit:
         return f"First night of {night.runner}: {shapes}, compared only with themselves"
     if night.verdict == "same":

@@ -1,13 +1,12 @@
 """Chooses what deserves a fresh run tonight, and against which commit."""
 
-import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..history.night import Regression
+from ..history.night import Night, Regression
 from ..history.readings import Loss, Readings, Subject, having, without_covered_means
 from ..history.timeline import Array, Timeline
 from .change_points import ALONE, RECENT, drops
@@ -25,11 +24,10 @@ class Suspects:
 
 def floors(timeline: Timeline, regressions: Sequence[Regression]) -> list[int]:
     """Gives, for each cell, the night from which its slower speed is known of; −1 if there is none."""
-    created = [night.created for night in timeline.nights]
     found = [-1] * len(timeline.keys)
     for regression in regressions:
         for affected in regression.affected:
-            night = bisect.bisect_left(created, affected.since)
+            night = timeline.index_of(affected.since)
             for subject in (affected.subject, Subject(affected.subject.suite)):
                 column = timeline.columns.get(subject)
                 if column is not None:
@@ -46,12 +44,12 @@ def broken(
     for regression in known:
         if regression.kind == "broken" and not regression.recovered:
             covered.update(regression.latest)
-    groups = []
-    for good, readings in ((tonight.previous, step), (tonight.anchor, drift)):
-        subjects = [subject for subject in having(readings, "broken") if subject not in covered]
-        if good and subjects:
-            groups.append(Suspects("broken", good, subjects))
-            covered.update(subjects)
+    since_previous = [subject for subject in having(step, "broken") if subject not in covered]
+    covered.update(since_previous)
+    groups = _against_previous("broken", since_previous, tonight)
+    since_anchor = [subject for subject in having(drift, "broken") if subject not in covered]
+    if since_anchor:
+        groups.append(Suspects("broken", tonight.anchor, since_anchor))
     return groups
 
 
@@ -59,11 +57,8 @@ def slower(timeline: Timeline, step: Readings, known: Sequence[Regression]) -> l
     """Gives what lost much since the last commit, and what has dropped from an earlier level."""
     tonight = timeline.nights[-1]
     lowest = floors(timeline, [regression for regression in known if regression.kind == "slower"])
-    groups = []
-    stepped = []
-    if tonight.previous:
-        stepped = _stepped(timeline, step, lowest)
-        groups.append(Suspects("slower", tonight.previous, stepped))
+    stepped = _stepped(timeline, step, lowest)
+    groups = _against_previous("slower", stepped, tonight)
     subjects = list(timeline.columns)
     thresholds = -np.log1p(-timeline.figures("threshold_pct")[-1] / 100)
     levels = _levels(timeline, _past_dismissals(timeline, lowest))
@@ -94,17 +89,35 @@ def _as_logs(percents: Array) -> Array:
     return logs
 
 
+def _against_previous(finding: Loss, subjects: Sequence[Subject], tonight: Night) -> list[Suspects]:
+    """Groups subjects by the commit at which their suite was last measured."""
+    by_commit: dict[str, list[Subject]] = defaultdict(list)
+    for subject in subjects:
+        previous = tonight.previous_for(subject.suite)
+        if previous:
+            by_commit[previous].append(subject)
+    return [Suspects(finding, commit, own) for commit, own in by_commit.items()]
+
+
+def _night_of_base(timeline: Timeline, suite: str) -> int:
+    """Gives the night whose commit is the base of the suite's step tonight, or else the last one measured."""
+    previous = timeline.nights[-1].previous_for(suite)
+    earlier = list(enumerate(timeline.nights[:-1]))
+    at_base = [index for index, night in earlier if night.commit == previous]
+    measured = [index for index, night in earlier if night.measured]
+    return max(at_base or measured, default=0)
+
+
 def _stepped(timeline: Timeline, step: Readings, lowest: list[int]) -> list[Subject]:
     """Gives the cells that lost much since the last commit, and slower ones with no series to wait for."""
-    measured = [index for index, night in enumerate(timeline.nights[:-1]) if night.measured]
-    last_measured = max(measured, default=0)
+    base_nights = {suite: _night_of_base(timeline, suite) for suite in {subject.suite for subject in step}}
     recent_figures = np.sum(~np.isnan(timeline.figures("threshold_pct")[:-1][-RECENT:]), axis=0)
     found = []
     for subject, reading in step.items():
         if reading.faster_pct is None:
             continue
         column = timeline.columns[subject]
-        is_known = lowest[column] > last_measured
+        is_known = lowest[column] > base_nights[subject.suite]
         is_large = reading.faster_pct < -ALONE * reading.threshold_pct
         has_no_series = reading.verdict == "slower" and not recent_figures[column]
         if not is_known and (is_large or has_no_series):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..errors import InputError
-from . import Cell, Plan, PlannedRunner, Revision, Run
+from . import Cell, Part, Plan, PlannedRunner, Revision, Run
 
 
 def merge(runs: Sequence[Run]) -> Run:
@@ -15,7 +15,8 @@ def merge(runs: Sequence[Run]) -> Run:
         _require_same_comparison(first, run)
         _add_plan(merged.plan, run.plan)
         merged.scope = merged.scope or run.scope
-        merged.parts += [part for part in run.parts if part not in merged.parts]
+        parts = [_with_shard_counts(part, run.plan) for part in run.parts]
+        merged.parts += [part for part in parts if part not in merged.parts]
     _refuse_repeated_cells(merged)
     return merged
 
@@ -40,7 +41,14 @@ def _add_plan(merged: Plan, plan: Plan) -> None:
 
 def _widen(known: PlannedRunner, runner: PlannedRunner) -> None:
     known.suites = list(dict.fromkeys(known.suites + runner.suites))
+    known.cells = runner.cells | known.cells
     known.shards = max(known.shards, runner.shards)
+
+
+def _with_shard_counts(part: Part, plan: Plan) -> Part:
+    """Writes into each suite how it was sharded, which the merged plan no longer tells."""
+    shards = next((runner.shards for runner in plan.runners if runner.name == part.runner), 1)
+    return replace(part, suites=[replace(suite, shards=suite.shards or shards) for suite in part.suites])
 
 
 def _compared(run: Run) -> str:

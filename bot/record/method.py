@@ -11,10 +11,11 @@ from pydantic import Field
 
 from .samples import Count, Probability
 
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 Trim = Annotated[float, Field(ge=0, le=0.25)]  # the share that is dropped at each end
-Share = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Thresholds = Annotated[float, Field(ge=0, le=100)]  # a multiple of the cell's threshold
 
 
 @dataclass(slots=True)
@@ -23,8 +24,8 @@ class Method:
 
     # `paired`: each launch has both arms. `independent`: each has one. `single`: there is no repeat.
     design: Literal["paired", "independent", "single"] = "paired"
-    looks: Annotated[tuple[Count, ...], Field(min_length=1)] = (4, 6, 9, 14, 20, 30, 45)
-    patience: Count = 30  # past this, only a cell whose estimate is beyond the threshold goes on
+    looks: Annotated[tuple[Count, ...], Field(min_length=1)] = (6, 9, 14, 20, 30, 45, 68, 100, 150)
+    patience: Count = 30  # past this, only a cell that looks moved, or could be slower, goes on
     flag_from: Count = 9  # below this, trimming cannot drop a disturbed launch
     trim: Trim = 0.15  # of a cell's launches
     random_inputs: bool = False  # so a borderline case fails now and then on any revision
@@ -32,7 +33,11 @@ class Method:
     printed_alpha: Probability = 0.05  # how often a printed interval misses
     significant_beyond: Share = 0.5  # of the threshold: what a flagged change must clearly exceed
     disagreeing_beyond: Share = 0.5  # of the threshold: a launch this far the other way delays a flag
-    worrying_beyond: Annotated[float, Field(ge=0, le=100)] = 3  # thresholds that an undecided cell may lose
+    overwhelming_beyond: Thresholds | None = 3  # in every launch: flagged even before `flag_from`
+    worrying_beyond: Thresholds = 2  # that the interval of an undecided cell may reach
+    worrying_estimate: Thresholds | None = 1  # that its estimate may reach
+    outlier_share: Share = 0.1  # of a cell's error budget, for a loss in only some of its samples
+    blame_alpha: Probability | None = 0.001  # for failing more often than a base that fails too
     mean_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5  # of the cells' own, for their geometric mean
     flaky_below: Share = 0.5  # with random inputs, failing in fewer of the launches blames nobody
     screenings: Count = 3  # launches in which a swept point must look moved, or like a cliff

@@ -5,7 +5,7 @@ from typing import Any
 
 Document = dict[str, Any]
 
-# The first method's runs stored only some of its parameters.
+# The first method's runs stored only some of its parameters, and it lacked the rules that are off here.
 _FIRST_METHOD = {
     "round_trim": 0.25,
     "printed_alpha": 0.05,
@@ -16,6 +16,10 @@ _FIRST_METHOD = {
     "flaky_below": 0.5,
     "screenings": 3,
     "cliff_ratio": 1.25,
+    "overwhelming_beyond": None,
+    "worrying_estimate": None,
+    "outlier_share": 0,
+    "blame_alpha": None,
 }
 
 

@@ -8,6 +8,7 @@ from .. import __version__
 from .method import METHOD_VERSION
 from .part import Part
 from .samples import Count
+from .suite import Size
 
 FORMAT_VERSION = 1
 
@@ -20,6 +21,7 @@ class PlannedRunner:
     build_only: bool = False
     required: bool = True
     shards: Count = 1
+    cells: dict[str, Size] = field(default_factory=dict)  # by suite, as far as the config tells
 
 
 @dataclass(slots=True)

@@ -45,6 +45,7 @@ class Side:
     digest: str = ""
     detail: str = ""
     joules: Positive | None = None  # of one execution, or one token
+    mean: Positive | None = None  # of the samples, where a history keeps only a typical one
 
 
 @dataclass(slots=True)
@@ -79,6 +80,7 @@ class Sweep:
     first: int
     last: int
     points: list[CellRecord] = field(default_factory=list)
+    elsewhere: list[int] = field(default_factory=list)  # values that a list or another sweep measures
 
     def cell_at(self, value: int) -> Cell:
         return Cell(self.line.op, {**self.line.params, self.axis: str(value)})

@@ -9,6 +9,7 @@ from .cells import Cell
 from .method import Method
 from .samples import CellRecord, Pair, Percent, Probability, Sweep
 
+Size = Annotated[int, Field(ge=0, le=10**9)]
 Unit = Literal["us", "t/s"]  # the time of an execution, or tokens a second
 
 
@@ -50,3 +51,7 @@ class SuiteRecord:
     sweeps: list[Sweep] = field(default_factory=list)
     self_checks: list[CellRecord] = field(default_factory=list)  # `head` is a second base process
     models: list[ModelWork] = field(default_factory=list)  # whose matrices its cells are
+    shards: Annotated[int, Field(ge=0, le=1000)] = 0  # that share its cells; 0 for as many as the plan has
+    # Both are of the whole suite, and are empty until its tool has listed the cells.
+    shard_sizes: list[Size] = field(default_factory=list)  # the cells and screened points of each shard
+    listing: str = ""  # a digest of the cells

@@ -2,9 +2,18 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, get_args
 
-from ..judge.results import CellResult, Change, CheckResult, Judgement, RunnerResult, SuiteResult, SweepResult
+from ..judge.results import (
+    CellResult,
+    Change,
+    CheckResult,
+    Judgement,
+    RunnerResult,
+    Standing,
+    SuiteResult,
+    SweepResult,
+)
 from ..record import Outcome
 from ..record.code_changes import KernelChange
 from .hooks import report_hooks
@@ -31,6 +40,7 @@ def document(judgement: Judgement) -> Fields:
         "head": asdict(run.head),
         "runners": [_runner_fields(runner) for runner in judgement.runners],
         "architectures": judgement.architectures,
+        "completeness": _completeness(judgement),
         **_measurements(judgement),
         **_code_changes(judgement),
         "scope": asdict(run.scope) if run.scope else None,
@@ -87,6 +97,11 @@ def kernel_fields(kernel: KernelChange) -> Fields:
             kind: {"base": base, "head": head} for kind, (base, head) in kernel.instructions.items()
         },
     }
+
+
+def _completeness(judgement: Judgement) -> dict[str, int]:
+    counts = judgement.completeness
+    return {"planned": counts.total()} | {standing: counts[standing] for standing in get_args(Standing)}
 
 
 def _measurements(judgement: Judgement) -> dict[str, list[Fields]]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..judge.lean import Lean, lean_of
 from ..judge.results import CellResult, CheckResult, Judgement, RunnerResult, Verdict
 from ..judge.timing import differences
 from ..record import FAULTS
@@ -66,7 +67,7 @@ def correctness(judgement: Judgement) -> str:
     caveats = _unchecked(judgement)
     if right_on_base == checked and right_on_head == checked:
         return f"results correct ({checked}/{checked} on both arms{caveats})"
-    if any(check.status in ("broken", "shared") for check in checks):
+    if any(check.status in ("broken", "shared", "undecided") for check in checks):
         return f"checks passed: {right_on_base}/{checked} on base, {right_on_head}/{checked} on head{caveats}"
     missing = sum(check.base == "pass" and check.head == "absent" for check in checks)
     if missing:
@@ -158,7 +159,11 @@ def _broken(judgement: Judgement) -> str:
 def _inconclusive(judgement: Judgement) -> str:
     results = _unmuted_cells(judgement)
     worrying = sum(result.change.worrying for result in results)
-    return f"Inconclusive: {worrying:,} of {figures.counted(len(results), 'shape')} could be slower"
+    if worrying:
+        return f"Inconclusive: {worrying:,} of {figures.counted(len(results), 'shape')} could be slower"
+    runner = next(runner for runner in judgement.runners if runner.verdict == "inconclusive")
+    where = f" on {runner.name}" if len(judgement.runners) > 1 else ""
+    return f"Inconclusive: {runner.doubts[0]}{where}"
 
 
 def _moved(judgement: Judgement) -> str:
@@ -175,14 +180,26 @@ def _moved(judgement: Judgement) -> str:
     return f"{verdict.title()}: {name} by {figures.size_of(mean.faster_pct or 0)} on average"
 
 
+def _leaning(lean: Lean) -> str:
+    if lean.gains > lean.losses:
+        words = f"Leaning faster: {lean.gains:,} of {lean.cells:,} shapes gain"
+    else:
+        words = f"Leaning slower: {lean.losses:,} of {lean.cells:,} shapes lose"
+    return f"{words}; {figures.signed(lean.mean_pct)}% on average, and all within ±{lean.threshold_pct:g}%"
+
+
 def _same(judgement: Judgement) -> str:
     results = _unmuted_cells(judgement)
     shapes = figures.counted(len(results), "shape")
     thresholds = [result.threshold_pct for result in results if result.change.verdict == "same"]
     screened = sum(sweep.screened for suite in judgement.suites for sweep in suite.sweeps)
+    lean = lean_of(judgement.suites)
+    if lean and lean.is_clear:
+        return _leaning(lean)
     if thresholds:
         share = "" if len(thresholds) == len(results) else f"{len(thresholds):,} of "
-        return f"Same: {share}{shapes} within ±{max(thresholds):g}%"
+        split = f"; {lean.gains:,} up and {lean.losses:,} down" if lean else ""
+        return f"Same: {share}{shapes} within ±{max(thresholds):g}%{split}"
     if results and not screened and all(result.change.verdict == "added" for result in results):
         return f"Same: only head has the {shapes}; nothing was compared"
     if results or screened:

@@ -20,6 +20,7 @@ _MAX_NOTES = 5  # of one kind
 _STATUS_NOTES = {
     "shared": "Failing on base too, so not blamed on head",
     "flaky": "Failing only now and then, so not blamed",
+    "undecided": "Failing on both arms, with too few launches to say whether head is worse",
     "fixed": "Fixed by head",
 }
 
@@ -136,6 +137,10 @@ def _notes(suite: SuiteResult) -> Iterator[str]:
     set_up = Counter(item for result in suite.cells for item in result.differences.items())
     for (key, (base, head)), count in set_up.most_common(_MAX_NOTES):
         yield f"{key} differs in {figures.counted(count, 'shape')}: {base} on base, {head} on head."
+    by_outliers = sum(result.change.by_outliers for result in suite.cells)
+    if by_outliers:
+        shapes = figures.counted(by_outliers, "shape")
+        yield f"Slower in only some samples or processes, so given by the mean of all: {shapes}."
     statuses = Counter[str](check.status for check in suite.checks)
     for status, words in _STATUS_NOTES.items():
         if statuses[status]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..history.night import FIGURES, Night, Regression
 from ..history.timeline import Array, History, Timeline
-from ..judge.timing import as_pct
+from ..judge.statistics import as_pct
 from ..nightly import wording
 from ..nightly.change_points import lasting_changes
 from ..nightly.suspects import speeds

@@ -3,7 +3,8 @@ KERNELDELTA_INCLUDE ?= ..
 BACKEND ?= cpu
 GPU_ARCH ?= native
 
-compile.cpu = $(CXX) -O3 -Wno-unknown-pragmas
+# Aligned, since a function that has only moved can run slower.
+compile.cpu = $(CXX) -O3 -falign-functions=64 -Wno-unknown-pragmas
 compile.hip = HIP_PLATFORM=amd hipcc -O3 --offload-arch=$(GPU_ARCH) -x hip
 compile.cuda = nvcc -O3 -arch=$(GPU_ARCH) -x cu
 

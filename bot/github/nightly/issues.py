@@ -105,7 +105,7 @@ def _ending(history: History, group: list[Regression]) -> str:
         if history.accepted(regression):
             return f"Accepted: {escaping.as_text(history.accepted(regression))}"
     if group[-1].kind == "environment":
-        return "The anchor's times are back where they were, or another anchor has taken its place."
+        return "The anchor's times are back where they were."
     if all(map(was_dropped, group)):
         return "No longer measured: its cells were muted, or their suite has left the config."
     return f"Recovered by {group[-1].recovered}: a fresh run against the last good commit no longer shows it."
@@ -118,7 +118,8 @@ def file_silences(tracker: Tracker, history: History, runners: Sequence[str], da
     for runner in runners:
         nights = history.timelines[runner].nights if runner in history.timelines else []
         heard = [past.created for past in nights if past.measured or past.verdict == "broken"]
-        since = max(heard, default=began)
+        # A night that a wrong clock has dated far ahead must not hide a silence.
+        since = max((time for time in heard if time < night.now() + timedelta(1)), default=began)
         if night.now() - since > timedelta(days):
             name = f"{_SILENT}-{identifier(runner, since)}"
             current.add(name)
