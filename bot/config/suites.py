@@ -52,7 +52,7 @@ class Suite(Section):
     when: Literal["always", "nightly", "named"] = "always"
     """`nightly` and `named` suites are left out of an ordinary run unless `--suite` names them."""
     required: bool = True
-    """Whether the run is `unmeasured` when this suite gives nothing."""
+    """Whether the run is `unmeasured` when a cell of this suite is missing."""
     env: Variables = Field(default_factory=dict)
     """Variables for the measuring processes."""
     steps: tuple[CommandLine, ...] = ()

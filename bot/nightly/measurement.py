@@ -54,7 +54,7 @@ def measure_night(comparer: Comparer, head: Revision, history: History) -> Measu
         verdict=_verdict_of_measuring(comparisons),
         measured=_can_be_a_base(main),
         measured_suites=_measured_suites(comparer, comparisons),
-        problems=[*history.damaged, *bases.problems, *_problems(step_runs, drift), *_untimed(main.result)],
+        problems=[*history.damaged, *bases.problems, *_untimed(main.result), *_problems(step_runs, drift)],
         environment=facts,
         environment_changes=environment.changes(before, facts),
         series=Series.of(steps, drifts),

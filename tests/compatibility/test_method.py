@@ -19,7 +19,7 @@ def test_a_run_of_the_first_method_takes_no_parameter_from_today_s_defaults():
 
 
 def test_a_run_is_judged_by_the_parameters_that_it_stores(tmp_path):
-    run = records.run(records.part(records.grid({("q4_0", 64): 1.5})))
+    run = records.run(records.part(records.grid({("q4_0", 64): 1.04})))
     assert judge(run).verdict == "slower"
     run.parts[0].suites[0].method = Method(flag_from=14)
     storage.save(run, tmp_path)

@@ -1,7 +1,8 @@
 """A small, seeded cut of benchmarks/error_rates.py."""
 
 import pytest
-from error_rates import band, identical, one_slower
+from error_rates import band, identical, intermittent, one_slower
+from replay import INTERMITTENT
 
 GPU, CPU = "h200_identical", "cpu_identical"
 
@@ -26,3 +27,8 @@ def test_a_sweep_finds_a_narrow_band_cheaply():
     figures = band(GPU, 20)
     assert figures["found"] >= 0.95
     assert figures["cost"] < 0.1
+
+
+@pytest.mark.parametrize("name", INTERMITTENT)
+def test_a_loss_that_comes_and_goes_is_found(name):
+    assert intermittent(GPU, 12, INTERMITTENT[name])["found"] >= 0.8

@@ -21,7 +21,8 @@ def change_of(record):
         (cell_record(1.03), "slower"),
         (cell_record(0.97), "faster"),
         (cell_record(1.015), "same"),
-        (cell_record(1.5, launches=6), "inconclusive"),
+        (cell_record(1.05, launches=6), "inconclusive"),
+        (cell_record(1.5, launches=6), "slower"),
         (cell_record(1.03, noise=0.05), "inconclusive"),
         (cell_record(base="unsupported"), "added"),
         (cell_record(head="unsupported"), "removed"),
@@ -35,6 +36,8 @@ def test_a_cell(record, verdict):
 def test_one_disturbed_launch_moves_nothing():
     record = cell_record()
     record.launches[3].head.samples[0] *= 3
+    assert change_of(record).faster_pct == pytest.approx(0, abs=0.2)
+    record.launches += cell_record(launches=59).launches
     assert change_of(record).verdict == "same"
 
 

@@ -210,3 +210,11 @@ def test_the_size_limit(kd):
     with Path("huge").open("wb") as file:
         file.truncate(101 * 2**20)
     assert "limit of 100 MiB" in kd("compare", "huge", "huge").err
+
+
+def test_a_crash_is_seen_in_a_log_whose_build_was_chosen(kd, tmp_path):
+    header = "| model | test | t/s |\n| --- | ---: | ---: |\n"
+    rows = [f"| llama 7B | {test} | 50.00 ± 0.10 |\n" for test in ("pp512", "tg128")]
+    (tmp_path / "base.md").write_text(header + "".join(rows) + "\nbuild: abc1234 (1)\n")
+    (tmp_path / "head.md").write_text(header + rows[0] + "\nbuild: def5678 (2)\nSegmentation fault\n")
+    assert kd("compare", "base.md", "head.md", "-c", "def", "--format", "json").json["verdict"] == "broken"

@@ -31,7 +31,7 @@ def first_side(document):
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: '{"format": 1, "verdict": "same"}', "not a stored run"),
         (edited(lambda run: run.update(format=2)), "upgrade kerneldelta"),
-        (edited(lambda run: run["plan"].update(method_version=2)), "upgrade kerneldelta"),
+        (edited(lambda run: run["plan"].update(method_version=99)), "upgrade kerneldelta"),
         (edited(lambda run: run["parts"][0].update(runner="other")), "not in the plan"),
         (edited(lambda run: first_side(run).update(samples=[-1])), "damaged at parts.0.suites.0.cells.0"),
     ],
