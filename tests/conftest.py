@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 from support.fake_github import fake_github
+from support.programs import skip_in_quick_run
 from support.project import Project
 from support.scripted_adapter import ScriptedAdapter
 
@@ -95,6 +96,7 @@ def no_probe_processes(monkeypatch):
 
 @pytest.fixture
 def github(project, monkeypatch):
+    skip_in_quick_run()  # its description of the API comes from npm
     with fake_github(project.root, monkeypatch) as fake:
         yield fake
 

@@ -8,7 +8,7 @@ from support.drawn_runs import draw, run_drawn
 from kerneldelta.judge.verdict import judge
 from kerneldelta.record.cells import axis_values
 
-DRAWS = int(os.environ.get("DRAWS", "600"))
+DRAWS = int(os.environ.get("DRAWS", "2500"))
 BATCHES = 4
 
 

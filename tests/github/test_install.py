@@ -5,9 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from support.programs import ROOT
 
 from kerneldelta import __version__
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_action_installs_itself_once_and_again_when_it_changes(tmp_path):

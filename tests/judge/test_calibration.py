@@ -4,6 +4,8 @@ import pytest
 from error_rates import band, identical, intermittent, one_slower
 from replay import INTERMITTENT
 
+pytestmark = pytest.mark.slow
+
 GPU, CPU = "h200_identical", "cpu_identical"
 
 

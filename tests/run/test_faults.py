@@ -9,6 +9,8 @@ import pytest
 from support.processes import start, wait_until, working_under
 from support.project import git
 
+pytestmark = pytest.mark.slow
+
 JSON = ("--format", "json")
 
 

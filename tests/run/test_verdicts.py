@@ -69,6 +69,7 @@ def test_a_fault_in_head_costs_that_cell_only(judge_head, fault, side):
     assert result.json["checks"][0]["head"] == side
 
 
+@pytest.mark.slow
 def test_a_hang_is_broken(project, judge_head):
     project.configure(replace=("timeout = 5", "timeout = 1.5"))
     result = judge_head({"type=q4_0 n=48": "hang"})

@@ -1,5 +1,6 @@
 """Plays the workflow's jobs in this process, each with the permissions that the template gives it."""
 
+import functools
 import io
 import json
 import zipfile
@@ -18,6 +19,7 @@ from .programs import ROOT
 TEMPLATES = ROOT / "bot/github/templates/workflows"
 
 
+@functools.cache
 def permissions(job, file="kerneldelta.yml"):
     return yaml.safe_load((TEMPLATES / file).read_text())["jobs"][job]["permissions"]
 

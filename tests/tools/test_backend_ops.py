@@ -53,6 +53,7 @@ def test_the_case_behind_an_abort_is_found_and_the_rest_run(suite, project, judg
     assert "GGML_ASSERT(tile fits) failed" in result.out
 
 
+@pytest.mark.slow
 def test_the_case_behind_a_hang_is_found(suite, judge_head):
     suite("timeout = 1.5")
     assert [head for _, head in outcomes(judge_head({"16": "hang"}))] == ["pass", "pass", "timeout", "pass"]
