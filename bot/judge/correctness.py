@@ -22,6 +22,8 @@ def judge_checks(record: CellRecord, method: Method, screening: Sequence[Launch]
         status = _weigh_faults(launches, head.outcome, method)
         if status == "broken":
             base = _worst([launch.base for launch in launches if launch.base.outcome in WORKING])
+    if status == "fixed" and record.timed and _base_may_yet_work(launches, method):
+        status = "undecided"
     may_be_luck = status == "broken" and head.outcome == "fail" and method.random_inputs
     if may_be_luck and count_faults(launches, "head") < method.flaky_below * len(launches):
         status = "flaky"
@@ -72,14 +74,24 @@ def _weigh_faults(launches: Sequence[Launch], head: Outcome, method: Method) -> 
     if head in ("refused", "absent"):
         return "shared"
     if not base_works:
-        tries_to_excuse = _TRIES_TO_EXCUSE if on_base else method.looks[0]
-        can_try_again = method.design == "paired" and tries < min(tries_to_excuse, method.usual_most)
-        return "undecided" if can_try_again else "shared"
+        return "undecided" if _base_may_yet_work(launches, method) else "shared"
     if not on_base or chance_of_imbalance(on_head, on_base, tries) < method.blame_alpha:
         return "broken"
     if tries < method.usual_most:
         return "undecided" if on_head > on_base else "shared"
     return "broken" if on_head == tries and base_works > tries / 2 else "shared"
+
+
+def _base_may_yet_work(launches: Sequence[Launch], method: Method) -> bool:
+    """Whether base has only failed so far, but too seldom to give up on comparing head with it."""
+    if method.blame_alpha is None or method.design != "paired":
+        return False
+    if any(launch.base.outcome in WORKING for launch in launches):
+        return False
+    # Each hang costs a whole timeout, and the same fault on both arms is no accident.
+    is_plain = all(launch.base.outcome in ("timeout", launch.head.outcome) for launch in launches)
+    enough = _TRIES_TO_EXCUSE if is_plain else method.looks[0]
+    return len(launches) < min(enough, method.usual_most)
 
 
 def _describe(side: Side, arm: Arm, launches: Sequence[Launch]) -> str:

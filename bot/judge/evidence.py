@@ -11,7 +11,7 @@ def possible_losses(suites: Sequence[SuiteResult], accounts: Sequence[Account]) 
     for suite in suites:
         disputed = sum(check.status == "undecided" and not check.muted for check in suite.checks)
         if disputed:
-            yield f"head may fail more often than base on {disputed:,} of the shapes of {suite.name}"
+            yield f"base failed on {disputed:,} of the shapes of {suite.name}, and head could be worse there"
         worrying = sum(result.change.worrying and not result.muted for result in suite.cells)
         if worrying:
             yield f"{worrying:,} of the shapes of {suite.name} could be slower"

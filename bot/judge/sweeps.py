@@ -107,7 +107,11 @@ def _is_suspect(point: CellRecord, suite: SuiteRecord) -> bool:
     if _needs_screening(point, suite):
         return False
     check = judge_checks(point, suite.method)
-    troubled = check.status == "broken" or check.head in (*FAULTS, "refused")
+    troubled = (
+        check.status in ("broken", "undecided")
+        or "refused" in (check.base, check.head)
+        or check.head in FAULTS
+    )
     return troubled or _looks_moved(point, suite)
 
 

@@ -20,7 +20,7 @@ _MAX_NOTES = 5  # of one kind
 _STATUS_NOTES = {
     "shared": "Failing on base too, so not blamed on head",
     "flaky": "Failing only now and then, so not blamed",
-    "undecided": "Failing on both arms, with too few launches to say whether head is worse",
+    "undecided": "Failing on base, with too few launches to say whether head is worse",
     "fixed": "Fixed by head",
 }
 

@@ -123,3 +123,14 @@ def test_the_chance_of_signs_is_never_understated(sizes):
     )
     for rank, values in enumerate(outcomes):
         assert chance_of_signs(values) >= (len(outcomes) - rank) / len(outcomes)
+
+
+@pytest.mark.parametrize("grid", [{"n": [8, 16]}, {"n": "1..40"}])
+def test_a_cell_is_still_timed_after_base_has_crashed_on_it(grid):
+    crashes = iter(["crash", "crash"])
+    runs, _ = measure(
+        settings_of(grid),
+        base=lambda cell: next(crashes, 1) if cell.params["n"] == "16" else 1,
+        head=lambda cell: 2 if cell.params["n"] == "16" else 1,
+    )
+    assert judge(runs["head"]).verdict == "slower"

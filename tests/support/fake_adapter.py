@@ -19,7 +19,7 @@ def unchanged(cell):
 
 
 class FakeAdapter:
-    """`behaviours` gives for each candidate a function from a cell to a factor of time, or to an outcome."""
+    """`behaviours` gives for each arm a function from a cell to a factor of time, or to an outcome."""
 
     def __init__(self, suite, behaviours):
         self.launched = []  # the candidates and the cells of each launch
@@ -35,7 +35,7 @@ class FakeAdapter:
         for cell in self_checks:
             yield Observation(cell, Launch(self._side(1), self._side(1)), None)
         for cell in cells:
-            base = self._side(1)
+            base = self._side(self._behaviours.get("base", unchanged)(cell))
             for candidate in candidates:
                 yield Observation(
                     cell, Launch(base, self._side(self._behaviours[candidate](cell))), candidate
@@ -62,6 +62,7 @@ def measure_job(job, behaviours):
     parts = {
         name: Part(job.runner.name, job.shard, finished=True, suites=[empty_record(job, suite)])
         for name in behaviours
+        if name != "base"
     }
     launch_until_decided([SuiteLauncher(job, suite, adapter, parts)], parts, Progress(), Budget())
     runs = {
