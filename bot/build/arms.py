@@ -1,8 +1,7 @@
 """Builds each arm, or finds it in the cache."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..process.child import Command
@@ -10,15 +9,16 @@ from ..process.sandbox import Sandbox
 from ..progress import Progress
 from ..record import Build
 from ..resources import kernels_folder
+from . import links
 from .cache import Cache, Entry, key_of
 from .checkout import check_out
-from .git import GitError, git
+from .gaps import Gaps, fill_gaps
+from .git import GitError, find_commit
+from .incremental import is_cmake, plan_increment
 from .recipe import Recipe, ambient_variables
-from .repository import Repository
 from .sources import BASE, Source, role_of
 from .steps import run_steps
 
-_MAKEFILE = re.compile(r"([Mm]akefile|\.mk)$")
 _FAILED = "failed"  # the seal of a working-tree folder whose last build stopped at an error
 
 
@@ -58,34 +58,61 @@ class Builder:
         files: object = source.revision.tree
         if source.revision.modified and source.repository:
             # A working tree keeps one folder whatever its files are, so that its builds are incremental.
-            # Make, unlike CMake, keeps what it built by rules that have since been edited.
-            files = [source.repository.local, _makefiles(source.repository, source.commit)]
+            files = [source.repository.local]
         visible = self.sandbox.readable if self.sandbox else None  # decides which toolchain is found
         return key_of(files, self.recipes[source.name].key, self.trust_of(source.name), visible)
 
     def _build(self, source: Source, entry: Entry) -> Build:
         assert source.repository and source.revision.tree
         sealed_as = entry.sealed_as()
+        work_tree = source.repository.local
+        if sealed_as and work_tree and links.links_into(work_tree, entry.content):
+            sealed_as = None  # it was built for another clone, and reads this one's files
         if sealed_as == source.revision.tree:
             self.progress.say(f"Using the cached build of {source.name}")
             return Build("cached", str(entry.content), log=str(entry.log))
-        if sealed_as is None or not self.trusted:  # git would obey settings that a build left there
-            entry.clear()
         entry.unseal()
         with self.progress.task(f"Building {source.name} ({source.revision.label}); log: {entry.log}"):
-            repository = source.repository
             try:
-                check_out(
-                    repository.store, repository.url, source.commit, entry.content, trusted=self.trusted
-                )
+                build = None
+                if sealed_as and self.trusted:  # git would obey settings that a build left there
+                    build = self._build_on_top(source, entry)
+                if build is None:
+                    entry.clear()
+                    build = self._run_steps(source, entry, self._check_out(source, entry))
             except GitError as error:
                 return Build("blocked", str(entry.content), reason="the checkout failed", excerpt=str(error))
-            commands = self._commands(source.name, entry.content)
-            build = run_steps(commands, entry.content, entry.log, self.recipes[source.name].timeout)
+        can_resume = source.revision.modified and is_cmake(self.recipes[source.name].steps)
         if build.ok:
             entry.seal(source.revision.tree)
-        elif build.status == "failed" and source.revision.modified:
+        elif build.status == "failed" and can_resume:  # other builds may keep a half-written product
             entry.seal(_FAILED)
+        return build
+
+    def _build_on_top(self, source: Source, entry: Entry) -> Build | None:
+        """Builds in the folder of the last build. Gives None if the result could be stale."""
+        built = find_commit(entry.content, "HEAD")
+        if built is None:
+            return None
+        gaps = self._check_out(source, entry)
+        increment = plan_increment(entry.content, built, self.recipes[source.name].steps)
+        if increment is None:
+            return None
+        build = self._run_steps(source, entry, gaps)
+        return None if build.ok and not increment.was_compiled() else build
+
+    def _check_out(self, source: Source, entry: Entry) -> Gaps:
+        assert source.repository
+        repository = source.repository
+        check_out(repository.store, repository.url, source.commit, entry.content, trusted=self.trusted)
+        return fill_gaps(repository.local, entry.content)
+
+    def _run_steps(self, source: Source, entry: Entry, gaps: Gaps) -> Build:
+        commands = self._commands(source.name, entry.content)
+        build = run_steps(commands, entry.content, entry.log, self.recipes[source.name].timeout)
+        missing = gaps.still_missing()  # only now, since a step may make or fetch the file
+        if missing:
+            return replace(build, status="blocked", reason=missing)
         return build
 
     def _commands(self, arm: str, checkout: Path) -> list[Command]:
@@ -103,9 +130,3 @@ class Builder:
             sandbox = self.sandbox.allowing(read=[kernels_folder(), compiler_cache], write=writable)
         recipe = self.recipes[arm]
         return [Command(step, checkout, env | recipe.env, sandbox) for step in recipe.steps]
-
-
-def _makefiles(repository: Repository, commit: str) -> list[str]:
-    """Lists the commit's makefiles, each with the hash of its content."""
-    entries = git(repository.store, "ls-tree", "-r", "-z", commit).split("\0")
-    return [entry for entry in entries if _MAKEFILE.search(entry)]

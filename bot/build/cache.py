@@ -71,7 +71,7 @@ class Entry:
     def seal(self, label: str) -> None:
         """Records the label, and the size and time of every file outside .git."""
         files = {}
-        for path in _files(self.content):
+        for path in files_in(self.content):
             relative = path.relative_to(self.content)
             if ".git" not in relative.parts:
                 files[str(relative)] = _signature(path)
@@ -158,7 +158,7 @@ def remove(folder: Path) -> None:
     shutil.rmtree(folder, onerror=make_writable)
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path) -> Iterator[Path]:
     for parent, _, names in os.walk(folder):
         for name in names:
             yield Path(parent, name)
@@ -175,7 +175,7 @@ def _usages_in(parent: Path) -> list[_Usage]:
     for folder in parent.iterdir():
         try:
             last_used = folder.stat().st_mtime
-            size = sum(path.lstat().st_size for path in _files(folder))
+            size = sum(path.lstat().st_size for path in files_in(folder))
         except OSError:
             continue
         usages.append(_Usage(last_used, size, folder))

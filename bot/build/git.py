@@ -1,5 +1,6 @@
 """Runs git."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ _SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
+    "core.ignoreStat=false",
     "core.longpaths=true",
     "fetch.recurseSubmodules=false",
     "submodule.recurse=false",
@@ -65,7 +67,7 @@ def attempt(folder: Path, *arguments: str | Path) -> str | None:
 def find_commit(folder: Path, name: str) -> str | None:
     """The hash of the commit that a name stands for; None if there is no such commit."""
     object_hash = attempt(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
-    if not object_hash:
+    if not object_hash or not re.fullmatch(r"[0-9a-f]+", object_hash):  # git also accepts ^main
         return None
     return attempt(folder, "rev-parse", "--verify", "--quiet", f"{object_hash}^{{commit}}")
 

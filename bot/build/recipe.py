@@ -26,8 +26,14 @@ class Recipe:
     key: str
 
 
-def runner_variables(runner: Runner, *layers: Mapping[str, str]) -> dict[str, str]:
-    """The KERNELDELTA_ variables with each layer over them. A value may refer to those before it."""
+def runner_variables(
+    runner: Runner, *layers: Mapping[str, str], own: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The KERNELDELTA_ variables with each layer over them. A value may refer to those before it.
+
+    `own` holds the variables of one arm alone. Every layer sees them, and none replaces them.
+    """
+    own = own or {}
     variables = {
         "KERNELDELTA_INCLUDE": str(kernels_folder()),
         "KERNELDELTA_ARCH": runner.arch,
@@ -37,8 +43,9 @@ def runner_variables(runner: Runner, *layers: Mapping[str, str]) -> dict[str, st
     }
     for layer in layers:
         for name, value in layer.items():
-            variables[name] = environment.expand(value, {**os.environ, **variables})
-    return variables
+            if name not in own:
+                variables[name] = environment.expand(value, {**os.environ, **variables, **own})
+    return {**variables, **own}
 
 
 def split_command(line: str, variables: Mapping[str, str]) -> list[str]:
@@ -60,7 +67,7 @@ def make_recipe(
     settings: Settings, runner: Runner, suites: Sequence[Suite], own: Mapping[str, str]
 ) -> Recipe:
     """The recipe for building these suites on a runner. `own` holds the variables of one arm alone."""
-    env = runner_variables(runner, settings.build.env, runner.env, own)
+    env = _build_variables(settings, runner, own)
     del env["KERNELDELTA_DEVICE"]  # two cards of one machine share their builds
     written = [*settings.build.steps, *_steps_of(suites)]
     steps = [split_command(step, env) for step in written]
@@ -71,11 +78,20 @@ def make_recipe(
         environment.affecting_builds(os.environ) | env,
         versions,
         toolchain.fingerprint(programs, env),
+        toolchain.outside_files(steps, env),
         (kernels_folder() / "probe.hpp").read_text(encoding="utf-8"),
         host.cpu_model(),
         host.cpu_features(),
     )
     return Recipe(written, steps, env, settings.build.timeout, versions, key)
+
+
+def _build_variables(settings: Settings, runner: Runner, own: Mapping[str, str]) -> dict[str, str]:
+    """The variables of an arm's build. Its own may refer to the config's, and the config's to its own."""
+    layers = (settings.build.env, runner.env)
+    literal = {name: value for name, value in own.items() if "${" not in value}
+    expanded = runner_variables(runner, *layers, own, own=literal)
+    return runner_variables(runner, *layers, own={name: expanded[name] for name in own})
 
 
 def _steps_of(suites: Sequence[Suite]) -> list[str]:

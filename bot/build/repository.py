@@ -35,6 +35,7 @@ class Repository:
 
     def resolve(self, name: str) -> Revision:
         """The revision that a name stands for. A remote repository is asked for a name that we lack."""
+        _refuse_ambiguity(self.local or self.store, name)
         commit = find_commit(self.local or self.store, name)
         if commit is None and not self.local:
             commit = self._fetch(self.url, name)
@@ -107,6 +108,18 @@ class Repository:
     def _depth_advice(self) -> str:
         shallow = (self.store / "shallow").exists()
         return "; the clone is shallow, so try `git fetch --unshallow` first" if shallow else ""
+
+
+def _refuse_ambiguity(folder: Path, revision: str) -> None:
+    """Refuses a name that stands for several commits. Git would take the tag, and not the branch."""
+    name = re.split(r"[~^]|@\{", revision)[0]
+    if name == "HEAD":
+        return
+    wanted = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
+    listed = git(folder, "for-each-ref", "--format=%(refname)", *wanted).splitlines()
+    refs = [ref for ref in wanted if ref in listed]
+    if len(refs) > 1 and len({find_commit(folder, ref) for ref in refs}) > 1:
+        raise InputError(f"'{name}' is ambiguous: write {' or '.join(refs)}, which are different commits")
 
 
 @contextmanager

@@ -1,16 +1,15 @@
 """What a change touches, by git's own diff."""
 
-import re
 from pathlib import Path
 
 from ..record import ChangedFile, Scope
+from .functions import functions_in
 from .git import attempt
 
 _MAX_FILES = 50  # that are kept; all are counted
 _MAX_FUNCTIONS = 12  # that are kept for each file
 _MAX_LINES_READ = 20_000
-_CALLABLE = re.compile(r"\b(?!__|if\b|while\b|for\b|switch\b)([A-Za-z_][\w:]*) ?\(")
-_HUNK = re.compile(r"^@@ [^@]+ @@ (.*)", re.MULTILINE)
+_MAX_CHARACTERS_PARSED = 2**21
 _DIFF = ("diff", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
@@ -23,7 +22,7 @@ def scope_of(store: Path, base: str, head: str) -> Scope | None:
     files.sort(key=_changed_lines, reverse=True)
     largest = files[:_MAX_FILES]
     for file in largest:
-        if _changed_lines(file) < _MAX_LINES_READ:
+        if 0 < _changed_lines(file) < _MAX_LINES_READ:
             file.functions = _changed_functions(store, base, head, file.path)
         file.path = file.path.encode(errors="replace").decode()  # git allows bytes that are not UTF-8
     added = sum(file.added for file in files)
@@ -46,11 +45,9 @@ def _changed_lines(file: ChangedFile) -> int:
 
 
 def _changed_functions(store: Path, base: str, head: str, path: str) -> list[str]:
-    """The first few functions that the headings of a file's hunks name."""
-    patch = attempt(store, *_DIFF, "--unified=0", base, head, "--", f":(literal){path}") or ""
-    names = []
-    for heading in _HUNK.findall(patch):
-        match = _CALLABLE.search(heading)
-        if match:
-            names.append(match[1])
-    return list(dict.fromkeys(names))[:_MAX_FUNCTIONS]
+    """The first few functions of a file that were added, edited or removed."""
+    texts = [attempt(store, "cat-file", "blob", f"{commit}:{path}") or "" for commit in (base, head)]
+    if max(map(len, texts)) > _MAX_CHARACTERS_PARSED:
+        return []
+    before, after = (functions_in(path, text) for text in texts)
+    return [name for name in after | before if before.get(name) != after.get(name)][:_MAX_FUNCTIONS]

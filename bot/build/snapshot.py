@@ -1,5 +1,6 @@
 """Turns the user's working tree into a commit in our own store."""
 
+import os
 import shutil
 import tempfile
 from dataclasses import replace
@@ -7,10 +8,23 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..record import Revision
-from .git import FIXED_AUTHOR, SUBMODULE_MODE, find_commit, git, internal_path, submodules, update_index
+from .git import (
+    FIXED_AUTHOR,
+    SUBMODULE_MODE,
+    attempt,
+    find_commit,
+    git,
+    internal_path,
+    submodules,
+    update_index,
+)
 from .repository import Repository
 
-_HIDING_TAGS = ("h", "S", "s")  # what `git ls-files -v` shows for assume-unchanged and skip-worktree
+# As `git ls-files -v` shows them.
+_ASSUME_UNCHANGED = "h"
+_SKIP_WORKTREE = ("S", "s")
+# In a sparse checkout, git adds nothing outside the patterns, and does not list the flags as they are stored.
+_NOT_SPARSE = ("-c", "core.sparseCheckout=false")
 
 
 def working_tree(repository: Repository) -> tuple[Revision, str]:
@@ -37,7 +51,7 @@ def _commit_files(folder: Path, store: Path) -> str:
             shutil.copy2(users_index, index)  # with its times, so that unchanged files are not read
         env = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(store / "objects"), **FIXED_AUTHOR}
         _unhide_edits(folder, env)
-        git(folder, "add", "--all", env=env)
+        git(folder, *_NOT_SPARSE, "add", "--all", env=env)
         for path in submodules(folder, env):
             if (folder / path / ".git").exists():
                 _borrow_objects(folder / path, store)
@@ -55,10 +69,12 @@ def _unhide_edits(folder: Path, env: dict[str, str]) -> None:
 
     Files that a sparse checkout leaves out stay as they were committed.
     """
+    is_sparse = attempt(folder, "config", "--bool", "core.sparseCheckout") == "true"
     hidden = []
-    for entry in git(folder, "ls-files", "-v", "-z", env=env).split("\0"):
+    for entry in git(folder, *_NOT_SPARSE, "ls-files", "-v", "-z", env=env).split("\0"):
         tag, _, path = entry.partition(" ")
-        if tag in _HIDING_TAGS and (folder / path).exists():
+        is_left_out = is_sparse and not os.path.lexists(folder / path)
+        if tag == _ASSUME_UNCHANGED or (tag in _SKIP_WORKTREE and not is_left_out):
             hidden.append(path)
     for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
         update_index(folder, flag, hidden, env)

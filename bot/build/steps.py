@@ -17,7 +17,7 @@ def run_steps(commands: Sequence[child.Command], checkout: Path, log: Path, time
     build = Build("built", str(checkout), log=str(log))
     for command in commands:
         shown = environment.redact(shlex.join(command.argv))
-        with log.open("a", encoding="utf-8") as file:
+        with log.open("a", encoding="utf-8", errors="replace") as file:
             print(f"$ {shown}", file=file)
         try:
             code = child.run_logged(command, log, timeout)

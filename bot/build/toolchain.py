@@ -1,10 +1,11 @@
 """Identifies the compilers and build tools, for the record and for cache keys."""
 
+import contextlib
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..process import child
@@ -54,6 +55,19 @@ def fingerprint(programs: Iterable[str], env: Mapping[str, str]) -> dict[str, li
         if path:
             status = Path(path).stat()
             files[program] = [Path(path).resolve(), status.st_size, status.st_mtime_ns]
+    return files
+
+
+def outside_files(steps: Sequence[Sequence[str]], env: Mapping[str, str]) -> dict[str, list[int]]:
+    """The size and time of each file that a step names by an absolute path, such as a script."""
+    words = [word for argv in steps for word in argv[1:]]
+    words.append({**os.environ, **env}.get("CMAKE_TOOLCHAIN_FILE", ""))
+    files = {}
+    for word in words:
+        path = Path(word.rpartition("=")[2])
+        with contextlib.suppress(OSError):  # a word may be too long for a path
+            if path.is_absolute() and path.is_file():
+                files[str(path)] = [path.stat().st_size, path.stat().st_mtime_ns]
     return files
 
 
