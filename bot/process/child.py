@@ -44,9 +44,10 @@ def start(command: Command, *, stdin: _Stream, stdout: _Stream, stderr: _Stream)
     if command.sandbox:
         _require_visible(Path(program), command.sandbox)
         argv, env = command.sandbox.confine(argv, command.cwd, env)
-    return subprocess.Popen(
-        argv, cwd=command.cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
-    )
+    with watchdog.marking_limit():
+        return subprocess.Popen(
+            argv, cwd=command.cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+        )
 
 
 def _require_visible(program: Path, confinement: Sandbox) -> None:
