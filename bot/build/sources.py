@@ -36,6 +36,7 @@ class SourceSpec:
     candidates: Sequence[ArmSpec] = (ArmSpec(),)
     pull_request: int | None = None
     untrusted: bool = False
+    may_be_alike: bool = False  # on purpose, so that equal arms need no warning
 
     @property
     def arms(self) -> dict[str, ArmSpec]:
@@ -47,7 +48,8 @@ class SourceSpec:
 
 
 def two_revisions(repository: str, base: str, head: str, untrusted: bool = False) -> SourceSpec:
-    return SourceSpec(repository, ArmSpec(base), [ArmSpec(head)], untrusted=untrusted)
+    """Two commits that kerneldelta chose itself, and which may therefore hold the same code."""
+    return SourceSpec(repository, ArmSpec(base), [ArmSpec(head)], untrusted=untrusted, may_be_alike=True)
 
 
 def role_of(name: str) -> Arm:
@@ -64,6 +66,10 @@ class Source:
     repository: Repository | None = None
     commit: str = ""  # for a working tree, that of its snapshot
     folder: Path | None = None
+
+    def has_code_of(self, other: "Source") -> bool:
+        """Whether both are the same tree, or the same folder."""
+        return (self.revision.tree, self.folder) == (other.revision.tree, other.folder)
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,8 @@ class Sources:
     def options(self, candidate: Source) -> list[str]:
         """The options of `kerneldelta run` that name the baseline and this candidate, pinned to commits."""
         words = ["--repo", self.repository] if self.repository else []
-        return words + self._options_for(self.baseline) + self._options_for(candidate)
+        words += self._options_for(self.baseline) + self._options_for(candidate)
+        return words if self.trusted else [*words, "--sandbox"]
 
     def _options_for(self, source: Source) -> list[str]:
         role = role_of(source.name)
@@ -130,6 +137,8 @@ def _refuse_contradictions(spec: SourceSpec) -> None:
             raise InputError(f"give --{role} or --{role}-dir, not both")
         if arm.folder and not arm.folder.is_dir():
             raise InputError(f"--{role}-dir: no folder {arm.folder}")
+        if arm.folder and arm.build_env:
+            raise InputError(f"--{role}-build-env would have no effect, since --{role}-dir is not built")
         names_head = role == "head" and arm.revision
         if spec.pull_request is not None and (arm.folder or names_head):
             raise InputError("--pr names head itself: leave out --head, --head-dir and --base-dir")

@@ -14,6 +14,7 @@ import typer
 from .. import __version__
 from ..errors import EXIT_BAD_INPUT, EXIT_BUG, EXIT_BY_VERDICT, CannotMeasure, InputError
 from . import commands
+from .options import refuse_empty_values
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -53,6 +54,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # at the default, a large report spends a quarter of its time collecting
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        refuse_empty_values(sys.argv[1:])
         app(prog_name="kerneldelta")
     except InputError as error:
         _fail(str(error), EXIT_BAD_INPUT)

@@ -1,10 +1,13 @@
 """The options that several commands share."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from ..errors import InputError
 
 
 class Format(StrEnum):
@@ -36,3 +39,17 @@ Models = Annotated[
     list[str] | None,
     Option("--model", metavar="FILE|NAME", help="A GGUF file or a Hugging Face name. Repeatable."),
 ]
+
+
+def refuse_empty_values(words: Sequence[str]) -> None:
+    """Refuses the empty word of an unset shell variable, which would pass for the default or for `.`."""
+    advice = "is a shell variable not set?"
+    previous = ""
+    for word in words:
+        option, equals, value = word.partition("=")
+        if option.startswith("--") and equals and not value.strip():
+            raise InputError(f"{option} is empty; {advice}")
+        if not word.strip():
+            is_value = previous.startswith("--") and "=" not in previous
+            raise InputError(f"{previous if is_value else 'an argument'} is empty; {advice}")
+        previous = word

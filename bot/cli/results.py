@@ -17,6 +17,8 @@ from ..resources import cache_folder
 if TYPE_CHECKING:
     from ..bisect.rendering import Report
 
+_EARLIER_RUN_FILE = "earlier-run.json"
+
 
 def output_folder(chosen: Path | None) -> Path:
     """Makes the folder. Call it before any work, so that a bad --out costs nothing."""
@@ -33,8 +35,13 @@ def output_folder(chosen: Path | None) -> Path:
 
 
 def fresh_output_folder(chosen: Path | None) -> Path:
-    """Makes the folder for a new measurement, without the report of an earlier one."""
+    """Makes the folder for a new measurement, and sets an earlier result aside.
+
+    Its pass must not stand for a run that fails, or is killed, before it has saved anything.
+    """
     folder = output_folder(chosen)
+    with contextlib.suppress(FileNotFoundError):
+        (folder / storage.RUN_FILE).replace(folder / _EARLIER_RUN_FILE)
     (folder / REPORT_FILE).unlink(missing_ok=True)
     return folder
 
@@ -55,7 +62,7 @@ def deliver_search(report: "Report", run: Run, output_format: str, folder: Path)
     """Prints and saves the report of a bisection or a night, with the run that it chiefly rests on."""
     emit(report.render(output_format))
     storage.save(run, folder)
-    storage.write_atomically(folder / REPORT_FILE, report.markdown.encode())
+    storage.write_atomically(folder / REPORT_FILE, report.markdown.encode(errors="replace"))
 
 
 def emit(text: str) -> None:

@@ -24,7 +24,11 @@ def parse_grid(words: Iterable[str], option: str) -> dict[str, tuple[str, ...]]:
 
 
 def parse_variables(words: Iterable[str], option: str) -> dict[str, str]:
-    variables = dict(_pairs(words, option, "NAME=value"))
+    variables: dict[str, str] = {}
+    for name, value in _pairs(words, option, "NAME=value"):
+        if name in variables:
+            raise InputError(f"{option}: {name} is given twice; an arm has one value of each variable")
+        variables[name] = value
     return _validated(TypeAdapter(Variables), variables, option)
 
 

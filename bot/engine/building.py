@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..build import toolchain
+from ..build import links, toolchain
 from ..build.arms import Builder, BuiltArm
-from ..build.sources import BASE
+from ..build.sources import BASE, Source
 from ..process import sandbox
 from ..record import Build, Problem
 from ..resources import kernels_folder
@@ -30,7 +30,22 @@ def build(workspace: Workspace) -> Builds:
         part.builds = {"base": replace(builds[BASE]), "head": builds[name]}
         if builds[BASE].ok and builds[name].ok:
             candidates.append(_built_arm(name, builds[name], workspace, confinement))
+    for candidate in sources.candidates:
+        workspace.parts[candidate.name].problems += _shared_files(sources.baseline, candidate)
+        workspace.parts[candidate.name].problems += _shared_files(candidate, sources.baseline)
     return Builds(builder, _built_arm(BASE, builds[BASE], workspace, confinement), candidates)
+
+
+def _shared_files(arm: Source, other: Source) -> list[Problem]:
+    """Warns of a prebuilt arm's links into the other arm. They are not ours to redirect, and may be meant."""
+    others_folder = other.repository.local if other.repository else other.folder
+    if arm.folder is None or others_folder is None:
+        return []
+    crossing = links.links_between(arm.folder, others_folder)
+    if not crossing:
+        return []
+    names = ", ".join(str(link.relative_to(arm.folder)) for link in crossing[:3])
+    return [Problem.of("warning", f"{arm.name} has links into {other.name}'s files", names)]
 
 
 def _confinement(workspace: Workspace) -> sandbox.Sandbox | None:

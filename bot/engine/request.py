@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 
 from ..config.arguments import parse_duration, parse_grid, parse_shard, parse_threshold
+from ..errors import InputError
 from ..resources import DEFAULT_CONFIG
 
 Axes = dict[str, tuple[str, ...]]
@@ -41,11 +43,27 @@ class Request:
         options += [("--set", word) for word in as_words(self.grid)]
         options += [("--control", word) for control in self.controls for word in as_words(control)]
         if self.threshold:
-            options.append(("--threshold", f"{self.threshold:g}"))
+            options.append(("--threshold", _in_full(self.threshold)))
         options += [("--model", name) for name in self.models]
         if self.only_moved:
             options.append(("--only-moved", str(self.only_moved)))
+        if self.shards and self.shards > 1:
+            options.append(("--shard", f"{self.shard}/{self.shards}"))
+        if self.budget_seconds:
+            options.append(("--budget", f"{_in_full(self.budget_seconds)}s"))
         return [word for option in options for word in option]
+
+
+def _in_full(number: float) -> str:
+    """Writes a number without rounding and without an exponent."""
+    return f"{Decimal(str(number)).normalize():f}"
+
+
+def _suite_names(words: Sequence[str]) -> list[str]:
+    names = [name for word in words for name in word.split(",") if name]
+    if words and not names:
+        raise InputError("--suite names no suite; is a shell variable not set?")
+    return names
 
 
 def as_words(axes: Axes) -> list[str]:
@@ -72,7 +90,7 @@ def parse_request(
     return Request(
         config=config,
         runners=[runner] if runner else [],
-        suites=[name for name in ",".join(suites or []).split(",") if name],
+        suites=_suite_names(suites or []),
         grid=parse_grid(grid or [], "--set"),
         controls=[parse_grid([word], "--control") for word in controls or []],
         threshold=parse_threshold(threshold),

@@ -15,9 +15,11 @@ _VALUES_OF_A_WILDCARD = 30  # a guess: only the built probe can list them
 def chosen_suites(settings: Settings, request: Request, only: CellsBySuite | None) -> list[AnySuite]:
     """The suites to measure, each with its models and its grids as the request has them."""
     suites = _named_or_due(settings, request, request.suites or list(only or ()))
-    _require_axes(suites, request.grid)
+    ops = request.grid.get("op", ())
+    _require_axes(_with_ops(suites, ops), request.grid)
     if only is not None:
         suites = with_only(suites, only)
+    suites = _with_ops(suites, ops)
     suites = [_with_axes(suite, request.grid) for suite in suites]
     size = sum(grid_size(grid) for suite in suites for grid in suite.grids)
     if size > MAX_CELLS:
@@ -108,7 +110,31 @@ def _require_axes(suites: Sequence[AnySuite], axes: Axes) -> None:
             raise InputError(f"no chosen suite has a parameter '{key}' to set; {suggestion(key, known)}")
 
 
+def _with_ops(suites: Sequence[AnySuite], ops: Sequence[str]) -> list[AnySuite]:
+    """Keeps the grids of these operations, since each has axes of its own. A suite with none is left out.
+
+    An operation that no grid has takes the place of every grid's own.
+    """
+    if not ops:
+        return list(suites)
+    known = {op for suite in suites for grid in suite.grids for op in grid.get("op", ())}
+    narrowed = []
+    for suite in suites:
+        grids = []
+        for grid in suite.grids:
+            own = tuple(op for op in ops if op in grid.get("op", ()) or op not in known)
+            if "op" not in grid:
+                grids.append(grid)
+            elif own:
+                grids.append(grid | {"op": own})
+        if grids:
+            narrowed.append(suite.model_copy(update={"grid": tuple(grids)}))
+    return narrowed
+
+
 def _with_axes(suite: AnySuite, axes: Axes) -> AnySuite:
+    """Replaces the axes that the suite has, other than `op`."""
+    axes = {key: values for key, values in axes.items() if key != "op"}
     grids = []
     for grid in suite.grids:
         own = {key: values for key, values in axes.items() if key in grid or key in suite.optional_axes}

@@ -3,15 +3,16 @@
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..build.cache import Cache
 from ..build.recipe import Recipe, make_recipe, runner_variables, split_command
 from ..build.sources import BASE, Source, Sources, SourceSpec, find_sources
-from ..errors import CannotMeasure
+from ..config.suites import AnySuite
+from ..errors import CannotMeasure, InputError
 from ..hardware import host
-from ..measure.adapter import AdapterMaker
+from ..measure.adapter import AdapterMaker, VariablesByArm
 from ..measure.kinds import adapter_makers, measuring_hooks
 from ..process import environment
 from ..progress import Progress
@@ -24,7 +25,7 @@ class Workspace:
     job: Job
     sources: Sources
     recipes: dict[str, Recipe]  # by arm
-    suite_variables: dict[str, dict[str, str]]  # by suite
+    suite_variables: dict[str, VariablesByArm]  # by suite
     adapter_makers: dict[str, AdapterMaker]  # by suite
     runs: dict[str, Run]  # by candidate
     out: Path
@@ -52,11 +53,13 @@ def open_workspace(job: Job, spec: SourceSpec, out: Path, progress: Progress) ->
     """
     cache = Cache(job.settings.cache.max_gb, progress)
     recipes = _recipes(job, spec)
-    variables = _suite_variables(job)
+    variables = {suite.name: _suite_variables(job, suite, spec) for suite in job.suites}
     makers = adapter_makers(job.suites)
     with find_sources(spec, cache, progress) as sources:
         runs = {source.name: _new_run(job, sources, source, recipes[BASE]) for source in sources.candidates}
         workspace = Workspace(job, sources, recipes, variables, makers, runs, out, cache, progress)
+        if not spec.may_be_alike:
+            _warn_of_equal_arms(workspace)
         (out / "logs").mkdir(parents=True, exist_ok=True)
         workspace.save()  # at once, so that an earlier run's pass cannot stand for this one
         try:
@@ -85,14 +88,39 @@ def _recipes(job: Job, spec: SourceSpec) -> dict[str, Recipe]:
     return recipes
 
 
-def _suite_variables(job: Job) -> dict[str, dict[str, str]]:
+def _suite_variables(job: Job, suite: AnySuite, spec: SourceSpec) -> VariablesByArm:
     defaults = dict(measuring_hooks().default_variables)
-    by_suite = {}
-    for suite in job.suites:
-        variables = defaults | runner_variables(job.runner, job.runner.env, suite.env)
-        split_command(getattr(suite, "command", None) or "", variables)  # raises for an unset variable
-        by_suite[suite.name] = variables
-    return by_suite
+    by_arm = {}
+    for name, arm in spec.arms.items():
+        try:
+            by_arm[name] = defaults | runner_variables(job.runner, job.runner.env, suite.env, own=arm.env)
+            split_command(getattr(suite, "command", None) or "", by_arm[name])  # raises for an unset variable
+        except InputError as error:
+            raise InputError(f"suite '{suite.name}' on {name}: {error}") from error
+    return by_arm
+
+
+def _warn_of_equal_arms(workspace: Workspace) -> None:
+    sources = workspace.sources
+    for candidate in sources.candidates:
+        same_settings = _settings_of(candidate.name, workspace) == _settings_of(BASE, workspace)
+        if same_settings and candidate.has_code_of(sources.baseline):
+            summary = "base and head are the same code with the same settings"
+            problem = Problem.of("warning", summary, "any difference between them is noise")
+            workspace.parts[candidate.name].problems.append(problem)
+
+
+def _settings_of(arm: str, workspace: Workspace) -> list[dict[str, str]]:
+    """The variables that an arm's build and each of its suites end up with."""
+    own = [workspace.recipes[arm].env, *(by_arm[arm] for by_arm in workspace.suite_variables.values())]
+    return [environment.inherited() | variables for variables in own]
+
+
+def _request_options(job: Job) -> list[str]:
+    """The options that ask for the job's cells. A night has suites that `run` measures only if named."""
+    if job.request.nightly:
+        return replace(job.request, suites=[suite.name for suite in job.suites]).options()
+    return job.request.options()
 
 
 def _new_run(job: Job, sources: Sources, candidate: Source, recipe: Recipe) -> Run:
@@ -101,7 +129,7 @@ def _new_run(job: Job, sources: Sources, candidate: Source, recipe: Recipe) -> R
         candidate.revision,
         job.plan,
         [Part(job.runner.name, job.shard, machine=_describe_machine(job, recipe))],
-        command=["run", *sources.options(candidate), *job.request.options()],
+        command=["run", *sources.options(candidate), *_request_options(job)],
         scope=sources.scope(candidate),
         repository=sources.repository,
     )

@@ -13,6 +13,8 @@ from ..process.child import Command
 from ..record import Cell, Launch, Method, ModelWork, Pair, Problem, Process, Unit
 from .budget import Budget
 
+VariablesByArm = dict[str, dict[str, str]]
+
 
 @dataclass(frozen=True)
 class SuiteContext:
@@ -20,7 +22,7 @@ class SuiteContext:
 
     baseline: BuiltArm
     candidates: Sequence[BuiltArm]
-    env: dict[str, str]  # the runner's and the suite's
+    env: VariablesByArm  # the runner's, the suite's and the arm's own
     builder: Builder
     logs: Path
     scratch: Path
@@ -37,7 +39,7 @@ class SuiteContext:
         built = self.arms[arm]
         inputs = self.scratch / "inputs"
         inputs.mkdir(exist_ok=True)
-        env = self.env | built.env | {"KERNELDELTA_ARM": role_of(arm), "KERNELDELTA_INPUTS": str(inputs)}
+        env = self.env[arm] | {"KERNELDELTA_ARM": role_of(arm), "KERNELDELTA_INPUTS": str(inputs)}
         sandbox = None
         if built.sandbox:
             sandbox = built.sandbox.allowing(read=[inputs], write=[inputs] if arm == BASE else [])

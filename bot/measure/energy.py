@@ -12,9 +12,9 @@ _REQUEST_NS = 0.1e9
 
 def joules_of(participant: Participant, monitor: Monitor) -> float | None:
     """Runs the prepared cell for one window, and gives the whole card's joules an execution."""
-    batch = participant.prepared.batch if participant.prepared else 1
+    batch = participant.batch
     batch_ns = min(participant.time(batch) for _ in range(3))
-    executions = min(batch * math.ceil(_REQUEST_NS / max(batch_ns, 1)), MAX_EXECUTIONS)
+    executions = batch * min(math.ceil(_REQUEST_NS / max(batch_ns, 1)), MAX_EXECUTIONS // batch)
     start = end = time.monotonic()
     done = 0
     while end - start < AMPLE_WINDOW:
@@ -22,4 +22,9 @@ def joules_of(participant: Participant, monitor: Monitor) -> float | None:
         done += executions
         end = time.monotonic()
     joules = monitor.joules(start, end)
-    return joules / done if joules else None
+    return plausible_joules(joules / done) if joules else None
+
+
+def plausible_joules(joules: float) -> float | None:
+    """The energy, or None if it is beyond what a record holds."""
+    return joules if 1e-14 < joules < 1e14 else None

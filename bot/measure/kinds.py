@@ -38,6 +38,7 @@ def adapter_makers(suites: Sequence[AnySuite]) -> dict[str, AdapterMaker]:
 
 
 def _own_probe(suite: ProbeSuite, context: SuiteContext) -> Adapter:
-    argv = split_command(suite.command, context.env)
-    commands = {arm: context.command(arm, argv) for arm in context.arms}
+    commands = {
+        arm: context.command(arm, split_command(suite.command, context.env[arm])) for arm in context.arms
+    }
     return ProbeAdapter(suite, context, commands, suite.grids)

@@ -14,6 +14,11 @@ _CELL_NS = 0.2e9  # of one arm in one launch; a slow cell gets fewer rounds
 _TICKS_A_SAMPLE = 200  # with fewer, a coarse timer's rounding passes for a difference
 _LONGEST_SAMPLE_NS = 0.25e9
 _SWITCH_MATTERS_BELOW_NS = 10e6
+_GROWTH_STEP = 4  # of the count, from one reading to the next
+_CLEAR_GROWTH = 2  # of the time
+_STEADY_NS = 30e6  # an interruption does not double a reading of this length
+_TOO_SLOW_TO_REPEAT_NS = 1e9
+_MOST_BATCHES_IN_COMMON = 4
 MAX_EXECUTIONS = 10**8
 
 
@@ -51,6 +56,32 @@ def find_speed(time: Callable[[int], float], batch: int) -> Speed:
     # Readings in exact proportion to their counts share a divisor without any rounding.
     tick_ns = 1 if len(set(rates)) == 1 else _common_tick(readings)
     return Speed(min(latest, default=0), tick_ns)
+
+
+def grows_with_count(time: Callable[[int], float], batch: int, speed: Speed) -> bool:
+    """Whether more executions take longer. It asks for ever more, so that no fixed overhead hides that."""
+    if batch == 1 and speed.ns > _TOO_SLOW_TO_REPEAT_NS:
+        return True  # its samples are single executions, which even such a probe times rightly
+    a_sample = min(SAMPLE_NS / speed.ns, MAX_EXECUTIONS / _GROWTH_STEP**3)
+    count = max(int(a_sample / _GROWTH_STEP / batch), 1) * batch
+    first = _steady_reading(time, count)
+    while count < MAX_EXECUTIONS:
+        count *= _GROWTH_STEP
+        if _steady_reading(time, count) > first * _CLEAR_GROWTH:
+            return True
+    return False
+
+
+def _steady_reading(time: Callable[[int], float], count: int) -> float:
+    ns = time(count)
+    return ns if ns > _STEADY_NS else statistics.median([ns, time(count), time(count)])
+
+
+def common_batch(batches: Sequence[int]) -> int:
+    """A count that is whole batches for every arm, or the largest batch if that would take too long."""
+    largest = max(batches, default=1)
+    multiple = math.lcm(*batches)
+    return multiple if multiple <= largest * _MOST_BATCHES_IN_COMMON else largest
 
 
 def _common_tick(readings: Sequence[tuple[int, float]]) -> int:

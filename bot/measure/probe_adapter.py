@@ -38,6 +38,7 @@ class ProbeAdapter:
         self._probes = ProbeGroup(suite, context, commands, own_libraries)
         self._paces: dict[Cell, Pace | None] = {}
         self._cannot_run: set[tuple[str, Cell]] = set()  # the candidate crashed, hung or declined
+        self._ignores_count: set[tuple[str, Cell]] = set()
         self._order = random.Random()
         self._hangs_in_a_row = 0
         self._ended_badly_alone: dict[str, list[bool]] = defaultdict(list)  # by candidate, then launch
@@ -104,7 +105,11 @@ class ProbeAdapter:
         base = self._participant(BASE)
         compared = {name: self._participant(name) for name in others}
         participants = [base, *compared.values()]
+        by_name = {BASE: base} | compared
+        for name, participant in by_name.items():
+            participant.ignores_count = (name, cell) in self._ignores_count
         self._paces[cell] = measure_cell(cell, participants, self._paces.get(cell), self._order)
+        self._ignores_count |= {(name, cell) for name in by_name if by_name[name].ignores_count}
         for name, other in compared.items():
             if other.dropped_out:
                 self._cannot_run.add((name, cell))

@@ -14,7 +14,8 @@ from pydantic import ValidationError
 from ..process import child
 from ..process.environment import redact
 from ..record import Outcome
-from .protocol import MAX_LINE_BYTES, REPLY_PREFIX, Declined, Reply
+from ..record.text import mend_text
+from .protocol import MAX_LINE_BYTES, REPLY_PREFIX, Reply, refusal_in
 
 MAX_LOG_BYTES = 8 * 2**20
 _EXIT_GRACE = 5  # seconds for a GPU runtime to shut down
@@ -81,10 +82,10 @@ class ProbeProcess:
     def receive(self, expected: type[R]) -> R:
         line = self._next_reply()
         try:
-            document = json.loads(line)
-            if "unsupported" not in document and "failed" not in document:
+            document = mend_text(json.loads(line))
+            declined = refusal_in(document, expected)
+            if declined is None:
                 return expected.model_validate(document)
-            declined = Declined.model_validate(document)
         except ValidationError as error:
             first = error.errors()[0]
             raise self._nonsense(line, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

@@ -52,3 +52,17 @@ class Checked(Reply):
 
 class Values(Reply):
     values: list[Annotated[str, StringConstraints(pattern=r"^\S{1,200}$")]] = Field(max_length=1000)
+
+
+def refusal_in(document: object, expected: type[Reply]) -> Declined | None:
+    """The refusal that a reply holds, if any.
+
+    Many JSON writers print every field. So null and false refuse nothing, nor does "" beside an answer.
+    """
+    if not isinstance(document, dict):
+        raise TypeError("a reply is a JSON object")
+    reasons = {key: document[key] for key in Declined.model_fields if document.get(key)}
+    required = [name for name, field in expected.model_fields.items() if field.is_required()]
+    if not reasons and not all(name in document for name in required):
+        reasons = {key: "" for key in Declined.model_fields if document.get(key) == ""}
+    return Declined.model_validate(reasons) if reasons else None

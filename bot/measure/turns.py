@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ..record import Cell, Outcome, Side
 from . import shared_core
-from .pacing import Pace, choose_pace, find_speed, is_precise
+from .pacing import Pace, Speed, choose_pace, common_batch, find_speed, grows_with_count, is_precise
 from .probe_process import ProbeFault, ProbeProcess
 from .protocol import Checked, Done, Greeting, Prepared, Timed
 
@@ -24,6 +24,15 @@ class Participant:
     side: Side = field(default_factory=lambda: Side("unchecked"))
     prepared: Prepared | None = None
     dropped_out: bool = False
+    ignores_count: bool = False  # its time for the cell did not grow with the executions
+
+    @property
+    def batch(self) -> int:
+        return self.prepared.batch if self.prepared else 1
+
+    def whole_batches(self, executions: int) -> int:
+        """The nearest count that the probe may be asked for."""
+        return max(round(executions / self.batch), 1) * self.batch
 
     @contextlib.contextmanager
     def attempt(self) -> Iterator[None]:
@@ -35,8 +44,8 @@ class Participant:
             self.dropped_out = True
 
     def time(self, executions: int) -> float:
-        """The nanoseconds of so many executions; 0 for less than one."""
-        ns = self.probe.ask(f"time {executions}", Timed).ns
+        """The nanoseconds of so many executions, rounded to whole batches; 0 for less than one."""
+        ns = self.probe.ask(f"time {self.whole_batches(executions)}", Timed).ns
         return ns if ns >= 1 else 0
 
 
@@ -54,9 +63,11 @@ def measure_cell(
     else:
         _prepare(cell, participants[:1])  # the baseline makes the others' inputs
         _prepare(cell, participants[1:])
-    batches = [participant.prepared.batch for participant in participants if participant.prepared]
-    batch = max(batches, default=1)
+    batch = common_batch([participant.batch for participant in participants])
     _warm_up(shuffled, batch, pace)
+    if pace:  # they must not pass now merely because the pace is known
+        doubted = [participant for participant in shuffled if participant.ignores_count]
+        _for_all(doubted, lambda participant: _speed_of(participant, batch))
     pace = pace or _calibrate(shuffled, batch)
     if pace:
         with _sharing_a_core(participants):
@@ -104,8 +115,12 @@ def _warm_up(participants: Sequence[Participant], batch: int, pace: Pace | None)
     """Runs the cell untimed. Without a pace, calibrating does that, unless all can do it at once."""
     is_slow = pace is not None and not pace.throwaway
     warm_ups = 1 if is_slow else _WARM_UPS
+
+    def start(participant: Participant) -> None:
+        participant.probe.send(f"time {participant.whole_batches(warm_ups * batch)}")
+
     if _may_overlap(participants) and _feed_a_gpu(participants):  # capturing a graph is host work
-        _for_all(participants, lambda participant: participant.probe.send(f"time {warm_ups * batch}"))
+        _for_all(participants, start)
         _for_all(participants, lambda participant: participant.probe.receive(Timed))
     elif pace:
         for _ in range(warm_ups):
@@ -113,16 +128,21 @@ def _warm_up(participants: Sequence[Participant], batch: int, pace: Pace | None)
 
 
 def _calibrate(participants: Sequence[Participant], batch: int) -> Pace | None:
-    speeds = []
-
-    def add_speed(participant: Participant) -> None:
-        speed = find_speed(participant.time, batch)
-        if not speed.ns:
-            raise ProbeFault("crash", "bad reply to 'time': always 0 ns")
-        speeds.append(speed)
-
-    _for_all(participants, add_speed)
+    speeds: list[Speed] = []
+    _for_all(participants, lambda participant: speeds.append(_speed_of(participant, batch)))
     return choose_pace(speeds, batch) if speeds else None
+
+
+def _speed_of(participant: Participant, batch: int) -> Speed:
+    """Finds the probe's speed. Raises ProbeFault if its times cannot be those of the executions."""
+    own_batch = participant.whole_batches(batch)
+    speed = find_speed(participant.time, own_batch)
+    if not speed.ns:
+        raise ProbeFault("crash", "bad reply to 'time': always 0 ns")
+    participant.ignores_count = not grows_with_count(participant.time, own_batch, speed)
+    if participant.ignores_count:
+        raise ProbeFault("crash", "bad reply to 'time N': the time does not grow with N")
+    return speed
 
 
 @contextlib.contextmanager
@@ -153,11 +173,12 @@ def _take_turns(participants: Sequence[Participant], pace: Pace, order: random.R
         if pace.throwaway and participant is not previous:
             participant.time(pace.throwaway)
         previous = participant
-        ns = participant.time(pace.executions)
+        executions = participant.whole_batches(pace.executions)
+        ns = participant.time(executions)
         if not ns:
-            raise ProbeFault("crash", f"bad reply to 'time': {pace.executions} executions in 0 ns")
-        microseconds = ns / pace.executions / 1000
-        participant.side.executions = pace.executions
+            raise ProbeFault("crash", f"bad reply to 'time': {executions} executions in 0 ns")
+        microseconds = ns / executions / 1000
+        participant.side.executions = executions
         participant.side.samples.append(float(f"{microseconds:.6g}"))
 
     for _ in range(pace.most_rounds // 2):

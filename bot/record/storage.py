@@ -9,6 +9,7 @@ from pydantic_core import from_json
 from ..errors import InputError
 from . import FORMAT_VERSION, METHOD_VERSION, Run
 from .migrations import bring_up_to_date
+from .text import mend_text
 
 RUN_FILE = "run.json"
 MAX_RUN_BYTES = 256 * 2**20
@@ -26,7 +27,12 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def save(run: Run, folder: Path) -> None:
-    write_atomically(folder / RUN_FILE, _RUN.dump_json(run) + b"\n")
+    """Writes the run's file. Text that is not Unicode is mended in the run itself, for its reports too."""
+    try:
+        content = _RUN.dump_json(run)
+    except ValueError:
+        content = _RUN.dump_json(mend_text(run))
+    write_atomically(folder / RUN_FILE, content + b"\n")
 
 
 def load(path: Path) -> Run:

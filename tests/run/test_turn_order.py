@@ -8,7 +8,7 @@ from kerneldelta.measure.protocol import Greeting
 from kerneldelta.measure.turns import Participant, measure_cell
 from kerneldelta.record.cells import Cell
 
-REPLY = {"ok": True, "ns": 1e6, "error": 0, "limit": 1}
+REPLY = {"ok": True, "error": 0, "limit": 1}
 
 
 class ListeningProbe:
@@ -19,9 +19,10 @@ class ListeningProbe:
 
     def send(self, request):
         self.heard.setdefault(request.split()[0], self.arm)
+        self.ns = 1e6 * int(request.split()[1]) if request.startswith("time") else 0
 
     def receive(self, expected):
-        return expected.model_validate(REPLY)
+        return expected.model_validate(REPLY | {"ns": self.ns})
 
     def ask(self, request, expected):
         self.send(request)

@@ -55,6 +55,9 @@ def run(
     from ...engine.request import parse_request
     from ..results import deliver, fresh_output_folder
 
+    reads_from_out = out and only_moved and only_moved.resolve().is_relative_to(out.resolve())
+    if out and out.is_dir() and not reads_from_out:
+        fresh_output_folder(out)  # at once, since a mistake in the options or the config ends the run too
     baseline = ArmSpec(
         base,
         base_dir,

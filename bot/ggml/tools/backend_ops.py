@@ -24,10 +24,13 @@ class BackendOpsAdapter(OneShotAdapter):
         self.method.random_inputs = suite.mode == "test"
         self._suite = suite
         self._progress = context.builder.progress
-        self._device = ggml_device(context.env)
-        device = ["-b", self._device] if self._device else []
+        self._device = ggml_device(context.env[BASE])
         filters = [options for grid in suite.grids for options in _filters(grid)]
-        self._arms = {arm: BackendOpsArm(self.tool, arm, suite.mode, device, filters) for arm in context.arms}
+        self._arms: dict[str, BackendOpsArm] = {}
+        for arm in context.arms:
+            device = ggml_device(context.env[arm])
+            options = ["-b", device] if device else []
+            self._arms[arm] = BackendOpsArm(self.tool, arm, suite.mode, options, filters)
         self._in_base: dict[Cell, Cell] = {}  # base's case for each of a candidate's
 
     def survey(self, candidates: Sequence[str]) -> Survey:

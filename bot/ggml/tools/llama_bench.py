@@ -14,6 +14,7 @@ from ...formats.log import measurement
 from ...hardware import host
 from ...hardware.monitor import AMPLE_WINDOW
 from ...measure.adapter import SuiteContext, Survey
+from ...measure.energy import plausible_joules
 from ...measure.tools.one_shot import OneShotAdapter, Sides
 from ...measure.tools.tool import Output, Tool
 from ...record import Pair, Side
@@ -24,6 +25,7 @@ from .options import as_options, device_options, without_dev
 
 _DEFAULT_GRID = {"op": [""], "prompt": ["512"], "generate": ["128"], "depth": ["0"]}
 _TRIAL = ("-p", "64", "-n", "8", "-r", "1")
+_HIGHEST_RATE = 1e14  # tokens a second; a record holds no more
 _MOST_REPETITIONS = 10_000
 _NO_DEV = "invalid parameter for argument: -dev"
 # The tool warms up once, but a GPU's graph is captured on the second call: in the first timed repetition.
@@ -104,7 +106,7 @@ class LlamaBenchAdapter(OneShotAdapter):
     def _run(self, arm: str, params: dict[str, str], options: Sequence[str]) -> Output:
         model = ["-m", str(self._models[params["model"]].files[0])]
         settings = as_options({key: value for key, value in params.items() if key != "model"})
-        device = device_options(self._context, [*settings, *(self._suite.command or "").split()])
+        device = device_options(self._context.env[arm], [*settings, *self.tool.argv(arm)])
         arguments = [*model, *settings, *options, "-o", "jsonl"]
         output = self.tool.run(arm, [*(without_dev(device) if self._lacks_dev else device), *arguments])
         predates_dev = _NO_DEV in output.stderr and "--device" not in output.stdout  # its usage text
@@ -121,7 +123,7 @@ class LlamaBenchAdapter(OneShotAdapter):
         row = next(records.from_json(output.stdout), None)
         if row is None:
             return
-        needs_gpu = self._context.env["KERNELDELTA_ARCH"] not in ("", host.CPU_ARCH)
+        needs_gpu = self._context.env[arm]["KERNELDELTA_ARCH"] not in ("", host.CPU_ARCH)
         if needs_gpu and not row.get("gpu_info"):
             raise CannotMeasure(f"llama-bench of {arm} found no GPU", output.last_words)
         process = self.tool.processes[arm]
@@ -142,11 +144,14 @@ class LlamaBenchAdapter(OneShotAdapter):
         times_ns = _kept_times(row.get("samples_ns"))
         if not times_ns:
             return Side("refused")
-        side = Side("unchecked", [max(tokens * 1e9 / ns, 1e-9) for ns in times_ns])
+        rates = [max(tokens * 1e9 / ns, 1e-9) for ns in times_ns]
+        if max(rates) > _HIGHEST_RATE:
+            return Side("refused", detail=f"it reported {max(rates):.3g} tokens a second")
+        side = Side("unchecked", rates)
         steady_ns = times_ns[-1:] if row.get("n_depth") else times_ns  # a depth is filled in between
         joules = self._context.monitor.joules(ended - sum(steady_ns) / 1e9, ended)
         if joules:
-            side.joules = joules / tokens / len(steady_ns)
+            side.joules = plausible_joules(joules / tokens / len(steady_ns))
         return side
 
     def _seconds_a_launch(self, model: str) -> float:

@@ -3,7 +3,6 @@
 import string
 from collections.abc import Collection, Mapping, Sequence
 
-from ...measure.adapter import SuiteContext
 from ..devices import CPU, ggml_device
 
 _LONGEST_SHORT_OPTION = 5  # -ncmoe
@@ -20,12 +19,12 @@ def as_options(params: Mapping[str, str]) -> list[str]:
     return words
 
 
-def device_options(context: SuiteContext, given: Collection[str]) -> list[str]:
+def device_options(variables: Mapping[str, str], given: Collection[str]) -> list[str]:
     """Keeps a tool to the card that is locked and watched; left alone, it spreads over all of them.
 
     `given` are the user's own options. One that places the model is left to do so.
     """
-    device = ggml_device(context.env)
+    device = ggml_device(variables)
     if not device or not _PLACING_OPTIONS.isdisjoint(given):
         return []
     return ["-dev", "none" if device == CPU else device]

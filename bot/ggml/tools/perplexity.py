@@ -42,7 +42,7 @@ class PerplexityAdapter(OneShotAdapter):
         settings = {"c": "512", "chunks": str(self._suite.chunks)} | cell.params
         model = self._models[settings.pop("model")].files[0]
         options = as_options(settings)
-        options += device_options(self._context, [*options, *(self._suite.command or "").split()])
+        options += device_options(self._context.env[arm], [*options, *self.tool.argv(arm)])
         options += ["-m", str(model), "-f", str(self._text)]
         return {cell: _side_of(self.tool.run(arm, options))}
 
@@ -64,6 +64,6 @@ def _side_of(output: Output) -> Side:
     if not values:
         return Side("refused", detail=f"no perplexity was printed: {output.last_words[-200:]}")
     detail = f"perplexity {values[-1]:g}"
-    if all(0 < value < _LARGEST_PERPLEXITY for value in values):
+    if all(1 / _LARGEST_PERPLEXITY < value < _LARGEST_PERPLEXITY for value in values):
         return Side("pass", values, detail=detail)
     return Side("fail", detail=detail)

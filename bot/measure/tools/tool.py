@@ -79,9 +79,12 @@ class Tool:
             log.write(f"{output.stdout}\n{output.stderr}\n"[:room])
         return output
 
+    def argv(self, arm: str) -> list[str]:
+        """The suite's command, with the arm's variables filled in."""
+        return split_command(self._suite.command or self._usual_program(arm), self._context.env[arm])
+
     def _command(self, arm: str, arguments: Sequence[str]) -> child.Command:
-        argv = split_command(self._suite.command or self._usual_program(arm), self._context.env)
-        command = self._context.command(arm, [*argv, *arguments])
+        command = self._context.command(arm, [*self.argv(arm), *arguments])
         if command.sandbox:
             return replace(command, sandbox=command.sandbox.allowing(read=self._readable))
         return command
