@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import EXIT_BY_VERDICT, InputError
+from ..judge.thinning import save_readable
 from ..judge.verdict import judge
 from ..record import Run, storage
 from ..report.output import RENDERERS, REPORT_FILE, save_report
@@ -52,7 +53,7 @@ def deliver(run: Run, output_format: str, folder: Path | None, save_run: bool = 
     emit(RENDERERS[output_format](judgement))
     if folder:
         if save_run:
-            storage.save(run, folder)
+            save_readable(run, folder)
         save_report(judgement, folder)
         print(f"Saved {storage.RUN_FILE} and {REPORT_FILE} in {folder}", file=sys.stderr)
     return EXIT_BY_VERDICT[judgement.verdict]
@@ -61,7 +62,7 @@ def deliver(run: Run, output_format: str, folder: Path | None, save_run: bool = 
 def deliver_search(report: "Report", run: Run, output_format: str, folder: Path) -> None:
     """Prints and saves the report of a bisection or a night, with the run that it chiefly rests on."""
     emit(report.render(output_format))
-    storage.save(run, folder)
+    save_readable(run, folder)
     storage.write_atomically(folder / REPORT_FILE, report.markdown.encode(errors="replace"))
 
 

@@ -12,11 +12,12 @@ from ..build.sources import BASE, Source, Sources, SourceSpec, find_sources
 from ..config.suites import AnySuite
 from ..errors import CannotMeasure, InputError
 from ..hardware import host
+from ..judge.thinning import save_readable
 from ..measure.adapter import AdapterMaker, VariablesByArm
 from ..measure.kinds import adapter_makers, measuring_hooks
 from ..process import environment
 from ..progress import Progress
-from ..record import Machine, Part, Problem, Run, new_run, storage
+from ..record import Machine, Part, Problem, Run, new_run
 from .plan import Job
 
 
@@ -42,7 +43,7 @@ class Workspace:
         for candidate, run in self.runs.items():
             folder = self.out if len(self.runs) == 1 else self.out / candidate
             folder.mkdir(exist_ok=True)
-            storage.save(run, folder)
+            save_readable(run, folder)
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..build.sources import two_revisions
+from ..build.sources import ArmSpec, SourceSpec
 from ..engine.comparison import compare
 from ..engine.plan import Job, make_jobs
 from ..errors import CannotMeasure, InputError, suggestion
+from ..judge.thinning import save_readable
 from ..process.environment import redact
 from ..progress import Progress
-from ..record import Part, Problem, Run, storage
+from ..record import Part, Problem, Run
 from . import actions
 from .client import connect
 from .plan_output import PlanOutput
@@ -23,14 +24,16 @@ def bench(runner: str, shard: int, out: Path, progress: Progress) -> Run:
     job = _own_job(make_jobs(settings, plan_output.request), runner, shard)
     revisions = plan_output.revisions
     actions.let_git_use_token(only=revisions.untrusted)
-    sources = two_revisions(revisions.url, revisions.base, revisions.head, revisions.untrusted)
+    sources = SourceSpec(
+        revisions.url, ArmSpec(revisions.base), [ArmSpec(revisions.head)], untrusted=revisions.untrusted
+    )
     try:
         (run,) = compare(job, sources, out, progress, survive_interrupt=True)
     except (InputError, CannotMeasure) as error:  # belongs in the comment, not only in this job's log
         problem = Problem("unmeasured", redact(str(error)), summary="the job could not start")
         run = plan_output.run(job.plan, [Part(runner, shard, finished=True, problems=[problem])], scope=None)
     _gather_logs(run.parts[0], out)
-    storage.save(run, out)
+    save_readable(run, out)
     return run
 
 

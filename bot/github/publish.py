@@ -9,8 +9,8 @@ from github.Repository import Repository
 from ..config.github import GitHubSettings
 from ..engine.plan import make_jobs
 from ..errors import EXIT_BY_VERDICT
+from ..judge.thinning import save_readable
 from ..progress import Progress
-from ..record import storage
 from ..report import headline
 from ..report.output import save_report
 from . import actions, upstream, wording
@@ -77,7 +77,7 @@ def _try_delivering(
 
 
 def _keep(findings: Findings, out: Path) -> None:
-    storage.save(findings.judgement.run, out)
+    save_readable(findings.judgement.run, out)
     save_report(findings.judgement, out)
     actions.add_summary(wording.report(findings.judgement, findings.notes, actions.SUMMARY_BYTES))
     actions.set_output("verdict", findings.judgement.verdict)

@@ -12,9 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from ..errors import InputError
+from ..judge.thinning import thinned
 from ..record import Run, storage
 from .night import HISTORY_FORMAT, Night, Note
-from .thinning import thinned
 
 KINDS = ("runs", "nights", "notes")
 MAX_BYTES = storage.MAX_RUN_BYTES  # of one file, unpacked

@@ -18,6 +18,8 @@ def merge(runs: Sequence[Run]) -> Run:
         parts = [_with_shard_counts(part, run.plan) for part in run.parts]
         merged.parts += [part for part in parts if part not in merged.parts]
     _refuse_repeated_cells(merged)
+    if len({part.shard for part in merged.parts}) > 1:
+        merged.reproduce = _without_shard(merged.reproduce)
     return merged
 
 
@@ -49,6 +51,13 @@ def _with_shard_counts(part: Part, plan: Plan) -> Part:
     """Writes into each suite how it was sharded, which the merged plan no longer tells."""
     shards = next((runner.shards for runner in plan.runners if runner.name == part.runner), 1)
     return replace(part, suites=[replace(suite, shards=suite.shards or shards) for suite in part.suites])
+
+
+def _without_shard(command: list[str]) -> list[str]:
+    if "--shard" not in command:
+        return command
+    place = command.index("--shard")
+    return command[:place] + command[place + 2 :]
 
 
 def _compared(run: Run) -> str:

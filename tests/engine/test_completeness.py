@@ -164,3 +164,10 @@ def test_a_value_that_is_listed_or_screened_anywhere_is_measured(grids):
     (suite,) = judge(merge(runs)).suites
     slower = [result.cell.params["n"] for result in suite.cells if result.change.verdict == "slower"]
     assert slower == ["50"]
+
+
+def test_merged_shards_are_reproduced_as_a_whole():
+    runs = shards_of(settings_of(FOUR))
+    for number, run in enumerate(runs, start=1):
+        run.reproduce += ["run", "--shard", f"{number}/2", "--sandbox"]
+    assert merge(runs).reproduce == ["kerneldelta", "run", "--sandbox"]

@@ -6,8 +6,8 @@ import pytest
 from support import records
 from support.fake_adapter import measure, settings_of
 
-from kerneldelta.history.thinning import thinned
 from kerneldelta.judge.statistics import chance_of_imbalance, chance_of_signs
+from kerneldelta.judge.thinning import thinned
 from kerneldelta.judge.verdict import judge
 from kerneldelta.record import Launch, Side
 from kerneldelta.report import headline, markdown

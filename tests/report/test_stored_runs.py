@@ -3,6 +3,7 @@ import json
 import pytest
 from support import records
 
+from kerneldelta.judge.thinning import save_readable
 from kerneldelta.record import storage
 
 
@@ -58,3 +59,13 @@ def test_runs_of_other_revisions_are_not_merged(kd, stored, tmp_path):
     result = kd("report", stored, other)
     assert result.code == 2
     assert "different revisions" in result.err
+
+
+def test_a_run_that_is_too_large_for_its_file_is_thinned_and_judged_alike(kd, monkeypatch, tmp_path):
+    cells = records.grid({("q4_0", 64): 2})
+    for launch in (launch for record in cells for launch in record.launches):
+        launch.base.samples *= 100
+        launch.head.samples *= 100
+    monkeypatch.setattr(storage, "MAX_RUN_BYTES", 100_000)
+    save_readable(records.run(records.part(cells)), tmp_path)
+    assert kd("report", tmp_path, "--format", "json").cells("slower") == {"q4_0 4096 64"}

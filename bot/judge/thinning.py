@@ -1,11 +1,19 @@
-"""Shrinks a run for the history: one sample a launch, chosen so that it is judged as before."""
+"""Shrinks a run for the history, or to fit its file: one sample a launch, chosen so that it is judged as before."""
 
 import copy
 import math
 import statistics
+from pathlib import Path
 
-from ..judge.timing import effects_of, log_level
-from ..record import Launch, Run, SuiteRecord
+from ..record import Launch, Run, SuiteRecord, storage
+from .timing import effects_of, log_level
+
+
+def save_readable(run: Run, folder: Path) -> None:
+    """Saves a run; thinned, if it would otherwise be too large to be read again."""
+    storage.save(run, folder)
+    if (folder / storage.RUN_FILE).stat().st_size > storage.MAX_RUN_BYTES:
+        storage.save(thinned(run), folder)
 
 
 def thinned(run: Run) -> Run:
