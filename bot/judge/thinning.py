@@ -1,4 +1,4 @@
-"""Shrinks a run for the history, or to fit its file: one sample a launch, chosen so that it is judged as before."""
+"""Shrinks a run to one sample a launch, chosen so that it is judged as before."""
 
 import copy
 import math
