@@ -109,5 +109,5 @@ def test_the_comment_on_a_real_measurement_says_what_the_change_touched(github, 
     workflow.report(planned)
     [comment] = github.said(number)
     assert "**🔴 Slower: 2 of 4 shapes, up to 3.0×** · results correct (4/4 on both arms)" in comment
-    assert "**Scope** 2 files, +4 −1 lines: mmq.cuh, behaviour.json · suites: mul_mat" in comment
+    assert "**Scope** 2 files, +4 −1 lines: mmq.cuh, behaviour.json, in load_tiles · suites" in comment
     assert "| src/mmq.cuh |" in comment

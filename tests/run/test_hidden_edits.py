@@ -6,6 +6,8 @@ import shutil
 import pytest
 from support.project import git
 
+pytestmark = pytest.mark.usefixtures("no_probe_processes")
+
 JSON = ("--format", "json")
 SLOW = '{"n=64": 2}'
 READS_RULES = {"build.sh": "cat rules/* > behaviour.json"}

@@ -3,6 +3,8 @@
 import pytest
 from support.project import Project, git
 
+pytestmark = pytest.mark.usefixtures("no_probe_processes")
+
 JSON = ("--format", "json")
 PAIR = ("--base", "HEAD^", "--head", "HEAD", *JSON)
 

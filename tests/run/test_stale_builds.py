@@ -3,6 +3,8 @@
 import pytest
 from support.programs import require
 
+pytestmark = pytest.mark.usefixtures("no_probe_processes")
+
 SLOW = '{"n=64": 2}'
 MAIN = """#include <stdio.h>
 #include "factor.h"

@@ -30,13 +30,15 @@ def test_a_slower_cell_is_named_with_its_size(judge_head):
     assert cell["interval_pct"][0] < cell["faster_pct"] < cell["interval_pct"][1]
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_decided_cells_drop_out_before_those_that_moved(judge_head):
     cells = judge_head({"type=q4_0 n=1": 0.9}, "--set", "n=1..10").json["cells"]
     launches = {each["verdict"]: each["launches"] for each in cells}
-    assert launches == {"faster": 9, "same": 4}
+    assert launches == {"faster": 9, "same": 6}
 
 
 @pytest.mark.parametrize("widths", ["48,64", "1..64"])
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_broad_small_loss_is_slower_and_can_be_repeated(kd, judge_head, tmp_path, widths):
     result = judge_head({"MUL_MAT": 1.016}, "--set", f"n={widths}", "--out", tmp_path / "out")
     assert result.json["verdict"] == "slower"
@@ -107,27 +109,32 @@ def test_a_probe_that_cannot_start_blames_head_only_if_base_can(judge_head):
     assert "assertion failed in tile loader" in both.problems
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_muted_cell_is_shown_and_sets_no_verdict(project, judge_head, tmp_path):
     project.configure('cells = [{ where = { n = 64 }, mute = "known to wobble" }]')
     assert judge_head({"n=64": 2}, "--out", tmp_path / "out").code == 0
     assert "known to wobble" in (tmp_path / "out/report.md").read_text()
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_muting_every_cell_is_no_pass(project, judge_head):
     project.configure('cells = [{ where = { n = [48, 64] }, mute = "noisy" }]')
     assert "every shape is muted" in judge_head({}).problems
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_thresholds_by_cell_and_by_option(project, judge_head):
     project.configure("cells = [{ where = { n = 64 }, threshold = 20 }]")
     assert judge_head({"type=q4_0": 1.1}).cells("slower") == {"q4_0 48"}
     assert judge_head({"type=q4_0": 1.21}, "--threshold", "30").json["verdict"] == "same"
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_control_that_moves_is_warned_of(judge_head):
     assert "a control moved" in judge_head({"type=q4_0": 0.8}, "--control", "type=q4_0").problems
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_set_replaces_an_axis(judge_head):
     assert judge_head({}, "--set", "n=7").cells("same") == {"q4_0 7", "iq4_nl 7"}
 
@@ -152,6 +159,7 @@ def test_processes_that_are_compared_have_prepared_the_same_cells_before(judge_h
     assert all(any(cells[: len(twin)] == twin for cells in of_head) for twin in of_twins)
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_stored_run_renders_again_in_every_format(kd, judge_head, tmp_path):
     first = judge_head({"n=64": 1.5}, "--out", out := tmp_path / "out")
     assert kd("report", out, "--format", "json").json == first.json
@@ -161,11 +169,13 @@ def test_a_stored_run_renders_again_in_every_format(kd, judge_head, tmp_path):
     assert [row["verdict"] for row in rows] == ["same", "slower", "same", "slower"]
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_the_reproduce_command_works(kd, judge_head):
     first = judge_head({"n=7": 1.5}, "--set", "n=7,8")
     assert kd(*first.json["reproduce"][1:], "--format", "json").cells("slower") == first.cells("slower")
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_only_moved_repeats_just_those_cells(kd, project, judge_head, tmp_path):
     judge_head({"type=q4_0 n=64": 1.5}, "--out", tmp_path / "out")
     again = kd("run", "--base", "HEAD^", "--only-moved", tmp_path / "out", "--format", "json")
@@ -178,6 +188,7 @@ def test_two_settings_of_one_build(kd, project):
     assert len(result.cells("faster")) == 4
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_shards_merge_and_a_missing_one_is_no_pass(kd, project, tmp_path):
     project.write({"type=q4_0 n=64": 1.5})
     for shard in (1, 2):
@@ -188,6 +199,7 @@ def test_shards_merge_and_a_missing_one_is_no_pass(kd, project, tmp_path):
     assert len(merged.json["cells"]) == 4
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_the_record_keeps_settings_and_no_secret(judge_head, tmp_path, monkeypatch):
     monkeypatch.setenv("GGML_CUDA_FORCE_MMQ", "1")
     monkeypatch.setenv("HIP_API_TOKEN", "hunter2-hunter2")
@@ -203,10 +215,12 @@ def test_a_budget_ends_the_run_and_says_what_to_run_next(judge_head, tmp_path):
     result = judge_head(
         {"MUL_MAT": "dawdle"}, "--budget", "0.5s", "--set", "n=1..20", "--out", tmp_path / "out"
     )
-    assert result.json["verdict"] == "inconclusive"
+    assert result.json["verdict"] == "unmeasured"
+    assert result.json["completeness"]["missing"] > 0
     assert "--only-moved" in result.problems
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_sweep_reports_a_band_between_grid_points(judge_head, tmp_path):
     band = {f"n={n}": 1.3 for n in range(49, 65)}
     result = judge_head(band, "--set", "type=q4_0", "--set", "n=1..128", "--out", tmp_path / "out")

@@ -39,6 +39,7 @@ def test_a_doubtful_option_is_refused(kd, project, arguments, words):
 
 
 @pytest.mark.parametrize("revision", ["main", "main~0"])
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_tag_that_shadows_a_branch_is_refused(kd, project, revision):
     project.git("tag", "main")
     project.commit({"n=64": 2})
@@ -90,6 +91,7 @@ def test_an_arm_s_build_variable_reaches_the_config_s(kd, project):
         ["--head-env", "COLUMNS=140"],
     ],
 )
+@pytest.mark.usefixtures("no_probe_processes")
 def test_equal_arms_get_a_warning(kd, project, options):
     project.commit()
     result = kd("run", *options, *JSON)
@@ -100,11 +102,13 @@ def test_equal_arms_get_a_warning(kd, project, options):
 @pytest.mark.parametrize(
     "options", [["--base", "HEAD^"], ["--head-env", "A=1"], ["--base-build-env", "A=1"], ["--head-dir", "."]]
 )
+@pytest.mark.usefixtures("no_probe_processes")
 def test_arms_that_differ_get_none(kd, project, options):
     project.commit({"n=1": 1})
     assert EQUAL_ARMS not in kd("run", *options, *JSON).problems
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_night_that_compares_a_commit_with_itself_gets_none(kd, project, tmp_path):
     kd("nightly", "--history", tmp_path / "history", "--out", tmp_path / "out")
     assert EQUAL_ARMS not in kd("report", tmp_path / "out", *JSON).problems
@@ -124,6 +128,7 @@ def grids_for(**axes):
     ("ops", "grids"),
     [(("A",), ["A n"]), (("B", "C"), ["C n", "B k"]), (("D",), ["D m"]), (("X",), ["X n", "X k", "X m"])],
 )
+@pytest.mark.usefixtures("no_probe_processes")
 def test_an_operation_keeps_its_own_axes(ops, grids):
     assert grids_for(op=ops) == grids
 
@@ -136,11 +141,13 @@ def test_an_axis_of_another_operation_is_refused():
 @pytest.mark.parametrize(
     "options", ["--sandbox", "--shard 2/2", "--budget 90s", "--threshold 2.1234567", "--head-env A=1"]
 )
+@pytest.mark.usefixtures("no_probe_processes")
 def test_the_reproduce_command_keeps_an_option(kd, project, options):
     project.configure("[sandbox]\nenabled = false")
     assert options in " ".join(kd("run", *options.split(), *JSON).json["reproduce"])
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_the_reproduce_command_of_a_night_names_its_nightly_suites(kd, project, tmp_path):
     project.configure('when = "nightly"')
     kd("nightly", "--history", tmp_path / "history", "--out", tmp_path / "out")
@@ -164,6 +171,7 @@ def test_a_run_that_never_starts_leaves_no_earlier_pass(kd, project, tmp_path, m
     assert kd("report", tmp_path / "out/earlier-run.json").code == 0
 
 
+@pytest.mark.usefixtures("no_probe_processes")
 def test_a_run_may_replace_the_one_that_it_repeats(judge_head, tmp_path):
     judge_head({"n=64": 2}, "--out", tmp_path / "out")
     assert judge_head({"n=64": 4}, "--only-moved", tmp_path / "out", "--out", tmp_path / "out").code == 1

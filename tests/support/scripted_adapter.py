@@ -50,7 +50,7 @@ class ScriptedAdapter:
     def _side(self, arm, cell):
         words = set(str(cell).split())
         rules = [rule for key, rule in self._behaviours[arm].items() if set(key.split()) <= words]
-        variables = {**os.environ, **self._context.env, **self._context.arms[arm].env}
+        variables = {**os.environ, **self._context.env[arm]}
         time = 100 * float(variables.get("TIME_FACTOR", 1))
         for rule in rules:
             if rule in _FAULTS:

@@ -20,8 +20,12 @@ TEMPLATES = ROOT / "bot/github/templates/workflows"
 
 
 @functools.cache
+def _jobs(file):
+    return yaml.safe_load((TEMPLATES / file).read_text())["jobs"]
+
+
 def permissions(job, file="kerneldelta.yml"):
-    return yaml.safe_load((TEMPLATES / file).read_text())["jobs"][job]["permissions"]
+    return dict(_jobs(file)[job]["permissions"])
 
 
 def zipped(content, name="run.json"):
