@@ -36,8 +36,10 @@ def worst(verdicts: Iterable[Verdict], default: Verdict) -> Verdict:
 
 
 def _combine(runners: Sequence[RunnerResult]) -> Verdict:
-    """Gives the worst verdict. An optional runner that measured nothing does not count."""
+    """Gives the worst verdict. An optional runner that measured nothing counts only where none measured."""
     counted = [runner for runner in runners if runner.planned.required or runner.verdict != "unmeasured"]
+    if all(runner.planned.build_only for runner in counted):  # a build alone does not earn `same`
+        counted += [runner for runner in runners if not runner.planned.build_only]
     return worst((runner.verdict for runner in counted), default="unmeasured")
 
 

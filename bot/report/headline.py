@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..judge.boards import distinct_suites
 from ..judge.lean import Lean, lean_of
 from ..judge.results import CellResult, CheckResult, Judgement, RunnerResult, Verdict
 from ..judge.timing import differences
@@ -111,17 +112,18 @@ def _device(runner: RunnerResult) -> str:
 
 def _unchecked(judgement: Judgement) -> str:
     # A suite that times nothing and checks nothing only asks what is supported.
-    timing = [suite for suite in judgement.suites if suite.cells or suite.sweeps]
+    timing = [suite for suite in distinct_suites(judgement.runners) if suite.cells or suite.sweeps]
     count = sum(check.status == "unchecked" for suite in timing for check in suite.checks)
     return f", {count:,} not checked" if count else ""
 
 
 def _checks(judgement: Judgement) -> list[CheckResult]:
-    return [check for suite in judgement.suites for check in suite.checks]
+    return [check for suite in distinct_suites(judgement.runners) for check in suite.checks]
 
 
 def _unmuted_cells(judgement: Judgement) -> list[CellResult]:
-    return [result for runner in judgement.runners for result in runner.unmuted_cells]
+    suites = distinct_suites(judgement.runners)
+    return [result for suite in suites for result in suite.cells if not result.muted]
 
 
 def _first_problem(judgement: Judgement) -> str:
@@ -192,7 +194,7 @@ def _same(judgement: Judgement) -> str:
     results = _unmuted_cells(judgement)
     shapes = figures.counted(len(results), "shape")
     thresholds = [result.threshold_pct for result in results if result.change.verdict == "same"]
-    screened = sum(sweep.screened for suite in judgement.suites for sweep in suite.sweeps)
+    screened = sum(sweep.screened for suite in distinct_suites(judgement.runners) for sweep in suite.sweeps)
     lean = lean_of(judgement.suites)
     if lean and lean.is_clear:
         return _leaning(lean)

@@ -9,7 +9,7 @@ from ..record import Problem, Revision
 from . import explanation, figures, headline, runners
 from .blocks import NOTHING, Block, Fold, Group, Omissions, Table, Text
 from .escaping import Markdown, as_text, bold, bullets, code, fenced, joined
-from .suite_section import SuiteSection, describe_suite
+from .suite_section import SuiteSection
 
 _PROBLEM_MARKS = {"broken": "❌", "unmeasured": "⚪", "warning": "⚠️"}
 _MAX_PROBLEMS = 10  # of one runner
@@ -56,8 +56,8 @@ def _runner_sections(judgement: Judgement) -> list[_RunnerSection]:
     tested.sort(key=lambda runner: WORST_FIRST.index(runner.verdict))
     controls = judgement.run.plan.controls
     return [
-        _RunnerSection(runner, [describe_suite(suite, controls) for suite in runner.suites if suite.checks])
-        for runner in tested
+        _RunnerSection(runner, runners.describe_suites(runner, tested[:place], controls))
+        for place, runner in enumerate(tested)
     ]
 
 

@@ -1,11 +1,17 @@
 """What a report says of the machines: their verdicts, builds and environments."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..judge.boards import repeated_board
 from ..judge.results import Judgement, RunnerResult
 from ..record import ARMS, Arm
+from ..record.cells import Grid
 from . import figures
 from .blocks import BROKEN, NOTED, Row, Table
 from .escaping import Markdown, as_text, table_row
 from .headline import MARKS
+from .suite_section import SuiteSection, describe_suite
 
 _BUILD_WORDS = {"failed": "❌ fails", "blocked": "blocked", "prebuilt": "prebuilt"}
 _BEFORE_ALL_ELSE = (BROKEN, -2e9)
@@ -20,6 +26,24 @@ def runner_table(judgement: Judgement) -> Table:
             Row([runner.name, runner.planned.arch, *builds, _verdict(runner)], _BEFORE_ALL_ELSE)
         )
     return table
+
+
+def describe_suites(
+    runner: RunnerResult, earlier: Sequence[RunnerResult], controls: Sequence[Grid]
+) -> list[SuiteSection]:
+    """Describes a runner's suites. Tables that only repeat an earlier board's move to the details."""
+    sections = []
+    for suite in runner.suites:
+        if not suite.checks:
+            continue
+        section = describe_suite(suite, controls)
+        board = repeated_board(runner, suite.name, earlier)
+        if board:
+            summary = f"{section.summary} · the same shapes as on {board}"
+            details = [*section.tables, *section.detail_tables]
+            section = replace(section, summary=summary, tables=[], detail_tables=details)
+        sections.append(section)
+    return sections
 
 
 def dispute_table(judgement: Judgement) -> Table:

@@ -65,7 +65,7 @@ def test_shards_boards_and_a_build_only_runner(github, workflow, project, propos
     assert json.loads(planned.outputs["matrix"])[0]["labels"] == ["self-hosted", "rack"]
     workflow.bench(planned)
     workflow.report(planned)
-    assert "Slower: 2 of 8 shapes" in github.said(number)[0]
+    assert "Slower: 1 of 4 shapes" in github.said(number)[0]
     assert "reproduced on a second board" in github.said(number)[0]
     cells = [
         cell
