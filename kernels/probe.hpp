@@ -16,6 +16,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <functional>
 #include <iostream>
 #include <map>
@@ -28,6 +29,9 @@
 
 #ifdef __linux__
 #include <sched.h>
+#endif
+#ifdef __GLIBC__
+#include <malloc.h>
 #endif
 #if defined(__HIPCC__)
 #include <hip/hip_runtime.h>
@@ -44,7 +48,8 @@ struct Unsupported : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-// Thrown for a cell that cannot be run just now, as when memory is short. Nobody is blamed.
+// Thrown for a cell that cannot be run just now, as when memory is short. Nobody is blamed, unless head
+// is short of memory again and again with the device to itself.
 struct Failed : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
@@ -107,6 +112,26 @@ struct Check {
     std::string note = {};
 };
 
+// Starts the count of the process's peak anew. Says whether the system lets it.
+inline bool forget_host_peak() { return bool(std::ofstream("/proc/self/clear_refs") << "5" << std::flush); }
+
+// The bytes that the process has allocated, and what came and went since `forget_host_peak`. NaN if unknown.
+inline double host_memory_in_use() {
+#if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 233
+    std::map<std::string, double> kibibytes;
+    std::ifstream status("/proc/self/status");
+    for (std::string line; std::getline(status, line);) {
+        const size_t colon = line.find(':');
+        kibibytes[line.substr(0, colon)] = std::atof(line.c_str() + colon + 1);
+    }
+    const double gone = forget_host_peak() ? std::fmax(kibibytes["VmHWM"] - kibibytes["VmRSS"], 0) * 1024 : 0;
+    const struct mallinfo2 heap = mallinfo2();
+    return double(heap.uordblks + heap.hblkhd) + gone;
+#else
+    return NAN;
+#endif
+}
+
 #if defined(__HIPCC__) || defined(__CUDACC__)
 #if defined(__HIPCC__)
 #define KD_GPU(name) hip##name
@@ -131,6 +156,14 @@ inline void synchronize_device() {
     require(KD_GPU(DeviceSynchronize)());
 }
 
+// Of the whole card, so it also sees what a library takes for itself.
+inline double device_memory_in_use() {
+    size_t available = 0, total = 0;
+    if (KD_GPU(MemGetInfo)(&available, &total) == KD_GPU(Success)) return double(total) - double(available);
+    (void) KD_GPU(GetLastError)();
+    return NAN;
+}
+
 // Selects the card that the runner's `device` names by its last digits, and gives its name.
 inline std::string open_device() {
     const char * chosen = std::getenv("KERNELDELTA_DEVICE");
@@ -148,6 +181,7 @@ inline std::string open_device() {
 #else
 constexpr bool built_for_gpu = false;
 inline void synchronize_device() {}
+inline double device_memory_in_use() { return host_memory_in_use(); }
 inline std::string open_device() { return "CPU"; }
 #endif
 
@@ -169,6 +203,10 @@ struct Probe {
     std::function<std::vector<std::string>(const std::string & op, const std::string & key)> values = {};
     bool parallel_checks = false;  // checks are mostly host work, so both arms may do theirs at once
     bool feeds_gpu = built_for_gpu;  // `run` only starts work elsewhere, so it can share the bot's core
+    // A cell's memory is what this rises by while the cell is prepared and executed once.
+    std::function<double()> memory_in_use = device_memory_in_use;
+    // Beforehand, frees what earlier cells left, such as a pool. Gives the bytes that it keeps for the next.
+    std::function<double()> release = [] { return 0.0; };
 };
 
 namespace detail {
@@ -260,17 +298,32 @@ inline double time_ns(const Kernel & kernel, int64_t executions) {
     return std::round(taken.count() * executions / (calls * kernel.batch));
 }
 
+inline std::string prepare(const Probe & probe, std::optional<Kernel> & kernel, const Cell & cell) {
+    kernel = probe.prepare(cell);
+    if (kernel->one_cpu_thread) keep_to(computing_core());
+    kernel->synchronize();
+    return "\"ok\":true,\"batch\":" + std::to_string(kernel->batch) + ",\"flops\":" + json(kernel->flops) +
+           ",\"bytes\":" + json(kernel->bytes) + ",\"details\":" + json(kernel->details);
+}
+
+inline std::string weigh(const Probe & probe, std::optional<Kernel> & kernel, const Cell & cell) {
+    const double kept = probe.release();
+    forget_host_peak();
+    const double before = probe.memory_in_use() - kept;
+    const std::string prepared = prepare(probe, kernel, cell);
+    forget_host_peak();  // what making the inputs needed is not the cell's
+    time_ns(*kernel, kernel->batch);
+    const std::string taken = json(probe.memory_in_use() - before);
+    return prepared + ",\"memory_bytes\":" + (taken[0] == '-' ? "0" : taken);
+}
+
 inline std::string answer(const Probe & probe, std::optional<Kernel> & kernel, std::istream & words) {
     std::string request;
     words >> request;
-    if (request == "prepare") {
+    if (request == "prepare" || request == "weigh") {
         if (kernel && kernel->one_cpu_thread) keep_to({});
         kernel.reset();  // first, so that two cells never need memory at once
-        kernel = probe.prepare(read_cell(words));
-        if (kernel->one_cpu_thread) keep_to(computing_core());
-        kernel->synchronize();
-        return "\"ok\":true,\"batch\":" + std::to_string(kernel->batch) + ",\"flops\":" + json(kernel->flops) +
-               ",\"bytes\":" + json(kernel->bytes) + ",\"details\":" + json(kernel->details);
+        return (request == "weigh" ? weigh : prepare)(probe, kernel, read_cell(words));
     }
     if (std::string op, key; request == "values" && probe.values && words >> op >> key) {
         return "\"values\":" + json(probe.values(op, key));
@@ -305,6 +358,7 @@ inline int serve(const Probe & probe) {
     using detail::json;
     std::vector<std::string> requests;
     if (probe.values) requests.push_back("values");
+    if (probe.memory_in_use) requests.push_back("weigh");
     if (probe.feeds_gpu) requests.push_back("core");
     detail::reply("\"protocol\":1,\"device\":" + json(probe.device) + ",\"details\":" + json(probe.details) +
                   ",\"parallel_checks\":" + (probe.parallel_checks ? "true" : "false") +

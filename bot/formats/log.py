@@ -38,6 +38,7 @@ class Log:
     warnings: list[str] = field(default_factory=list)
     why_empty: str = ""  # the message to give if there is no row
     crash: str = ""  # the line that shows a crash
+    shortage: str = ""  # the line that shows a lack of memory
     unnamed_failures: bool = False  # its totals count a failure, and no row is one
 
     def add(self, identity: Hashable, row: Row) -> None:

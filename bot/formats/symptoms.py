@@ -4,10 +4,17 @@ import re
 
 _ERROR = re.compile(r"error|(\b|seg)fault\b|failed|abort|assert", re.IGNORECASE)
 _HARMLESS = ("rocBLAS error", "get_repo_", "error_message", "Vulnerability", "Flags:")
+# ggml goes on after these failed allocations.
+_HARMLESS += ("pinned memory", "graph, reserving")
 # Not a lack of memory, a timeout or a kill, which can be the machine's doing.
 _CRASH = re.compile(
     r"Segmentation fault|Illegal instruction|Bus error|Floating point exception|GGML_ASSERT\(|fatal error$"
     r"|Memory access fault|illegal memory access|DeviceLost|HSA_STATUS_ERROR_(EXCEPTION|MEMORY_APERTURE)"
+)
+_NO_MEMORY = re.compile(
+    r"out ?of ?(device ?|host ?)?memory|OUT_OF_(DEVICE_|HOST_)?MEMORY|failed to allocate|cannot allocate memory"
+    r"|(not enough|insufficient) memory|bad_alloc|MemoryError",
+    re.IGNORECASE,
 )
 _REACH = 2**18  # characters at each end of a log
 
@@ -20,6 +27,11 @@ def first_error(text: str) -> str:
 def crash(text: str) -> str:
     """Returns the first line that shows a crash near the end of a log, if there is one."""
     return _first(_CRASH, text[-_REACH:])
+
+
+def lack_of_memory(text: str) -> str:
+    """Returns the first line near the end of a log that shows a failed allocation, if there is one."""
+    return _first(_NO_MEMORY, text[-_REACH:])
 
 
 def _first(pattern: re.Pattern[str], text: str) -> str:

@@ -112,6 +112,7 @@ class AmdSensor:
             busy_pct=_integer(self._card.folder / "gpu_busy_percent"),
             throttling=tuple(sorted(reasons)),
             filter_seconds=self._filter_seconds,
+            used_bytes=self._used_bytes(),
         )
 
     def users(self) -> set[int]:
@@ -129,6 +130,13 @@ class AmdSensor:
         if _integer(process / f"vram_{gpu_id}"):
             return True
         return any(_integer(path) == gpu_id for path in process.glob("queues/*/gpuid"))
+
+    def _used_bytes(self) -> int | None:
+        """VRAM, and the host memory that is mapped for the card (GTT), where an APU keeps most of a model."""
+        vram = _integer(self._card.folder / "mem_info_vram_used")
+        if vram is None:
+            return None
+        return vram + (_integer(self._card.folder / "mem_info_gtt_used") or 0)
 
     def _figure(self, name: str, divisor: float = 1) -> float | None:
         """The value of a hwmon file over `divisor`; None unless it is positive."""

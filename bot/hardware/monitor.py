@@ -24,7 +24,7 @@ _BUSY_FROM_PCT = 10
 
 
 class Monitor:
-    """Records a card's power, clocks, throttling and other users. With no sensor, it records nothing."""
+    """Records a card's power, clocks, memory, throttling and other users; with no sensor, nothing."""
 
     def __init__(self, sensor: Sensor | None = None, energy: bool = True) -> None:
         self._sensor = sensor
@@ -36,6 +36,7 @@ class Monitor:
         self._throttled: Counter[str] = Counter()
         self._readings_while_timing = 0
         self._timing = True
+        self._idle_bytes: int | None = None  # the least memory that was in use
         self._earlier_users: set[int] = set()
         self._suspects: set[int] = set()
 
@@ -93,6 +94,16 @@ class Monitor:
             return None
         return mean_watts(powered) * (end - start)
 
+    def peak_bytes(self, start: float, end: float) -> int | None:
+        """The most memory that a process held between its start and its end, over what the idle card has."""
+        readings = self._readings_between(start - 2 * _INTERVAL, end)
+        used = [reading.used_bytes for _, reading in readings if reading.used_bytes is not None]
+        # Until the figure first rises it is the last process's, whose memory the driver frees late.
+        for index in range(1, len(used)):
+            if used[index] > used[index - 1]:
+                return max(used[index:]) - (self._idle_bytes or 0)
+        return None
+
     def _readings_between(self, start: float, end: float) -> list[tuple[float, SensorReading]]:
         readings = self._readings.copy()  # the thread goes on appending
         return [(when, reading) for when, reading in readings if start <= when <= end]
@@ -116,6 +127,9 @@ class Monitor:
 
         Their dictionaries are replaced whole, since a checkpoint may be saving them.
         """
+        used = reading.used_bytes
+        if used is not None and (self._idle_bytes is None or used < self._idle_bytes):
+            self._idle_bytes = used
         self._readings.append((time.monotonic(), reading))
         ranges = dict(self._conditions.ranges)
         for unit, value in reading.by_unit.items():

@@ -62,6 +62,7 @@ class NvidiaSensor:
             megahertz=_ask("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
             busy_pct=busy_pct,
             throttling=tuple(reason for reason, bits in _THROTTLING.items() if reasons & bits),
+            used_bytes=getattr(_ask("nvmlDeviceGetMemoryInfo", card), "used", None),
         )
 
     def users(self) -> set[int]:

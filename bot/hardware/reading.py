@@ -19,6 +19,7 @@ class SensorReading:
     busy_pct: float | None = None
     throttling: tuple[str, ...] = ()
     filter_seconds: float = 0  # the time constant, if `watts` is filtered and lags the true power
+    used_bytes: int | None = None  # of the card's memory, by all processes
 
     @property
     def by_unit(self) -> dict[str, float | None]:

@@ -17,6 +17,8 @@ def judge_checks(record: CellRecord, method: Method, screening: Sequence[Launch]
     launches = [*screening, *record.launches]
     base = _worst([launch.base for launch in launches])
     head = _worst([launch.head for launch in launches])
+    if base.outcome in WORKING and head.outcome not in FAULTS and _runs_out_of_memory(launches, method):
+        return _blamed_for_memory(record, base, launches)
     status = _status(base.outcome, head.outcome)
     if status == "shared" and base.outcome in FAULTS:
         status = _weigh_faults(launches, head.outcome, method)
@@ -41,6 +43,27 @@ def judge_checks(record: CellRecord, method: Method, screening: Sequence[Launch]
 
 def count_faults(launches: Sequence[Launch], arm: Arm) -> int:
     return sum(launch[arm].outcome in FAULTS for launch in launches)
+
+
+def shortages(launches: Sequence[Launch]) -> list[Side]:
+    """Gives head's side of each launch in which it ran out of memory on its own, and base ran."""
+    return [launch.head for launch in launches if launch.head.out_of_memory and launch.base.outcome in WORKING]
+
+
+def _runs_out_of_memory(launches: Sequence[Launch], method: Method) -> bool:
+    """Whether head does so again and again. Another user of the card would hit base too, or come and go."""
+    if method.memory_failures is None:
+        return False
+    count = len(shortages(launches))
+    if count < method.memory_failures or count <= len(launches) / 2:
+        return False
+    return not any(launch.base.out_of_memory for launch in launches)
+
+
+def _blamed_for_memory(record: CellRecord, base: Side, launches: Sequence[Launch]) -> CheckResult:
+    short = shortages(launches)
+    detail = f"{short[0].detail}; in {len(short)} of {len(launches)} launches, with the device to itself"
+    return CheckResult(record.cell, base.outcome, "refused", "broken", detail, record.muted)
 
 
 def _worst(sides: Sequence[Side]) -> Side:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ..record import ARMS, CellRecord, Method
-from .correctness import count_faults, judge_checks
+from .correctness import count_faults, judge_checks, shortages
+from .growth import memory_in_doubt
 from .results import MOVED, CellResult, Change
 
 _TRIES_BEFORE_BLAME = 2
@@ -25,6 +26,8 @@ def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> boo
     fewest_tries = _TRIES_WITH_RANDOM_INPUTS if method.random_inputs else _TRIES_BEFORE_BLAME
     if (base_faults or head_faults or refused) and tries < fewest_tries:
         return True
+    if tries < method.looks[0] and _memory_could_matter(record, method):
+        return True
     status = judge_checks(record, method).status if base_faults or head_faults else None
     if status == "undecided":
         return True
@@ -32,6 +35,13 @@ def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> boo
         # A failure that comes and goes is head's only if base, given every chance, does not show it too.
         return status != "shared" and head_faults < tries
     return record.timed and result.change.faster_pct is not None and is_undecided(result.change, method)
+
+
+def _memory_could_matter(record: CellRecord, method: Method) -> bool:
+    """Whether head ran out of memory or seems to need more, in too few launches to say so."""
+    if shortages(record.launches):
+        return judge_checks(record, method).status != "broken"
+    return memory_in_doubt(record.launches, method)
 
 
 def is_undecided(change: Change, method: Method) -> bool:

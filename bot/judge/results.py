@@ -26,6 +26,7 @@ MOVED: tuple[CellVerdict, ...] = ("slower", "faster")
 # `excused`: muted, on neither arm, or failing on both. `missing`: planned, and not measured.
 Standing = Literal["decided", "undecided", "excused", "missing"]
 CheckStatus = Literal["broken", "shared", "flaky", "undecided", "fixed", "correct", "unchecked", "not run"]
+Cost = Literal["memory_bytes", "host_memory_bytes", "load_seconds"]  # fields of a Side
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +81,20 @@ class Energy:
     windows: int
 
 
+@dataclass(frozen=True, slots=True)
+class Growth:
+    """A cost that is higher on head, beyond noise."""
+
+    cell: Cell
+    cost: Cost
+    base: float
+    head: float
+
+    @property
+    def more(self) -> float:
+        return self.head - self.base
+
+
 @dataclass(slots=True)
 class CellResult:
     cell: Cell
@@ -93,6 +108,7 @@ class CellResult:
     representative: bool = False
     differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # in how the arms set it up
     energy: Energy | None = None
+    costs: dict[Cost, Pair[float]] = field(default_factory=dict)
 
     @property
     def counts_towards_mean(self) -> bool:
@@ -145,6 +161,7 @@ class SuiteResult:
     mean: Change | None  # geometric
     models: list[ModelWork]
     unconfirmed: list[Cell]  # swept points that looked moved, and got no further
+    growth: list[Growth] = field(default_factory=list)
 
     @property
     def gave_results(self) -> bool:

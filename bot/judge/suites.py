@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..record import CellRecord, SuiteRecord
+from ..record import Cell, CellRecord, Launch, SuiteRecord
 from ..record.cells import Grid
 from .correctness import judge_checks
 from .energy import judge_energy
-from .results import MOVED, CellResult, Change, CheckResult, SuiteResult
+from .growth import find_growth, typical_costs
+from .results import MOVED, CellResult, Change, CheckResult, Growth, SuiteResult
 from .sweeps import judge_sweep, unconfirmed_points
 from .timing import Effects, add_figures, effects_of, judge_cell, judge_mean
 
@@ -32,12 +33,19 @@ def failed_self_checks(suite: SuiteRecord) -> list[CellResult]:
 def judge_suite(shards: Sequence[Shard], controls: Sequence[Grid]) -> SuiteResult:
     checks: list[CheckResult] = []
     timed: list[tuple[CellResult, Effects]] = []
+    growth: list[Growth] = []
     for shard in shards:
         own_checks = _judge_all_checks(shard.record)
         checks += own_checks
+        launches = _all_launches(shard.record)
         for record, check in zip(shard.record.cells, own_checks, strict=False):
             if record.timed:
-                timed.append(_judge_timing(record, check, shard, controls))
+                result, effects = _judge_timing(record, check, shard, controls)
+                result.costs = typical_costs(launches[record.cell], shard.record.method)
+                timed.append((result, effects))
+        for check in own_checks:
+            if not check.muted:
+                growth += find_growth(check.cell, launches[check.cell], shard.record.method)
     results = [result for result, _ in timed]
     confirmed = {result.cell: result for result in results if result.from_sweep}
     first = shards[0].record
@@ -58,7 +66,16 @@ def judge_suite(shards: Sequence[Shard], controls: Sequence[Grid]) -> SuiteResul
         mean=judge_mean(timed, first),
         models=first.models,
         unconfirmed=[cell for shard in shards for cell in unconfirmed_points(shard.record)],
+        growth=growth,
     )
+
+
+def _all_launches(suite: SuiteRecord) -> dict[Cell, list[Launch]]:
+    """Gives the launches of each cell, beginning with those that screened it."""
+    launches = {point.cell: point.launches for sweep in suite.sweeps for point in sweep.points}
+    for record in suite.cells:
+        launches[record.cell] = launches.get(record.cell, []) + record.launches
+    return launches
 
 
 def _judge_all_checks(suite: SuiteRecord) -> list[CheckResult]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ..record import FAULTS, Arm, Cell, CellRecord, Method, SuiteRecord, Sweep
 from .correctness import judge_checks
+from .growth import memory_in_doubt
 from .outliers import loses_on_average
 from .results import MOVED, Band, CellResult, CellVerdict, Cliff, SweepResult
 from .statistics import as_pct
@@ -29,12 +30,13 @@ def screening_values(first: int, last: int) -> list[int]:
 
 
 def to_screen(sweep: Sweep, suite: SuiteRecord) -> list[Cell]:
-    """Gives the points that are new, that look moved, or that look like a cliff."""
+    """Gives the points that are new, that look moved or grown, or that look like a cliff."""
     cliffs = {sweep.cell_at(cliff.value) for cliff in _possible_cliffs(_timed_points(sweep), suite.method)}
     cells = []
     for point in sweep.points:
-        unproven_cliff = point.cell in cliffs and len(point.launches) < suite.method.screenings
-        if unproven_cliff or _needs_screening(point, suite):
+        unproven_cliff = point.cell in cliffs and _may_go_on(point, suite)
+        may_have_grown = memory_in_doubt(point.launches, suite.method) and _may_go_on(point, suite)
+        if unproven_cliff or may_have_grown or _needs_screening(point, suite):
             cells.append(point.cell)
     return cells
 
@@ -100,7 +102,11 @@ def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
 def _needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:
     if not point.launches:
         return True
-    return len(point.launches) < suite.method.screenings and _looks_moved(point, suite)
+    return _may_go_on(point, suite) and _looks_moved(point, suite)
+
+
+def _may_go_on(point: CellRecord, suite: SuiteRecord) -> bool:
+    return len(point.launches) < suite.method.screenings
 
 
 def _is_suspect(point: CellRecord, suite: SuiteRecord) -> bool:

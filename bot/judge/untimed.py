@@ -24,4 +24,5 @@ def why_untimed(check: CheckResult) -> Change:
     if check.detail:
         reason += f": {check.detail}"
     only_one_could_run = "refused" in (base, head) and (base in WORKING or head in WORKING)
-    return Change("unmeasured", reason=reason, worrying=only_one_could_run or check.status == "undecided")
+    worrying = (only_one_could_run and check.status != "broken") or check.status == "undecided"
+    return Change("unmeasured", reason=reason, worrying=worrying)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..formats.log import Log
-from ..record import Pair, Problem, SuiteRecord
+from ..record import Effect, Method, Pair, Problem, SuiteRecord
 
 Logs = dict[Path, Log]
 
@@ -18,6 +18,8 @@ def doubts(sides: Pair[Logs], suites: Sequence[SuiteRecord]) -> Iterator[Problem
     if all("absent" in (launch.base.outcome, launch.head.outcome) for launch in launches):
         yield Problem.of("unmeasured", "no row is on both sides")
     head_lacks_rows = any(launch.head.outcome == "absent" for launch in launches)
+    if head_lacks_rows:
+        yield from _shortages(sides, suites[0].method)
     base_crashed = any(log.crash for log in sides.base.values())
     base_has_unnamed_failures = any(log.unnamed_failures for log in sides.base.values())
     for path, log in sides.head.items():
@@ -28,6 +30,17 @@ def doubts(sides: Pair[Logs], suites: Sequence[SuiteRecord]) -> Iterator[Problem
             yield Problem.of(
                 "unmeasured", f"head has failures that {path.name} does not name", "give all of it"
             )
+
+
+def _shortages(sides: Pair[Logs], method: Method) -> Iterator[Problem]:
+    """Blames a head that runs out of memory in most of several logs. Once can be the machine's doing."""
+    lines = [log.shortage for log in sides.head.values() if log.shortage]
+    if not lines or any(log.shortage for log in sides.base.values()):
+        return
+    enough = method.memory_failures is not None and len(lines) >= method.memory_failures
+    effect: Effect = "broken" if enough and len(lines) > len(sides.head) / 2 else "warning"
+    detail = f"in {len(lines)} of its {len(sides.head)} logs" if len(sides.head) > 1 else "it lacks rows of base"
+    yield replace(Problem.of(effect, "head ran out of memory", detail), excerpt=lines[0])
 
 
 def _disagreeing_repeats(log: Log, threshold: float) -> Iterator[str]:

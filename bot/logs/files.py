@@ -49,6 +49,7 @@ def _read_text(text: str) -> Log:
     log = recognise.read(text)
     recognise.require_rows(text, log)
     log.crash = symptoms.crash(text)
+    log.shortage = symptoms.lack_of_memory(text)
     if log.warnings:
         error_line = symptoms.first_error(text)
         if error_line:

@@ -2,7 +2,7 @@
 
 import contextlib
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..build.sources import BASE
@@ -17,6 +17,7 @@ from .pacing import Pace
 from .probe_group import TWIN, ProbeGroup
 from .probe_process import ProbeFault
 from .protocol import Prepared, Values
+from .shortage import Shortages
 from .turns import Participant, bind_to_base_limit, measure_cell
 
 _SELF_CHECKS = 3
@@ -39,6 +40,8 @@ class ProbeAdapter:
         self._paces: dict[Cell, Pace | None] = {}
         self._cannot_run: set[tuple[str, Cell]] = set()  # the candidate crashed, hung or declined
         self._ignores_count: set[tuple[str, Cell]] = set()
+        self._weighings: Counter[Cell] = Counter()
+        self._heavier: set[Cell] = set()  # on a candidate, in some launch
         self._order = random.Random()
         self._hangs_in_a_row = 0
         self._ended_badly_alone: dict[str, list[bool]] = defaultdict(list)  # by candidate, then launch
@@ -65,15 +68,18 @@ class ProbeAdapter:
         """
         wanted, twinned = set(cells), set(self_checks)
         self._probes.start([BASE, *candidates, TWIN] if twinned else [BASE, *candidates])
+        shortages = Shortages(self._probes)
         for cell in dict.fromkeys([*self_checks, *cells]):
             others = [name for name in candidates if cell in wanted or (name, cell) not in self._cannot_run]
             if cell in twinned:
                 others.append(TWIN)
-            for observation in self._measure(cell, others):
-                if observation.candidate is None or cell in wanted:
+            for observation in self._measure(cell, others, shortages):
+                is_wanted = observation.candidate is None or cell in wanted
+                if is_wanted and not shortages.holds_back(observation):
                     yield observation
         self._probes.verify_libraries([BASE, *candidates])  # again, for those loaded on first use
         self._end_probes(candidates)
+        yield from shortages.settle()
 
     def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
         self._probes.start([BASE, candidate])
@@ -100,7 +106,7 @@ class ProbeAdapter:
         running = self._probes.running[name]
         return Participant(running.process, running.greeting)
 
-    def _measure(self, cell: Cell, others: Sequence[str]) -> Iterator[Observation]:
+    def _measure(self, cell: Cell, others: Sequence[str], shortages: Shortages) -> Iterator[Observation]:
         self._probes.start([BASE, *others])
         base = self._participant(BASE)
         compared = {name: self._participant(name) for name in others}
@@ -108,7 +114,11 @@ class ProbeAdapter:
         by_name = {BASE: base} | compared
         for name, participant in by_name.items():
             participant.ignores_count = (name, cell) in self._ignores_count
-        self._paces[cell] = measure_cell(cell, participants, self._paces.get(cell), self._order)
+        weigh = self._needs_weighing(cell)
+        self._paces[cell] = measure_cell(cell, participants, self._paces.get(cell), self._order, weigh)
+        if weigh:
+            self._note_weights(cell, participants)
+        shortages.note(cell, {name: by_name[name] for name in by_name if name != TWIN})
         self._ignores_count |= {(name, cell) for name in by_name if by_name[name].ignores_count}
         for name, other in compared.items():
             if other.dropped_out:
@@ -119,6 +129,18 @@ class ProbeAdapter:
                 details = Pair(base.prepared.details, other.prepared.details)
             yield Observation(cell, Launch(base.side, other.side), None if name == TWIN else name, details)
         self._count_hangs(participants)
+
+    def _needs_weighing(self, cell: Cell) -> bool:
+        """Weighing costs time, so it is done once, and again only to confirm growth."""
+        needed = self._method.growth_launches if cell in self._heavier else 1
+        return self._weighings[cell] < needed
+
+    def _note_weights(self, cell: Cell, participants: Sequence[Participant]) -> None:
+        base, *others = [participant.side.memory_bytes for participant in participants]
+        heaviest = max((weight or 0 for weight in others), default=0)
+        self._weighings[cell] += 1
+        if base is not None and heaviest - base > self._method.memory_floor_bytes:
+            self._heavier.add(cell)
 
     def _count_hangs(self, participants: Sequence[Participant]) -> None:
         if any(participant.side.outcome == "timeout" for participant in participants):

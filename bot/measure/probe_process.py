@@ -3,6 +3,7 @@
 import contextlib
 import json
 import queue
+import re
 import subprocess
 import threading
 from collections import deque
@@ -11,6 +12,7 @@ from typing import IO, TypeVar
 
 from pydantic import ValidationError
 
+from ..formats import symptoms
 from ..process import child
 from ..process.environment import redact
 from ..record import Outcome
@@ -20,14 +22,17 @@ from .protocol import MAX_LINE_BYTES, REPLY_PREFIX, Reply, refusal_in
 MAX_LOG_BYTES = 8 * 2**20
 _EXIT_GRACE = 5  # seconds for a GPU runtime to shut down
 _POLL = 0.25  # a forked helper can keep the pipe open after the probe has died
+_KILLED = (-9, 128 + 9)  # by SIGKILL; the second is how a sandbox or a shell passes that on
+_ABOUT_MEMORY = re.compile(r"memory|alloc|\b(oom|vram)\b", re.IGNORECASE)  # of the reason for a refusal
 R = TypeVar("R", bound=Reply)
 
 
 class ProbeFault(Exception):
     """A request did not get the reply that it was for."""
 
-    def __init__(self, outcome: Outcome, detail: str) -> None:
+    def __init__(self, outcome: Outcome, detail: str, short_of_memory: bool = False) -> None:
         self.outcome = outcome
+        self.short_of_memory = short_of_memory
         self.detail = redact(detail.encode(errors="replace").decode())[:500]
         super().__init__(self.detail)
 
@@ -38,6 +43,7 @@ class ProbeProcess:
         self._request = "its start"
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._recent: deque[bytes] = deque(maxlen=12)
+        self._lines_since_request = 0  # of its log
         pipe = subprocess.PIPE
         try:
             self._child = child.start(command, stdin=pipe, stdout=pipe, stderr=pipe)
@@ -74,6 +80,7 @@ class ProbeProcess:
         if extra is not None:
             raise self._nonsense(extra, "one reply too many")
         self._request = f"'{request.split()[0]}'"
+        self._lines_since_request = 0
         assert self._child.stdin
         with contextlib.suppress(OSError, ValueError):  # its death shows when we read
             self._child.stdin.write(request.encode() + b"\n")
@@ -92,7 +99,7 @@ class ProbeProcess:
         except (ValueError, TypeError, RecursionError) as error:
             raise self._nonsense(line, "not a JSON object") from error
         if declined.failed is not None:
-            raise ProbeFault("refused", declined.failed)
+            raise ProbeFault("refused", declined.failed, bool(_ABOUT_MEMORY.search(declined.failed)))
         raise ProbeFault("unsupported", declined.unsupported or "")
 
     def hang_up(self) -> None:
@@ -132,10 +139,14 @@ class ProbeProcess:
         raise ProbeFault("timeout", f"no reply to {self._request} within {self._timeout:g} s{hint}")
 
     def _crash(self) -> ProbeFault:
-        self.stop(grace=1)
+        code = self.stop(grace=1)
         ending = f"{child.describe_exit(self._child.returncode)} during {self._request}"
-        last_words = " / ".join(self.recent_output().splitlines()[-3:])
-        return ProbeFault("crash", f"{ending}: {last_words}" if last_words else ending)
+        lines = self.recent_output().splitlines()
+        last_words = " / ".join(lines[-3:])
+        # A backend may abort when its own allocation fails, and the system kills when it has no memory left.
+        fresh = lines[max(len(lines) - self._lines_since_request, 0) :]
+        is_short = code in _KILLED or bool(symptoms.lack_of_memory("\n".join(fresh)))
+        return ProbeFault("crash", f"{ending}: {last_words}" if last_words else ending, is_short)
 
     def _nonsense(self, line: bytes, why: str) -> ProbeFault:
         self.stop(grace=0)
@@ -153,6 +164,7 @@ class ProbeProcess:
                         self._replies.put(line.removeprefix(REPLY_PREFIX))
                 elif line != b"\n":  # probe.hpp prints one before every reply
                     self._recent.append(line[:200].rstrip() + b"\n")
+                    self._lines_since_request += 1
                     room -= len(line) + 64  # a short line costs time, too
                     if room > 0:
                         with contextlib.suppress(OSError), log.open("ab") as file:

@@ -32,6 +32,7 @@ class Greeting(Reply):
 class Prepared(Reply):
     ok: Literal[True]
     batch: int = Field(default=1, ge=1, le=2**20)  # `time` is most exact for multiples of this
+    memory_bytes: float | None = Field(default=None, ge=0, lt=2**60)  # that the cell takes on the device
     details: Details = {}
 
 

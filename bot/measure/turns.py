@@ -25,6 +25,7 @@ class Participant:
     prepared: Prepared | None = None
     dropped_out: bool = False
     ignores_count: bool = False  # its time for the cell did not grow with the executions
+    short_of_memory: bool = False  # is why it dropped out
 
     @property
     def batch(self) -> int:
@@ -42,6 +43,7 @@ class Participant:
         except ProbeFault as fault:
             self.side = Side(fault.outcome, detail=fault.detail)
             self.dropped_out = True
+            self.short_of_memory = fault.short_of_memory
 
     def time(self, executions: int) -> float:
         """The nanoseconds of so many executions, rounded to whole batches; 0 for less than one."""
@@ -50,15 +52,19 @@ class Participant:
 
 
 def measure_cell(
-    cell: Cell, participants: Sequence[Participant], pace: Pace | None, order: random.Random
+    cell: Cell, participants: Sequence[Participant], pace: Pace | None, order: random.Random, weigh: bool = False
 ) -> Pace | None:
     """Fills in each participant's side. The baseline comes first in the list.
 
     `pace` is none in the cell's first launch. Gives the pace to use in the next.
+    With `weigh`, probes that can are asked for the cell's memory.
     """
     # Who allocates first gets other memory, which can move a kernel by 5%. A first execution allocates too.
     shuffled = order.sample(participants, len(participants))
-    if pace:
+    if weigh and all("weigh" in participant.greeting.requests for participant in participants):
+        for participant in shuffled if pace else participants:  # one at a time, since they share the device
+            _prepare(cell, [participant], "weigh")
+    elif pace:
         _prepare(cell, shuffled)
     else:
         _prepare(cell, participants[:1])  # the baseline makes the others' inputs
@@ -78,6 +84,14 @@ def measure_cell(
         for participant in participants:
             _check([participant])
     return pace
+
+
+def run_once(cell: Cell, participant: Participant, check: bool) -> None:
+    """Has one probe run the cell, with no sample taken."""
+    _prepare(cell, [participant])
+    _for_all([participant], lambda participant: participant.time(_WARM_UPS * participant.batch))
+    if check:
+        _check([participant])
 
 
 def bind_to_base_limit(base: Side, head: Side) -> None:
@@ -103,11 +117,13 @@ def _may_overlap(participants: Sequence[Participant]) -> bool:
     return all(participant.greeting.parallel_checks for participant in participants)
 
 
-def _prepare(cell: Cell, participants: Sequence[Participant]) -> None:
+def _prepare(cell: Cell, participants: Sequence[Participant], request: str = "prepare") -> None:
     def receive(participant: Participant) -> None:
         participant.prepared = participant.probe.receive(Prepared)
+        if participant.prepared.memory_bytes is not None:
+            participant.side.memory_bytes = round(participant.prepared.memory_bytes)
 
-    _for_all(participants, lambda participant: participant.probe.send(f"prepare {cell}"))
+    _for_all(participants, lambda participant: participant.probe.send(f"{request} {cell}"))
     _for_all(participants, receive)
 
 

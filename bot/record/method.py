@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .samples import Count, Probability
+from .samples import Bytes, Count, Probability
 
 METHOD_VERSION = 2
 
@@ -42,6 +42,13 @@ class Method:
     flaky_below: Share = 0.5  # with random inputs, failing in fewer of the launches blames nobody
     screenings: Count = 3  # launches in which a swept point must look moved, or like a cliff
     cliff_ratio: Annotated[float, Field(gt=1, le=100)] = 1.25
+    memory_failures: Count | None = 3  # launches in which head alone runs out of memory, to be blamed
+    growth_launches: Count = 3  # that must show more memory, or a longer time to load
+    # Growth counts beyond both its floor and its share of base's figure.
+    memory_floor_bytes: Bytes = 8 * 2**20  # drivers hand memory out in pieces of 2 MiB
+    memory_share: Share = 0.01
+    load_floor_seconds: Annotated[float, Field(ge=0, le=1000)] = 0.1
+    load_share: Share = 0.1
 
     @property
     def usual_most(self) -> int:

@@ -20,6 +20,13 @@ _FIRST_METHOD = {
     "worrying_estimate": None,
     "outlier_share": 0,
     "blame_alpha": None,
+    "memory_failures": None,
+    # Its runs hold no figure that these could apply to.
+    "growth_launches": 3,
+    "memory_floor_bytes": 8 * 2**20,
+    "memory_share": 0.01,
+    "load_floor_seconds": 0.1,
+    "load_share": 0.1,
 }
 
 

@@ -20,6 +20,7 @@ Positive = Annotated[float, Field(gt=1e-15, lt=1e15)]
 Percent = Annotated[float, Field(gt=0, lt=100)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1, le=1000)]
+Bytes = Annotated[int, Field(ge=0, lt=2**60)]
 
 T = TypeVar("T")
 
@@ -46,6 +47,10 @@ class Side:
     detail: str = ""
     joules: Positive | None = None  # of one execution, or one token
     mean: Positive | None = None  # of the samples, where a history keeps only a typical one
+    memory_bytes: Bytes | None = None  # on the device: of the cell, or the peak of a tool's process
+    host_memory_bytes: Bytes | None = None  # the peak of a tool's process, where the device is a GPU
+    load_seconds: Annotated[float, Field(gt=-1e9, lt=1e9)] | None = None  # until a tool's first test
+    out_of_memory: bool = False  # though it had the device to itself
 
 
 @dataclass(slots=True)

@@ -8,13 +8,15 @@ from ..judge.results import (
     CellResult,
     Change,
     CheckResult,
+    Cost,
+    Growth,
     Judgement,
     RunnerResult,
     Standing,
     SuiteResult,
     SweepResult,
 )
-from ..record import Outcome
+from ..record import Outcome, Pair
 from ..record.code_changes import KernelChange
 from .hooks import report_hooks
 
@@ -67,7 +69,20 @@ def cell_fields(result: CellResult, suite: SuiteResult) -> Fields:
         "muted": result.muted or None,
         "differences": result.differences,
         "joules": asdict(result.energy) if result.energy else None,
+        **{cost: _cost_fields(cost, result.costs.get(cost)) for cost in get_args(Cost)},
     }
+
+
+def _cost_fields(cost: Cost, arms: Pair[float] | None) -> Fields | None:
+    if arms is None:
+        return None
+    digits = 3 if cost == "load_seconds" else None
+    return {"base": round(arms.base, digits), "head": round(arms.head, digits)}
+
+
+def _growth_fields(growth: Growth) -> Fields:
+    arms = _cost_fields(growth.cost, Pair(growth.base, growth.head)) or {}
+    return {"op": growth.cell.op, "params": growth.cell.params, "of": growth.cost, **arms}
 
 
 def check_fields(check: CheckResult, suite: SuiteResult) -> Fields:
@@ -105,14 +120,15 @@ def _completeness(judgement: Judgement) -> dict[str, int]:
 
 
 def _measurements(judgement: Judgement) -> dict[str, list[Fields]]:
-    suites, cells, checks = [], [], []
+    suites, cells, checks, growth = [], [], [], []
     for runner in judgement.runners:
         for suite in runner.suites:
             place = {"runner": runner.name, "suite": suite.name}
             suites.append(place | _suite_fields(suite))
             cells += [place | cell_fields(result, suite) for result in suite.cells]
             checks += [place | check_fields(check, suite) for check in _listed_checks(suite)]
-    return {"suites": suites, "cells": cells, "checks": checks}
+            growth += [place | _growth_fields(grown) for grown in suite.growth]
+    return {"suites": suites, "cells": cells, "checks": checks, "growth": growth}
 
 
 def _listed_checks(suite: SuiteResult) -> list[CheckResult]:

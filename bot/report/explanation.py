@@ -1,4 +1,4 @@
-"""The lines that say why: scope, GPU code, energy and conditions."""
+"""The lines that say why: scope, GPU code, growth, energy and conditions."""
 
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -7,6 +7,7 @@ from ..judge.results import MOVED, Judgement, RunnerResult
 from . import code_summary, figures
 from .blocks import NOTED, QUIET, Row, Table
 from .code_tables import code_tables
+from .growth import growth_lines, growth_table
 from .hooks import report_hooks
 
 _NAMED = 3  # in a line; the table has the rest
@@ -42,6 +43,7 @@ def scope_table(judgement: Judgement) -> Table:
 def runner_lines(runner: RunnerResult, judgement: Judgement) -> list[tuple[str, str]]:
     """Gives each line with its label. A line with nothing to say is empty."""
     return [
+        *growth_lines(runner),
         ("Code", _code_line(runner, judgement)),
         *report_hooks().lines(runner),
         ("Energy", _energy_line(runner)),
@@ -52,7 +54,7 @@ def runner_lines(runner: RunnerResult, judgement: Judgement) -> list[tuple[str, 
 def runner_tables(runner: RunnerResult) -> list[Table]:
     """Gives the detail behind the lines."""
     tables = code_tables(runner.code) if runner.code else []
-    return [*tables, _energy_table(runner)]
+    return [*tables, growth_table(runner), _energy_table(runner)]
 
 
 def _unique(names: Iterable[str]) -> list[str]:

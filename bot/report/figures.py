@@ -48,6 +48,14 @@ def joules(value: float) -> str:
     return f"{value / 1e-6:.4g} µJ"
 
 
+def mebibytes(count: float) -> str:
+    return f"{count / 2**20:,.0f} MiB"
+
+
+def seconds(value: float) -> str:
+    return f"{value:,.1f} s"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -9,6 +9,7 @@ from ..record import Problem, Revision
 from . import explanation, figures, headline, runners
 from .blocks import NOTHING, Block, Fold, Group, Omissions, Table, Text
 from .escaping import Markdown, as_text, bold, bullets, code, fenced, joined
+from .growth import growth_warning
 from .suite_section import SuiteSection
 
 _PROBLEM_MARKS = {"broken": "❌", "unmeasured": "⚪", "warning": "⚠️"}
@@ -69,7 +70,8 @@ def _is_fleet(judgement: Judgement) -> bool:
 
 def _first_lines(judgement: Judgement) -> list[Text]:
     run = judgement.run
-    verdict = joined([bold(headline.title(judgement)), headline.correctness(judgement)], " · ")
+    findings = [headline.correctness(judgement), growth_warning(judgement.suites)]
+    verdict = joined([bold(headline.title(judgement)), *findings], " · ")
     compared = joined([_revision(run.base), _revision(run.head)], " → ")
     return [Text(verdict), Text(joined([compared, *headline.context(judgement)], " · "))]
 

@@ -89,7 +89,7 @@ def check_table(checks: Sequence[CheckResult], level: int) -> Table:
         base = _OUTCOME_WORDS.get(check.base, check.base)
         head = _OUTCOME_WORDS.get(check.head, check.head)
         if check.status == "broken":
-            head = bold(head)
+            head = bold(fault_word(check) if check.head == "refused" else head)
         table.rows.append(
             Row([check.cell, base, head, check.detail[:300]], (level, _BEFORE_ANY_CELL + index))
         )

@@ -24,7 +24,7 @@ inline std::string lower_case(std::string text) {
 class Device {
   public:
     ggml_backend_dev_t handle;
-    ggml_backend_t backend;
+    ggml_backend_t backend = nullptr;
 
     explicit Device(const std::vector<std::string> & library_folders) {
         // With GGML_BACKEND_DL no backend is linked in. Its default search would reach other trees.
@@ -32,14 +32,29 @@ class Device {
             for (const auto & folder : library_folders) ggml_backend_load_all_from_path(folder.c_str());
         }
         handle = choose(library_folders);
-        backend = ggml_backend_dev_init(handle, nullptr);
-        if (!backend) throw kd::Failed("cannot start " + name());
+        restart();
         using Feature = struct { const char *name, *value; };
         if (const auto list = entry_point<Feature * (*) (ggml_backend_reg_t)>("ggml_backend_get_features")) {
             for (auto * each = list(registry()); each->name; each++) features_[each->name] = each->value;
         }
     }
     ~Device() { ggml_backend_free(backend); }
+
+    // A backend keeps its scratch memory until it is freed, so only a fresh one shows what a cell needs.
+    void restart() {
+        const ggml_backend_t fresh = ggml_backend_dev_init(handle, nullptr);
+        if (!fresh) throw kd::Failed("cannot start " + name());
+        ggml_backend_free(backend);
+        backend = fresh;
+    }
+
+    // As the driver counts it, so a backend's own pool is included. NaN where the driver does not say.
+    double memory_in_use() const {
+        if (!is_gpu()) return kd::host_memory_in_use();
+        size_t available = 0, total = 0;
+        ggml_backend_dev_memory(handle, &available, &total);
+        return total ? double(total) - double(available) : NAN;
+    }
 
     bool is_gpu() const { return is_gpu(handle); }
     bool has_feature(const std::string & feature) const { return features_.count(feature); }

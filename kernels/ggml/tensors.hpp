@@ -31,6 +31,7 @@ class Tensors {
   public:
     // Frees what is kept from one cell to the next. Whoever keeps something sets it.
     static inline void (*release_kept)() = [] {};
+    static inline double bytes_held = 0;  // by all of them together
 
     explicit Tensors(size_t count, size_t extra_bytes = 0)
         : context_(ggml_init({count * ggml_tensor_overhead() + extra_bytes, nullptr, /*no_alloc=*/true}), ggml_free) {}
@@ -44,6 +45,7 @@ class Tensors {
         if (ggml_backend_buft_is_host(type)) require_room(bytes);
         buffer_.reset(ggml_backend_alloc_ctx_tensors_from_buft(*this, type));
         if (!buffer_) throw kd::Failed(std::string("out of memory in ") + ggml_backend_buft_name(type));
+        bytes_held += ggml_backend_buffer_get_size(buffer());
     }
 
     // Puts each tensor where its counterpart is, as llama.cpp reuses one buffer for all its layers.
@@ -60,7 +62,12 @@ class Tensors {
 
   private:
     std::unique_ptr<ggml_context, void (*)(ggml_context *)> context_;
-    std::unique_ptr<ggml_backend_buffer, void (*)(ggml_backend_buffer_t)> buffer_{nullptr, ggml_backend_buffer_free};
+    std::unique_ptr<ggml_backend_buffer, void (*)(ggml_backend_buffer_t)> buffer_{nullptr, release};
+
+    static void release(ggml_backend_buffer_t buffer) {
+        bytes_held -= ggml_backend_buffer_get_size(buffer);
+        ggml_backend_buffer_free(buffer);
+    }
 
     std::vector<ggml_tensor *> all() const {
         std::vector<ggml_tensor *> tensors;

@@ -12,6 +12,7 @@ enum { IDLE_WATTS = 70, STEPS = 10 };
 
 typedef struct { volatile double watts, average, counted; volatile unsigned reasons, pid; } Card;
 typedef struct { unsigned gpu, memory; } Utilization;
+typedef struct { unsigned long long total, free, used; } Memory;
 typedef struct { unsigned pid; unsigned long long memory; unsigned gpu_instance, compute_instance; } Process;
 
 static Card cards[2] = {{IDLE_WATTS, IDLE_WATTS}, {IDLE_WATTS, IDLE_WATTS}};
@@ -80,6 +81,10 @@ int nvmlDeviceGetTemperature(Card * card, int sensor, unsigned * celsius) {
 int nvmlDeviceGetClockInfo(Card * card, int clock, unsigned * megahertz) { return *megahertz = clock == 1 ? 1980 : 1, fault(); }
 int nvmlDeviceGetUtilizationRates(Card * card, Utilization * rates) {
     return *rates = (Utilization){card->watts > IDLE_WATTS ? 99 : 0, 3}, fault();
+}
+int nvmlDeviceGetMemoryInfo(Card * card, Memory * memory) {
+    const unsigned long long total = 80ull << 30, used = card->pid ? 1 << 30 : 0;
+    return *memory = (Memory){total, total - used, used}, fault();
 }
 #ifdef OLD_DRIVER
 int nvmlDeviceGetCurrentClocksThrottleReasons

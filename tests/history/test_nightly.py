@@ -135,7 +135,7 @@ def test_a_suite_that_never_works_does_not_hide_the_others(nightly, project):
 
 def test_a_cell_that_head_cannot_run_is_named(nightly, project):
     nightly()
-    project.commit({"type=q4_0 n=48": "no memory"})
+    project.commit({"type=q4_0 n=48": "busy"})
     night = nightly().json
     assert night["verdict"] == "inconclusive"
     assert "type=q4_0 n=48" in night["problems"][0]

@@ -128,7 +128,20 @@ def test_a_head_that_crashed_is_broken_unless_base_did_too(compare):
     assert result.json["verdict"] == "broken"
     assert "head crashed" in result.problems
     assert compare(whole + "Segmentation fault\n", crashed).code == 0
-    assert compare(whole, cut + "cudaMalloc failed: out of memory\n").code == 0
+
+
+def test_a_head_that_runs_out_of_memory_is_broken_only_if_it_does_so_again_and_again(compare, kd, tmp_path):
+    whole = logs.as_markdown(logs.bench_records(SLOW))
+    short = whole[: whole.rindex("| llama")] + "cudaMalloc failed: out of memory\n"
+    once = compare(whole, short)
+    assert once.code == 0
+    assert "head ran out of memory" in once.problems
+    for folder, text in {"whole": whole, "short": short}.items():
+        (tmp_path / folder).mkdir()
+        for repeat in range(3):
+            (tmp_path / folder / f"{repeat}.md").write_text(text)
+    assert kd("compare", "whole", "short", "--format", "json").json["verdict"] == "broken"
+    assert kd("compare", "short", "short", "--format", "json").json["verdict"] != "broken"
 
 
 def test_two_runs_in_one_file_are_not_averaged_in_silence(compare):

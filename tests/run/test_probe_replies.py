@@ -25,7 +25,7 @@ def test_an_empty_refusal_does_not_skip_the_check(project, judge_head, field):
 
 
 def test_a_refusal_needs_no_reason(project, judge_head):
-    result = judge_head({"n=64": "no memory"}, files=edited(project, ('"out of memory"', '""')))
+    result = judge_head({"n=64": "busy"}, files=edited(project, ('"the device is busy"', '""')))
     assert result.json["verdict"] == "inconclusive"
 
 

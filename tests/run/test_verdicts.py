@@ -79,10 +79,10 @@ def test_a_hang_is_broken(project, judge_head):
     assert len(result.cells("same")) == 3
 
 
-def test_lost_support_is_broken_but_lack_of_memory_is_not(judge_head):
+def test_lost_support_is_broken_but_a_refusal_is_not(judge_head):
     assert judge_head({"n=48": "unsupported"}).json["verdict"] == "broken"
     assert judge_head({}).cells("added") == {"q4_0 48", "iq4_nl 48"}
-    assert judge_head({"n=48": "no memory"}).json["verdict"] == "inconclusive"
+    assert judge_head({"n=48": "busy"}).json["verdict"] == "inconclusive"
     assert judge_head({}).json["verdict"] == "inconclusive"
 
 

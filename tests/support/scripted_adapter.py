@@ -12,7 +12,7 @@ from kerneldelta.measure.adapter import CandidateBroken, Observation, Survey
 from kerneldelta.record import Launch, Method, Process, Side
 from kerneldelta.record.cells import expand
 
-_FAULTS = {"crash": "crash", "hang": "timeout", "unsupported": "unsupported", "no memory": "refused"}
+_FAULTS = {"crash": "crash", "hang": "timeout", "unsupported": "unsupported", "busy": "refused"}
 
 
 class ScriptedAdapter:

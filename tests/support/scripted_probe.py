@@ -48,8 +48,8 @@ def prepare(words):
     rules = [rule for key, rule in BEHAVIOUR.items() if set(key.split()) <= set(words)]
     if "unsupported" in rules:
         reply(unsupported="no such kernel")
-    elif "no memory" in rules:
-        reply(failed="out of memory")
+    elif "busy" in rules:
+        reply(failed="the device is busy")
     else:
         reply(ok=True)
     return rules

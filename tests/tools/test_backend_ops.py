@@ -106,11 +106,11 @@ def test_a_budget_stops_a_tool_in_mid_run(suite, judge_head):
     assert "budget of 2 s ran out" in result.problems
 
 
-def test_a_case_that_head_cannot_allocate_is_not_removed(suite, judge_head):
-    suite('mode = "perf"')
-    result = judge_head({"2": "no memory"})
-    assert result.json["verdict"] == "inconclusive"
-    assert result.cells("unmeasured") == {"q4_0 2 [1,1]"}
+def test_a_case_that_head_cannot_allocate_is_broken_and_one_that_it_removed_is_not(suite, judge_head):
+    suite('mode = "test"')
+    result = judge_head({"2": "no memory", "16": "gone"})
+    assert result.json["verdict"] == "broken"
+    assert [each["params"]["n"] for each in result.json["checks"] if each["status"] == "broken"] == ["2"]
 
 
 def test_arms_with_no_case_in_common_are_unmeasured(suite, project, judge_head):

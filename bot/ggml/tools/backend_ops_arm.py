@@ -30,6 +30,7 @@ class BackendOpsArm:
         self._filters = filters
         self._first_failure: Side | None = None
         self._short_of_memory = False  # a case that cannot be allocated prints no row
+        self._names_elsewhere: Mapping[Cell, str] = {}
 
     def run_everything(self) -> None:
         """Runs all that the suite's filters match, to learn which cases there are."""
@@ -38,6 +39,7 @@ class BackendOpsArm:
 
     def complete_after_a_crash(self, known_elsewhere: Mapping[Cell, str]) -> None:
         """Runs the cases that a crash kept it from, whose names come from `support` and other arms."""
+        self._names_elsewhere = known_elsewhere
         failure = self._first_failure
         if failure is None:
             return
@@ -59,8 +61,19 @@ class BackendOpsArm:
         wanted = set(cells) - sides.keys()
         sides |= self._run_cases([cell for cell in self.names if cell in wanted])
         if self._short_of_memory:
-            return dict.fromkeys(wanted, Side("refused", detail="it failed to allocate some case")) | sides
+            rowless = [cell for cell in cells if cell not in sides]
+            sides |= dict.fromkeys(rowless, Side("refused", detail="it failed to allocate some case"))
+            for cell in rowless[:_MAX_CRASHES]:
+                if self._cannot_allocate(cell):
+                    sides[cell] = Side("refused", detail="it failed to allocate tensors", out_of_memory=True)
         return sides
+
+    def _cannot_allocate(self, cell: Cell) -> bool:
+        """Runs a case by itself, since one that was removed prints no row either."""
+        name = self.names.get(cell) or self._names_elsewhere.get(cell)
+        if not name:
+            return False
+        return "failed to allocate" in self._tool.run(self._arm, [self._mode, *self._device, "-o", name]).stdout
 
     def _run_in_parallel(self) -> bool:
         """Tries all cases with -j. Older revisions lack it, and a crash must be traced one case at a time."""

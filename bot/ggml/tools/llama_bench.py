@@ -19,8 +19,10 @@ from ...measure.tools.one_shot import OneShotAdapter, Sides
 from ...measure.tools.tool import Output, Tool
 from ...record import Pair, Side
 from ...record.cells import Cell, expand
+from ..devices import CPU, ggml_device
 from ..models import Model
 from ..output.llama_bench import test_name
+from .llama_bench_rows import repetitions_ns, seconds_to_load, timed_rows
 from .options import as_options, device_options, without_dev
 
 _DEFAULT_GRID = {"op": [""], "prompt": ["512"], "generate": ["128"], "depth": ["0"]}
@@ -78,6 +80,7 @@ class LlamaBenchAdapter(OneShotAdapter):
             options = _test_options([self._tests[cell] for cell in pending], self._suite.repetitions)
             output = self._run(arm, pending[0].params, options)
             found = list(self._sides(output))[: len(pending)]
+            self._add_costs(arm, output, found)
             if len(found) < len(pending):
                 found.append(output.failure())
             sides |= dict(zip(pending, found, strict=False))
@@ -130,18 +133,26 @@ class LlamaBenchAdapter(OneShotAdapter):
         process.device = str(row.get("gpu_info") or row.get("cpu_info"))[:200]
         process.details = {"backends": str(row.get("backends"))[:200]}
 
+    def _add_costs(self, arm: str, output: Output, sides: Sequence[Side]) -> None:
+        """Gives each test the peak memory and the time to load of the process that ran them."""
+        if not sides:
+            return
+        row, printed = next(timed_rows(output))
+        load_seconds = seconds_to_load(row, printed - output.started, self.tool.argv(arm))
+        on_gpu = bool(row.get("gpu_info")) and ggml_device(self._context.env[arm]) != CPU
+        device_bytes = self._context.monitor.peak_bytes(output.started, output.ended) if on_gpu else None
+        for side in sides:
+            side.load_seconds = load_seconds
+            side.memory_bytes = device_bytes if on_gpu else output.host_bytes
+            side.host_memory_bytes = output.host_bytes if on_gpu else None
+
     def _sides(self, output: Output) -> Iterator[Side]:
-        printed_bytes = 0
-        for line in output.stdout.splitlines(keepends=True):
-            printed_bytes += len(line.encode())
-            for row in records.from_json(line):
-                # A row is printed as its last repetition ends.
-                times_seen = [when for size, when in output.growth if size >= printed_bytes]
-                yield self._side_of(row, min(times_seen, default=time.monotonic()))
+        for row, printed in timed_rows(output):
+            yield self._side_of(row, printed)
 
     def _side_of(self, row: records.Record, ended: float) -> Side:
         tokens = measurement(row.get("n_prompt")) or measurement(row.get("n_gen")) or 1
-        times_ns = _kept_times(row.get("samples_ns"))
+        times_ns = _kept_times(row)
         if not times_ns:
             return Side("refused")
         rates = [max(tokens * 1e9 / ns, 1e-9) for ns in times_ns]
@@ -205,9 +216,7 @@ def _test_options(tests: Sequence[_Test], repetitions: int) -> list[str]:
     return [*options, "-r", str(repetitions + _DISCARDED_REPETITIONS)]
 
 
-def _kept_times(samples: object) -> list[float]:
+def _kept_times(row: records.Record) -> list[float]:
     """A row's nanoseconds, without the first repetition unless it is the only one."""
-    if not isinstance(samples, list):
-        return []
-    times = [ns for ns in map(measurement, samples) if ns]
+    times = repetitions_ns(row)
     return times[_DISCARDED_REPETITIONS:] or times

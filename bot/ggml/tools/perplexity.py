@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...config.suites import PerplexitySuite
 from ...errors import CannotMeasure
+from ...formats import symptoms
 from ...measure.adapter import SuiteContext, Survey
 from ...measure.tools.one_shot import OneShotAdapter, Sides, in_batches
 from ...measure.tools.tool import Output, Tool
@@ -58,9 +59,10 @@ class PerplexityAdapter(OneShotAdapter):
 
 
 def _side_of(output: Output) -> Side:
-    if output.code != 0:
-        return output.failure()
     values = running_values(output.stdout)
+    # It exits with 0 after a batch that it could not compute.
+    if output.code != 0 or (not values and symptoms.lack_of_memory(output.stderr)):
+        return output.failure()
     if not values:
         return Side("refused", detail=f"no perplexity was printed: {output.last_words[-200:]}")
     detail = f"perplexity {values[-1]:g}"

@@ -20,7 +20,9 @@ from ..adapter import SuiteContext
 from ..budget import OutOfTime
 from ..libraries import LibraryGuard
 from ..probe_process import MAX_LOG_BYTES
+from .host_peak import HostPeak
 
+_FIRST_POLL = 0.002  # a tool that ends at once must still be seen
 _POLL = 0.02
 
 
@@ -30,6 +32,9 @@ class Output:
     stdout: str
     stderr: str
     growth: list[tuple[int, float]] = field(default_factory=list)  # the size of stdout, and when
+    started: float = 0  # by the monotonic clock
+    ended: float = 0
+    host_bytes: int | None = None  # at its peak
 
     @property
     def last_words(self) -> str:
@@ -39,11 +44,12 @@ class Output:
     def failure(self) -> Side:
         """The outcome of the cell at which the tool ended early."""
         detail = child.describe_exit(self.code)
-        cause = symptoms.first_error(self.last_words) or self.last_words.rpartition("\n")[2]
+        shortage = redact(symptoms.lack_of_memory(self.stderr))
+        cause = shortage or symptoms.first_error(self.last_words) or self.last_words.rpartition("\n")[2]
         if cause:
             detail = f"{detail}: {cause}"[:300]
-        if "out of memory" in self.stderr or "failed to allocate" in self.stderr:
-            return Side("refused", detail=detail)
+        if shortage:  # no other arm runs meanwhile
+            return Side("refused", detail=detail, out_of_memory=True)
         return Side("timeout" if self.code is None else "crash", detail=detail)
 
 
@@ -64,16 +70,18 @@ class Tool:
         command = self._command(arm, arguments)
         scratch = self._context.scratch
         with tempfile.TemporaryFile(dir=scratch) as stdout, tempfile.TemporaryFile(dir=scratch) as stderr:
+            started = time.monotonic()
             try:
                 process = child.start(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
             except OSError as error:
                 summary = f"cannot run '{command.argv[0]}' of {arm}"
                 raise CannotMeasure(summary, detail=str(error.strerror)) from error
+            peak = HostPeak(process.pid)
             try:
-                code, growth = self._watch(arm, process, stdout, stderr)
+                code, growth = self._watch(arm, process, stdout, stderr, peak)
             finally:
                 child.kill_tree(process)
-            output = Output(code, _read(stdout), _read(stderr), growth)
+            output = Output(code, _read(stdout), _read(stderr), growth, started, time.monotonic(), peak.bytes)
         with contextlib.suppress(OSError), self.log(arm).open("a", encoding="utf-8") as log:
             room = max(MAX_LOG_BYTES - log.tell(), 0)
             log.write(f"{output.stdout}\n{output.stderr}\n"[:room])
@@ -97,16 +105,19 @@ class Tool:
         return places[0]
 
     def _watch(
-        self, arm: str, process: subprocess.Popen[bytes], stdout: IO[bytes], stderr: IO[bytes]
+        self, arm: str, process: subprocess.Popen[bytes], stdout: IO[bytes], stderr: IO[bytes], peak: HostPeak
     ) -> tuple[int | None, list[tuple[int, float]]]:
         """Waits until the tool ends, falls silent or floods its output. Gives its exit code and `growth`."""
         started = time.monotonic()
         size, grew_at = 0, started
         growth = [(size, grew_at)]
         next_check = _POLL
+        poll = _FIRST_POLL
         while True:
+            peak.read()
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(_POLL)
+                process.wait(poll)
+            poll = min(2 * poll, _POLL)
             now = time.monotonic()
             if stdout.tell() > size:
                 size, grew_at = stdout.tell(), now
@@ -119,6 +130,7 @@ class Tool:
                 raise OutOfTime
             if now - started > next_check:  # ever more rarely, so as not to disturb it
                 next_check *= 3
+                peak.find_descendants()
                 self._guards[arm].verify(process.pid, self.processes[arm])
 
 
