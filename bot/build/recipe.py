@@ -40,6 +40,7 @@ def runner_variables(
         "KERNELDELTA_TARGET": runner.target or runner.arch,
         "KERNELDELTA_BACKEND": host.backend_for(runner.arch),
         "KERNELDELTA_DEVICE": runner.device,
+        "KERNELDELTA_DEVICES": ",".join(runner.cards),
     }
     for layer in layers:
         for name, value in layer.items():
@@ -68,7 +69,7 @@ def make_recipe(
 ) -> Recipe:
     """The recipe for building these suites on a runner. `own` holds the variables of one arm alone."""
     env = _build_variables(settings, runner, own)
-    del env["KERNELDELTA_DEVICE"]  # two cards of one machine share their builds
+    del env["KERNELDELTA_DEVICE"], env["KERNELDELTA_DEVICES"]  # two cards of one machine share their builds
     written = [*settings.build.steps, *_steps_of(suites)]
     steps = [split_command(step, env) for step in written]
     programs = [argv[0] for argv in steps]

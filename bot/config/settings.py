@@ -1,7 +1,8 @@
 """The config's top level, and its sections other than suites."""
 
+import re
 from collections import Counter
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -35,6 +36,8 @@ class Runner(Section):
     """In percent, in place of the top-level one. A suite's own comes first."""
     device: Text = ""
     """Such as `ROCm0`, `CUDA1`, `CPU`, or a GPU's index. Probes see it as `KERNELDELTA_DEVICE`."""
+    devices: tuple[Text, ...] = ()
+    """Several cards, which are locked together, for suites with a split mode. `device` is then the first."""
     env: Variables = Field(default_factory=dict)
     """Variables for its builds and its measuring processes."""
     build_only: bool = False
@@ -47,6 +50,29 @@ class Runner(Section):
     """How many like machines share its cells."""
     template: bool = False
     """Left out until `--runner`, or a config that extends this one, names it."""
+
+    @property
+    def cards(self) -> tuple[str, ...]:
+        """Every device that the runner takes, `device` first."""
+        return (self.device, *(name for name in self.devices if name != self.device))
+
+    @model_validator(mode="after")
+    def _check_devices(self) -> Self:
+        for name in self.devices:
+            if not re.fullmatch(r"[A-Za-z]*\d{1,4}", name):
+                raise ValueError(f"devices: '{name}' is not a card, such as ROCm1, or an index")
+        if len(set(self.devices)) < len(self.devices):
+            raise ValueError("devices: a card is named twice")
+        if self.devices and self.device not in self.devices:
+            raise ValueError(f"device '{self.device}' is not among its devices")
+        return self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_first_device(cls, table: Any) -> Any:
+        if isinstance(table, dict) and isinstance(table.get("devices"), list | tuple) and table["devices"]:
+            return {"device": table["devices"][0]} | table
+        return table
 
 
 def entry_for_amd_card(name: str) -> dict[str, object]:

@@ -49,6 +49,8 @@ class Suite(Section):
     """A pull request runs the suite only if it changes a file that matches; empty means any file."""
     runners: tuple[str, ...] = ()
     """The runners that measure it; empty means all."""
+    min_devices: int = Field(default=1, ge=1)
+    """A runner with fewer `devices` leaves it out."""
     when: Literal["always", "nightly", "named"] = "always"
     """`nightly` and `named` suites are left out of an ordinary run unless `--suite` names them."""
     required: bool = True
@@ -145,7 +147,7 @@ class LlamaBenchSuite(ToolSuite):
     """Its grid has `prompt`, `generate` and `depth`, in tokens. Other axes are options, such as `fa`."""
 
     program = "llama-bench"
-    optional_axes = ("prompt", "generate", "depth", "fa", "ub")
+    optional_axes = ("prompt", "generate", "depth", "fa", "ub", "sm")
 
     kind: Literal["llama-bench"]
     repetitions: int = Field(default=3, ge=1, le=100)
@@ -160,6 +162,7 @@ class PerplexitySuite(ToolSuite):
     """The axes of its grid are options of llama-perplexity, such as `ub`."""
 
     program = "llama-perplexity"
+    optional_axes = ("sm",)
 
     kind: Literal["perplexity"]
     grid: Grids = ({"ub": ("4", "64", "512")},)

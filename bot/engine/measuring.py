@@ -11,7 +11,7 @@ from ..config.settings import Runner
 from ..errors import CannotMeasure
 from ..hardware import cards, device_lock, host
 from ..hardware.canary import require_healthy
-from ..hardware.monitor import Monitor
+from ..hardware.monitor import Monitor, watching_all
 from ..hardware.sensors import find_sensor
 from ..measure.adapter import SuiteContext
 from ..measure.budget import Budget
@@ -29,6 +29,7 @@ def measure(workspace: Workspace, builds: Builds) -> None:
     if not builds.candidates or not job.suites:
         return
     parts = {candidate.name: workspace.parts[candidate.name] for candidate in builds.candidates}
+    monitor, *other_monitors = [_monitor_for(job.runner, card, job.settings.energy) for card in job.runner.cards]
     with tempfile.TemporaryDirectory(
         dir=workspace.cache.root / "scratch", ignore_cleanup_errors=True
     ) as scratch:
@@ -40,12 +41,13 @@ def measure(workspace: Workspace, builds: Builds) -> None:
             logs=workspace.out / "logs",
             scratch=Path(scratch),
             budget=Budget(job.request.budget_seconds),
-            monitor=_monitor_for(job.runner, job.settings.energy),
+            monitor=monitor,
+            other_monitors=other_monitors,
         )
         launchers = _make_launchers(workspace, context, parts)
         with (
-            device_lock.hold(job.runner.device, job.runner.env, workspace.progress),
-            context.monitor.watching() as conditions,
+            device_lock.hold(job.runner.cards, job.runner.env, workspace.progress),
+            watching_all(monitor, other_monitors) as conditions,
         ):
             for part in parts.values():
                 part.conditions = conditions
@@ -53,8 +55,8 @@ def measure(workspace: Workspace, builds: Builds) -> None:
             _measure_suites(workspace, context, launchers, parts)
 
 
-def _monitor_for(runner: Runner, energy: bool) -> Monitor:
-    card = cards.physical_device(runner.device, {**os.environ, **runner.env})
+def _monitor_for(runner: Runner, device: str, energy: bool) -> Monitor:
+    card = cards.physical_device(device, {**os.environ, **runner.env})
     arch = host.CPU_ARCH if runner.device.lower() == host.CPU_ARCH else runner.arch
     return Monitor(find_sensor(card, arch), energy)
 
@@ -82,9 +84,9 @@ def _check_device(runner: Runner, parts: Mapping[str, Part]) -> None:
     """Raises CannotMeasure for an unfit AMD card, and warns of one that could not be checked."""
     if not runner.arch.startswith("gfx"):
         return
-    warning = require_healthy(runner.arch, runner.device, runner.env)
+    warnings = dict.fromkeys(require_healthy(runner.arch, card, runner.env) for card in runner.cards)
     for part in parts.values():
-        if warning:
+        for warning in filter(None, warnings):
             part.problems.append(Problem("warning", warning))
         if host.is_wsl():
             detail = "the card's clocks and other users go unseen"

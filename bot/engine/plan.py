@@ -88,6 +88,7 @@ def _suites_on(
     if runner.build_only:
         return []
     own = [suite for suite in suites if not suite.runners or runner.name in suite.runners]
+    own = [suite for suite in own if len(runner.cards) >= suite.min_devices]
     return [with_threshold(suite, request.threshold, runner.threshold or settings.threshold) for suite in own]
 
 

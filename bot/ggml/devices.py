@@ -10,7 +10,16 @@ _PREFIXES = {"HIP": "ROCm", "CUDA": "CUDA", "VULKAN": "Vulkan"}
 
 def ggml_device(variables: Mapping[str, str]) -> str:
     """The device that a runner's variables name, such as ROCm0; empty if they name no backend."""
-    arch, device = variables["KERNELDELTA_ARCH"], variables["KERNELDELTA_DEVICE"]
+    return _name_of(variables["KERNELDELTA_DEVICE"], variables["KERNELDELTA_ARCH"])
+
+
+def ggml_devices(variables: Mapping[str, str]) -> list[str]:
+    """All the devices of a runner, which may have several."""
+    devices = variables["KERNELDELTA_DEVICES"].split(",")
+    return [_name_of(device, variables["KERNELDELTA_ARCH"]) for device in devices]
+
+
+def _name_of(device: str, arch: str) -> str:
     if device.upper() == CPU:
         return CPU
     if device and not device.isdecimal():

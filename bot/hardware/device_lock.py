@@ -3,7 +3,8 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from ..process import locks
@@ -11,19 +12,19 @@ from ..progress import Progress
 from .cards import physical_device
 
 
-def hold(device: str, env: Mapping[str, str], progress: Progress) -> contextlib.AbstractContextManager[None]:
-    # Not TMPDIR where it can be helped: each CI job has its own.
-    """A context that holds the lock of the device's card, and waits for it if another run has it."""
+@contextlib.contextmanager
+def hold(devices: Sequence[str], env: Mapping[str, str], progress: Progress) -> Iterator[None]:
+    """Holds the lock of each device's card, and waits for those that another run has."""
     folder = _lock_folder()
     with contextlib.suppress(FileExistsError):
         folder.mkdir(parents=True)
         folder.chmod(0o777)
-    card = physical_device(device, {**os.environ, **env})
-    return locks.holding(
-        folder / f"device-{card}.lock",
-        lambda: progress.say(f"Waiting for another run to finish with device {card}"),
-        mode=0o666,
-    )
+    cards = {physical_device(device, {**os.environ, **env}) for device in devices}
+    with contextlib.ExitStack() as held:
+        for card in sorted(cards):  # every run takes them in one order, so no two wait for each other
+            on_wait = partial(progress.say, f"Waiting for another run to finish with device {card}")
+            held.enter_context(locks.holding(folder / f"device-{card}.lock", on_wait, mode=0o666))
+        yield
 
 
 def _lock_folder() -> Path:

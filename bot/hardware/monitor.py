@@ -155,6 +155,19 @@ class Monitor:
         self._conditions.other_processes = max(self._conditions.other_processes, len(confirmed))
 
 
+@contextlib.contextmanager
+def watching_all(first: Monitor, others: Sequence[Monitor]) -> Iterator[Conditions | None]:
+    """Yields the first card's conditions. In the end they also hold what disturbed the other cards."""
+    with contextlib.ExitStack() as stack:
+        conditions, *rest = [stack.enter_context(monitor.watching()) for monitor in (first, *others)]
+        yield conditions
+    for other in rest:
+        if conditions and other:
+            conditions.other_processes = max(conditions.other_processes, other.other_processes)
+            for reason, share in other.throttled.items():
+                conditions.throttled[reason] = max(share, conditions.throttled.get(reason, 0))
+
+
 def mean_watts(readings: Sequence[tuple[float, SensorReading]]) -> float:
     """The true mean power over two or more timed readings.
 

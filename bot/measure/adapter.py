@@ -28,6 +28,7 @@ class SuiteContext:
     scratch: Path
     budget: Budget
     monitor: Monitor
+    other_monitors: Sequence[Monitor] = ()  # of the cards that only a split model uses
 
     @property
     def arms(self) -> dict[str, BuiltArm]:

@@ -109,7 +109,8 @@ class LlamaBenchAdapter(OneShotAdapter):
     def _run(self, arm: str, params: dict[str, str], options: Sequence[str]) -> Output:
         model = ["-m", str(self._models[params["model"]].files[0])]
         settings = as_options({key: value for key, value in params.items() if key != "model"})
-        device = device_options(self._context.env[arm], [*settings, *self.tool.argv(arm)])
+        given = [*settings, *self.tool.argv(arm)]
+        device = device_options(self._context.env[arm], given, separator="/")  # a comma means one test each
         arguments = [*model, *settings, *options, "-o", "jsonl"]
         output = self.tool.run(arm, [*(without_dev(device) if self._lacks_dev else device), *arguments])
         predates_dev = _NO_DEV in output.stderr and "--device" not in output.stdout  # its usage text

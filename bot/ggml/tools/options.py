@@ -3,11 +3,12 @@
 import string
 from collections.abc import Collection, Mapping, Sequence
 
-from ..devices import CPU, ggml_device
+from ..devices import CPU, ggml_device, ggml_devices
 
 _LONGEST_SHORT_OPTION = 5  # -ncmoe
 _SHORT_LONG_OPTIONS = ("mmap", "poll", "numa", "prio", "delay")
-_PLACING_OPTIONS = {"-dev", "--device", "-sm", "--split-mode", "-ts", "--tensor-split", "-mg", "--main-gpu"}
+_DEVICE_OPTIONS = {"-dev", "--device"}
+_SPLIT_OPTIONS = {"-sm", "--split-mode", "-ts", "--tensor-split", "-mg", "--main-gpu"}
 
 
 def as_options(params: Mapping[str, str]) -> list[str]:
@@ -19,21 +20,31 @@ def as_options(params: Mapping[str, str]) -> list[str]:
     return words
 
 
-def device_options(variables: Mapping[str, str], given: Collection[str]) -> list[str]:
-    """Keeps a tool to the card that is locked and watched; left alone, it spreads over all of them.
+def device_options(variables: Mapping[str, str], given: Collection[str], separator: str = ",") -> list[str]:
+    """Keeps a tool to the cards that are locked and watched; left alone, it spreads over all that it sees.
 
-    `given` are the user's own options. One that places the model is left to do so.
+    `given` are the user's own options. With one that splits the model, it gets all of a runner's several
+    cards, and is otherwise left to place the model. `separator` is how the tool wants cards listed.
     """
-    device = ggml_device(variables)
-    if not device or not _PLACING_OPTIONS.isdisjoint(given):
+    if not _DEVICE_OPTIONS.isdisjoint(given):
         return []
-    return ["-dev", "none" if device == CPU else device]
+    if not _SPLIT_OPTIONS.isdisjoint(given):
+        devices = ggml_devices(variables)
+        return ["-dev", separator.join(devices)] if len(devices) > 1 and all(devices) else []
+    device = ggml_device(variables)
+    return ["-dev", "none" if device == CPU else device] if device else []
 
 
-def without_dev(options: Sequence[str]) -> list[str]:
+def without_dev(options: Sequence[str], given: Collection[str]) -> list[str]:
     """What `device_options` gave, for a llama-bench from before September 2025, which has no -dev."""
     if not options:
         return []
     if options[1] == "none":
         return ["-ngl", "0"]
-    return ["-sm", "none", "-mg", options[1].lstrip(string.ascii_letters) or "0"]
+    indexes = [name.lstrip(string.ascii_letters) or "0" for name in options[1].split("/")]
+    if len(indexes) == 1:
+        return ["-sm", "none", "-mg", indexes[0]]
+    # Equal shares for our cards, and none for the others. A user's own shares count every card.
+    shares = ["1" if str(index) in indexes else "0" for index in range(max(map(int, indexes)) + 1)]
+    placed = [] if "-ts" in given or "--tensor-split" in given else ["-ts", "/".join(shares)]
+    return placed if "-mg" in given or "--main-gpu" in given else [*placed, "-mg", indexes[0]]
