@@ -178,6 +178,18 @@ class PerplexitySuite(ToolSuite):
         return True
 
 
+class LogitsSuite(ToolSuite):
+    """Needs no model, and does nothing if base has no llama-perplexity. Its axes are that tool's options."""
+
+    program = "llama-perplexity"
+    optional_axes = ("sm", "fa")
+
+    kind: Literal["logits"]
+    grid: Grids = ({"ub": ("1", "8", "256")},)
+    timeout: Seconds = 300
+    """Seconds that the tool may stay silent."""
+
+
 class GoogleBenchmarkSuite(ToolSuite):
     kind: Literal["google-benchmark"]
     command: CommandLine
@@ -187,7 +199,13 @@ class GoogleBenchmarkSuite(ToolSuite):
 
 
 AnySuite = Annotated[
-    ProbeSuite | GgmlSuite | BackendOpsSuite | LlamaBenchSuite | PerplexitySuite | GoogleBenchmarkSuite,
+    ProbeSuite
+    | GgmlSuite
+    | BackendOpsSuite
+    | LlamaBenchSuite
+    | PerplexitySuite
+    | LogitsSuite
+    | GoogleBenchmarkSuite,
     Field(discriminator="kind"),
 ]
 DEFAULT_KIND = "probe"

@@ -86,7 +86,7 @@ class Checkup:
         index = canary.hip_index(self.runner.device) if self.arch.startswith("gfx") else None
         if index is not None:
             yield gpu.access(host.ROOT)
-        with device_lock.hold(self.runner.device, self._env, self.progress):
+        with device_lock.hold(self.runner.cards, self._env, self.progress):
             yield from gpu.conditions(find_sensor(self._card, self.arch))
             if self.arch.startswith("gfx"):
                 yield gpu.performance_level(self._card, host.ROOT)
@@ -116,7 +116,7 @@ class Checkup:
         backend = host.backend_for(self.arch).lower()
         compiler = {"hip": "hipcc", "cuda": "nvcc"}.get(backend)
         if not compiler or not shutil.which(compiler, path=self._env.get("PATH")):
-            return runner.model_copy(update={"arch": host.CPU_ARCH, "device": ""})
+            return runner.model_copy(update={"arch": host.CPU_ARCH, "device": "", "devices": ()})
         env = {**runner.env, "BACKEND": backend}
         if backend == "hip":
             env["GPU_ARCH"] = (runner.target or self.arch).replace(";", ",")

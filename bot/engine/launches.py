@@ -85,7 +85,9 @@ class SuiteLauncher:
                 record.processes = Pair(survey.processes[BASE], survey.processes[candidate])
             part = self._parts[candidate]
             part.suites = [record if other.name == name else other for other in part.suites]
-            part.problems += [replace(problem, effect=effect, suite=name) for problem in survey.problems]
+            for problem in survey.problems:
+                own_effect = "warning" if problem.effect == "warning" else effect
+                part.problems.append(replace(problem, effect=own_effect, suite=name))
             self.schedules[candidate] = Schedule(self._suite, record)
             self._agendas[candidate] = self.schedules[candidate].agenda()
 

@@ -29,7 +29,9 @@ def measure(workspace: Workspace, builds: Builds) -> None:
     if not builds.candidates or not job.suites:
         return
     parts = {candidate.name: workspace.parts[candidate.name] for candidate in builds.candidates}
-    monitor, *other_monitors = [_monitor_for(job.runner, card, job.settings.energy) for card in job.runner.cards]
+    monitor, *other_monitors = [
+        _monitor_for(job.runner, card, job.settings.energy) for card in job.runner.cards
+    ]
     with tempfile.TemporaryDirectory(
         dir=workspace.cache.root / "scratch", ignore_cleanup_errors=True
     ) as scratch:

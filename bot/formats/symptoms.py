@@ -4,16 +4,15 @@ import re
 
 _ERROR = re.compile(r"error|(\b|seg)fault\b|failed|abort|assert", re.IGNORECASE)
 _HARMLESS = ("rocBLAS error", "get_repo_", "error_message", "Vulnerability", "Flags:")
-# ggml goes on after these failed allocations.
-_HARMLESS += ("pinned memory", "graph, reserving")
+_RECOVERED = ("pinned memory", "graph, reserving")  # ggml goes on after these failed allocations
 # Not a lack of memory, a timeout or a kill, which can be the machine's doing.
 _CRASH = re.compile(
     r"Segmentation fault|Illegal instruction|Bus error|Floating point exception|GGML_ASSERT\(|fatal error$"
     r"|Memory access fault|illegal memory access|DeviceLost|HSA_STATUS_ERROR_(EXCEPTION|MEMORY_APERTURE)"
 )
 _NO_MEMORY = re.compile(
-    r"out ?of ?(device ?|host ?)?memory|OUT_OF_(DEVICE_|HOST_)?MEMORY|failed to allocate|cannot allocate memory"
-    r"|(not enough|insufficient) memory|bad_alloc|MemoryError",
+    r"out ?of ?(device ?|host ?)?memory|OUT_OF_(DEVICE_|HOST_)?MEMORY|failed to allocate"
+    r"|cannot allocate memory|(not enough|insufficient) memory|bad_alloc|MemoryError",
     re.IGNORECASE,
 )
 _REACH = 2**18  # characters at each end of a log
@@ -36,6 +35,6 @@ def lack_of_memory(text: str) -> str:
 
 def _first(pattern: re.Pattern[str], text: str) -> str:
     for line in text.splitlines():
-        if pattern.search(line) and not any(words in line for words in _HARMLESS):
+        if pattern.search(line) and not any(words in line for words in (*_HARMLESS, *_RECOVERED)):
             return " ".join(line.split())[:300]
     return ""

@@ -3,13 +3,21 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from ..config.suites import AnySuite, BackendOpsSuite, GgmlSuite, LlamaBenchSuite, PerplexitySuite
+from ..config.suites import (
+    AnySuite,
+    BackendOpsSuite,
+    GgmlSuite,
+    LlamaBenchSuite,
+    LogitsSuite,
+    PerplexitySuite,
+)
 from ..measure.adapter import AdapterMaker
 from ..measure.kinds import MeasuringHooks
 from .models import find_model
 from .probe_adapter import GgmlProbeAdapter
 from .tools.backend_ops import BackendOpsAdapter
 from .tools.llama_bench import LlamaBenchAdapter
+from .tools.logits import LogitsAdapter
 from .tools.perplexity import PerplexityAdapter
 
 
@@ -33,6 +41,8 @@ class _GgmlHooks:
                     makers[suite.name] = partial(LlamaBenchAdapter, suite, models)
                 case PerplexitySuite():
                     makers[suite.name] = partial(PerplexityAdapter, suite, models)
+                case LogitsSuite():
+                    makers[suite.name] = partial(LogitsAdapter, suite)
         return makers
 
 

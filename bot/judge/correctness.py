@@ -47,7 +47,9 @@ def count_faults(launches: Sequence[Launch], arm: Arm) -> int:
 
 def shortages(launches: Sequence[Launch]) -> list[Side]:
     """Gives head's side of each launch in which it ran out of memory on its own, and base ran."""
-    return [launch.head for launch in launches if launch.head.out_of_memory and launch.base.outcome in WORKING]
+    return [
+        launch.head for launch in launches if launch.head.out_of_memory and launch.base.outcome in WORKING
+    ]
 
 
 def _runs_out_of_memory(launches: Sequence[Launch], method: Method) -> bool:

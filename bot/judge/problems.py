@@ -100,6 +100,8 @@ def moved_controls(suites: Sequence[SuiteResult]) -> Iterator[Problem]:
 
 
 def _gaps(account: Account, result: SuiteResult | None) -> Iterator[Problem]:
+    if result and result.skipped:
+        return
     effect: Effect = "unmeasured" if account.required else "warning"
     counts = account.counts()
     if result is None or not result.gave_results:
@@ -123,7 +125,8 @@ def _nothing_left(suites: Sequence[SuiteResult], accounts: Sequence[Account]) ->
     """Refuses a pass to a runner that has only excused cells to show."""
     measured = any(account.cells("decided") or account.cells("undecided") for account in accounts)
     if not any(suite.gave_results for suite in suites):
-        yield Problem.of("unmeasured", "no suite measured anything")
+        skipped = [f"{suite.name} does not apply, since {suite.skipped}" for suite in suites if suite.skipped]
+        yield Problem.of("unmeasured", "no suite measured anything", "; ".join(skipped))
     elif all(check.muted for suite in suites for check in suite.checks):
         yield Problem.of("unmeasured", "every shape is muted")
     elif not measured:

@@ -162,6 +162,7 @@ class SuiteResult:
     models: list[ModelWork]
     unconfirmed: list[Cell]  # swept points that looked moved, and got no further
     growth: list[Growth] = field(default_factory=list)
+    skipped: str = ""  # why it does not apply to this project
 
     @property
     def gave_results(self) -> bool:

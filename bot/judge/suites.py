@@ -67,6 +67,7 @@ def judge_suite(shards: Sequence[Shard], controls: Sequence[Grid]) -> SuiteResul
         models=first.models,
         unconfirmed=[cell for shard in shards for cell in unconfirmed_points(shard.record)],
         growth=growth,
+        skipped=first.skipped,
     )
 
 

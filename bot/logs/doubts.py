@@ -39,7 +39,9 @@ def _shortages(sides: Pair[Logs], method: Method) -> Iterator[Problem]:
         return
     enough = method.memory_failures is not None and len(lines) >= method.memory_failures
     effect: Effect = "broken" if enough and len(lines) > len(sides.head) / 2 else "warning"
-    detail = f"in {len(lines)} of its {len(sides.head)} logs" if len(sides.head) > 1 else "it lacks rows of base"
+    detail = (
+        f"in {len(lines)} of its {len(sides.head)} logs" if len(sides.head) > 1 else "it lacks rows of base"
+    )
     yield replace(Problem.of(effect, "head ran out of memory", detail), excerpt=lines[0])
 
 

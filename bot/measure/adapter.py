@@ -59,6 +59,7 @@ class Survey:
     processes: dict[str, Process] = field(default_factory=dict)  # by arm; later launches add to them
     models: list[ModelWork] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)  # that cost a part of the suite
+    skipped: str = ""  # why the suite does not apply to this project; it then has no cells
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Tells an arm that needs too much memory from a device that is too small for two."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ..build.sources import BASE

@@ -52,7 +52,11 @@ class Participant:
 
 
 def measure_cell(
-    cell: Cell, participants: Sequence[Participant], pace: Pace | None, order: random.Random, weigh: bool = False
+    cell: Cell,
+    participants: Sequence[Participant],
+    pace: Pace | None,
+    order: random.Random,
+    weigh: bool = False,
 ) -> Pace | None:
     """Fills in each participant's side. The baseline comes first in the list.
 

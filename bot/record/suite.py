@@ -55,3 +55,4 @@ class SuiteRecord:
     # Both are of the whole suite, and are empty until its tool has listed the cells.
     shard_sizes: list[Size] = field(default_factory=list)  # the cells and screened points of each shard
     listing: str = ""  # a digest of the cells
+    skipped: str = ""  # why it does not apply to this project, so that nothing is missing

@@ -168,6 +168,7 @@ def _suite_fields(suite: SuiteResult) -> Fields:
         "kind": suite.kind,
         "geometric_mean": _change_fields(suite.mean) if suite.mean else None,
         "sweeps": [_sweep_fields(result) for result in suite.sweeps],
+        "skipped": suite.skipped or None,
     }
 
 

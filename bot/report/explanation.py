@@ -21,7 +21,9 @@ def scope_line(judgement: Judgement) -> str:
         return ""
     files = _unique(PurePosixPath(file.path).name for file in scope.files)
     functions = _unique(name for file in scope.files for name in file.functions)
-    suites = _unique(name for runner in judgement.run.plan.runners for name in runner.suites)
+    skipped = {suite.name for suite in judgement.suites if suite.skipped}
+    planned = _unique(name for runner in judgement.run.plan.runners for name in runner.suites)
+    suites = [name for name in planned if name not in skipped]
     line = f"{figures.counted(scope.count, 'file')}, +{scope.added:,} −{scope.removed:,} lines: "
     line += figures.first_few(files, _NAMED, scope.count)
     if functions:

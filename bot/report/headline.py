@@ -19,7 +19,13 @@ MARKS: dict[Verdict, str] = {
     "faster": "🟢",
     "same": "✅",
 }
-_FAULT_WORDS = {"fail": "wrong", "crash": "crashes", "timeout": "hangs", "unchecked": "no check", "refused": "out of memory",}
+_FAULT_WORDS = {
+    "fail": "wrong",
+    "crash": "crashes",
+    "timeout": "hangs",
+    "unchecked": "no check",
+    "refused": "out of memory",
+}
 _CHECKED = ("pass", *FAULTS)
 _HEADLINE_LENGTH = 140
 _MAX_DIFFERENCES = 12

@@ -25,7 +25,7 @@ AMD_CARD = "sys/class/drm/renderD128/device"
 # Takes VRAM on the made-up card for a while, as its driver would show it, and then is the scripted tool.
 ON_THE_CARD = """
 used() {{ echo $(($1 << 20)) > '{card}/new'; mv '{card}/new' '{card}/mem_info_vram_used'; }}
-sleep 0.25; used $((500 + VRAM)); sleep 0.4; "$@"; used 500
+sleep 0.03; used $((500 + VRAM)); sleep 0.1; "$@"; used 500
 """
 
 
@@ -42,9 +42,10 @@ def run_bench(kd):
 
 @pytest.fixture
 def amd_card(machine):
+    properties = "gfx_target_version 110000\ndrm_render_minor 128\n"
     machine(
         {
-            "sys/class/kfd/kfd/topology/nodes/1/properties": "gfx_target_version 110000\ndrm_render_minor 128\n",
+            "sys/class/kfd/kfd/topology/nodes/1/properties": properties,
             f"{AMD_CARD}/hwmon/hwmon0/name": "amdgpu",
             f"{AMD_CARD}/mem_info_vram_used": f"{500 * MIB}\n",
             f"{AMD_CARD}/mem_info_gtt_used": f"{20 * MIB}\n",
@@ -53,11 +54,11 @@ def amd_card(machine):
     return host.ROOT / AMD_CARD
 
 
-@pytest.mark.slow
+@pytest.mark.alone
 def test_a_heavier_head_that_starts_later_is_reported_at_the_same_speed(run_bench, monkeypatch):
     monkeypatch.setenv("GPU_INFO", "")
     monkeypatch.setenv("LOAD_SECONDS", "0.05")
-    result = run_bench("--head-env", "MEBIBYTES=100", "--head-env", "LOAD_SECONDS=0.7")
+    result = run_bench("--head-env", "MEBIBYTES=100", "--head-env", "LOAD_SECONDS=0.5")
     assert result.json["verdict"] == "same"
     assert {grown["of"] for grown in result.json["growth"]} == {"memory_bytes", "load_seconds"}
     memory = result.json["cells"][0]["memory_bytes"]
@@ -67,8 +68,9 @@ def test_a_heavier_head_that_starts_later_is_reported_at_the_same_speed(run_benc
     assert "s longer to start on pp32" in report
 
 
-@pytest.mark.slow
-def test_on_a_gpu_the_memory_is_the_card_s_over_what_it_holds_when_idle(run_bench, amd_card):
+@pytest.mark.alone
+def test_on_a_gpu_the_memory_is_the_card_s_over_what_it_holds_when_idle(run_bench, amd_card, monkeypatch):
+    monkeypatch.setattr("kerneldelta.hardware.monitor._INTERVAL", 0.01)
     Path("on-card.sh").write_text(ON_THE_CARD.format(card=amd_card))
     config = CONFIG.replace('command = "', 'launches = 4\ncommand = "sh on-card.sh ')
     config += 'cells = [{ where = { op = ["tg8"] }, mute = "muted cells do not count" }]'
@@ -103,7 +105,9 @@ def test_an_amd_card_s_memory_includes_what_is_mapped_from_the_host(amd_card):
     assert AmdSensor.find("0", host.ROOT).read().used_bytes == 520 * MIB
 
 
-@pytest.mark.parametrize(("used", "expected"), [([900, 900, 100, 400, 500, 100], 400), ([900, 100, 100], None)])
+@pytest.mark.parametrize(
+    ("used", "expected"), [([900, 900, 100, 400, 500, 100], 400), ([900, 100, 100], None)]
+)
 def test_memory_that_the_last_process_has_yet_to_give_back_is_not_counted(used, expected):
     monitor = Monitor()
     for figure in used:

@@ -38,7 +38,9 @@ def test_growth_is_reported_for_its_own_cell_and_sets_no_verdict(on_card, tmp_pa
         {"base": 20 * MIB, "head": 320 * MIB},
         {"base": 30 * MIB, "head": 34 * MIB},
     ]
-    assert [(grown["params"], grown["of"]) for grown in result.json["growth"]] == [({"n": "20"}, "memory_bytes")]
+    assert [(grown["params"], grown["of"]) for grown in result.json["growth"]] == [
+        ({"n": "20"}, "memory_bytes")
+    ]
     report = (tmp_path / "out/report.md").read_text()
     assert "head needs more memory" in report.splitlines()[0]
     assert "**Memory** head holds 300 MiB more on MUL_MAT n=20, 20 MiB → 320 MiB" in report

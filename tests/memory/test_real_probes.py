@@ -49,7 +49,9 @@ def test_a_backend_s_own_memory_is_found_in_each_cell_that_needs_it(kd, tmp_path
     options = ["-shared", "-fPIC", "-fno-builtin", f"-I{build}/include"]
     subprocess.run([require("c++"), *options, "greedy.cpp", "-o", "greedy.so"], check=True)
     preload = f"LD_PRELOAD={tmp_path / 'greedy.so'}"
-    report = kd("run", "--base-dir", build, "--head-dir", build, "--head-env", preload, "--format", "json").json
+    report = kd(
+        "run", "--base-dir", build, "--head-dir", build, "--head-env", preload, "--format", "json"
+    ).json
     more = {grown["params"]["n"]: (grown["head"] - grown["base"]) / MIB for grown in report["growth"]}
     assert more == pytest.approx({"2": 100, "3": 100, "4": 50}, abs=2)
     # The weights count in each cell that uses them, though they are kept from one to the next.

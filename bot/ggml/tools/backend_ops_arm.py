@@ -73,7 +73,9 @@ class BackendOpsArm:
         name = self.names.get(cell) or self._names_elsewhere.get(cell)
         if not name:
             return False
-        return "failed to allocate" in self._tool.run(self._arm, [self._mode, *self._device, "-o", name]).stdout
+        return (
+            "failed to allocate" in self._tool.run(self._arm, [self._mode, *self._device, "-o", name]).stdout
+        )
 
     def _run_in_parallel(self) -> bool:
         """Tries all cases with -j. Older revisions lack it, and a crash must be traced one case at a time."""

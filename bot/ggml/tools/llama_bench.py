@@ -49,6 +49,7 @@ class LlamaBenchAdapter(OneShotAdapter):
         super().__init__(suite, Tool(suite, context, files))
         self._suite = suite
         self._context = context
+        self._monitors = [context.monitor, *context.other_monitors]
         self._models = {model.name: model for model in models}
         self._tests = _tests_of(suite, list(self._models))
         self._quickest_seconds: dict[Cell, float] = {}  # of one repetition
@@ -112,11 +113,13 @@ class LlamaBenchAdapter(OneShotAdapter):
         given = [*settings, *self.tool.argv(arm)]
         device = device_options(self._context.env[arm], given, separator="/")  # a comma means one test each
         arguments = [*model, *settings, *options, "-o", "jsonl"]
-        output = self.tool.run(arm, [*(without_dev(device) if self._lacks_dev else device), *arguments])
+        output = self.tool.run(
+            arm, [*(without_dev(device, given) if self._lacks_dev else device), *arguments]
+        )
         predates_dev = _NO_DEV in output.stderr and "--device" not in output.stdout  # its usage text
         if predates_dev and not self._lacks_dev:
             self._lacks_dev = True  # for every arm, since all must be placed alike
-            output = self.tool.run(arm, [*without_dev(device), *arguments])
+            output = self.tool.run(arm, [*without_dev(device, given), *arguments])
         self._note_build(arm, output)
         return output
 
@@ -141,7 +144,8 @@ class LlamaBenchAdapter(OneShotAdapter):
         row, printed = next(timed_rows(output))
         load_seconds = seconds_to_load(row, printed - output.started, self.tool.argv(arm))
         on_gpu = bool(row.get("gpu_info")) and ggml_device(self._context.env[arm]) != CPU
-        device_bytes = self._context.monitor.peak_bytes(output.started, output.ended) if on_gpu else None
+        peaks = [monitor.peak_bytes(output.started, output.ended) for monitor in self._monitors]
+        device_bytes = sum(peak or 0 for peak in peaks) or None
         for side in sides:
             side.load_seconds = load_seconds
             side.memory_bytes = device_bytes if on_gpu else output.host_bytes
@@ -161,9 +165,9 @@ class LlamaBenchAdapter(OneShotAdapter):
             return Side("refused", detail=f"it reported {max(rates):.3g} tokens a second")
         side = Side("unchecked", rates)
         steady_ns = times_ns[-1:] if row.get("n_depth") else times_ns  # a depth is filled in between
-        joules = self._context.monitor.joules(ended - sum(steady_ns) / 1e9, ended)
-        if joules:
-            side.joules = plausible_joules(joules / tokens / len(steady_ns))
+        joules = [monitor.joules(ended - sum(steady_ns) / 1e9, ended) for monitor in self._monitors]
+        if joules[0]:  # another card that was idle gives none
+            side.joules = plausible_joules(sum(filter(None, joules)) / tokens / len(steady_ns))
         return side
 
     def _seconds_a_launch(self, model: str) -> float:

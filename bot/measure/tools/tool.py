@@ -65,9 +65,9 @@ class Tool:
     def log(self, arm: str) -> Path:
         return self._context.logs / f"{self._suite.name}-{arm}.log"
 
-    def run(self, arm: str, arguments: Sequence[str]) -> Output:
+    def run(self, arm: str, arguments: Sequence[str], writable: Sequence[Path] = ()) -> Output:
         """Runs the arm's tool. The time limit is for silence, since a whole run may be long."""
-        command = self._command(arm, arguments)
+        command = self._command(arm, arguments, writable)
         scratch = self._context.scratch
         with tempfile.TemporaryFile(dir=scratch) as stdout, tempfile.TemporaryFile(dir=scratch) as stderr:
             started = time.monotonic()
@@ -91,10 +91,14 @@ class Tool:
         """The suite's command, with the arm's variables filled in."""
         return split_command(self._suite.command or self._usual_program(arm), self._context.env[arm])
 
-    def _command(self, arm: str, arguments: Sequence[str]) -> child.Command:
+    def is_built(self, arm: str) -> bool:
+        """Whether the arm has the usual program. A command of the user's own is taken to be there."""
+        return bool(self._suite.command) or (self._context.arms[arm].root / self._usual_program(arm)).exists()
+
+    def _command(self, arm: str, arguments: Sequence[str], writable: Sequence[Path]) -> child.Command:
         command = self._context.command(arm, [*self.argv(arm), *arguments])
         if command.sandbox:
-            return replace(command, sandbox=command.sandbox.allowing(read=self._readable))
+            return replace(command, sandbox=command.sandbox.allowing(read=self._readable, write=writable))
         return command
 
     def _usual_program(self, arm: str) -> str:
