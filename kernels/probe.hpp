@@ -193,6 +193,7 @@ struct Kernel {
     bool one_cpu_thread = false;  // it computes on the calling thread alone, so both arms can use one core
     double flops = 0, bytes = 0;  // of one execution; optional
     Details details;              // how the cell was set up; the report names what differs between arms
+    std::function<void()> restore = {};  // runs untimed before each `time`, for a kernel that overwrites its inputs
 };
 
 struct Probe {
@@ -291,6 +292,7 @@ inline std::optional<int> computing_core() { return {}; }
 
 inline double time_ns(const Kernel & kernel, int64_t executions) {
     const int64_t calls = (executions + kernel.batch - 1) / kernel.batch;
+    if (kernel.restore) kernel.restore();
     const auto start = std::chrono::steady_clock::now();
     for (int64_t call = 0; call < calls; call++) kernel.run();
     kernel.synchronize();

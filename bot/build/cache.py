@@ -107,6 +107,15 @@ class Cache:
                 os.utime(folder)
         return [Entry(self.root / kind / key) for key in keys]
 
+    @contextlib.contextmanager
+    def borrow(self, kind: str, key: str) -> Iterator[Entry]:
+        """Locks one entry for a while. Whoever needs its files for longer copies them."""
+        folder = self.root / kind / key
+        with locks.holding(self._lock_of(folder), self._say_waiting):
+            folder.mkdir(exist_ok=True)
+            os.utime(folder)
+            yield Entry(folder)
+
     def release(self) -> None:
         for stack in self._held.values():
             stack.close()

@@ -28,6 +28,8 @@ class CellRule(Section):
 class Suite(Section):
     one_shot: ClassVar[bool] = False  # its tool exits after each launch, so it cannot interleave
     optional_axes: ClassVar[tuple[str, ...]] = ()  # what `--set` may add to a grid that lacks it
+    finds_ops: ClassVar[bool] = False  # its grid only filters cells that it finds, for any operation
+    has_fixed_ops: ClassVar[bool] = False  # so an operation that no grid has is left to a suite that finds it
 
     name: Name
     """Names the suite in `--suite` and in reports."""
@@ -106,6 +108,7 @@ class ProbeSuite(GridSuite):
 
 class GgmlSuite(GridSuite):
     optional_axes = ("cache", "threads")
+    has_fixed_ops = True
 
     kind: Literal["ggml"]
     op: Word | None = "MUL_MAT"
@@ -117,6 +120,25 @@ class GgmlSuite(GridSuite):
     @property
     def needs_model(self) -> bool:
         return self.from_models
+
+
+class CasesSuite(Suite):
+    """Its op and its grid, if any, filter the cases of the checkout's own test-backend-ops."""
+
+    optional_axes = ("op", "threads", "resized")
+    finds_ops = True
+
+    kind: Literal["ggml-cases"]
+    timed: int = Field(default=2, ge=0, le=1000)
+    """The cases of each operation that are timed. One that is named gets four times as many."""
+    checked: int = Field(default=8, ge=0, le=100_000)
+    """Further ones that are only checked. An operation that is named gets 25 times as many."""
+    harness: str = "tests/test-backend-ops.cpp"
+    """The harness's source, in the checkout."""
+    libraries: str = ""
+    """The folder of the checkout under which libggml is, if it holds several builds."""
+    timeout: Seconds = 300
+    """Seconds for one request."""
 
 
 class ToolSuite(Suite):
@@ -201,6 +223,7 @@ class GoogleBenchmarkSuite(ToolSuite):
 AnySuite = Annotated[
     ProbeSuite
     | GgmlSuite
+    | CasesSuite
     | BackendOpsSuite
     | LlamaBenchSuite
     | PerplexitySuite

@@ -59,6 +59,8 @@ def lay_out(cells: Sequence[Cell], grids: Sequence[Grid]) -> Layout:
 
 def least_cells(suite: AnySuite) -> int:
     """Counts a suite's cells and screened points before its tool has listed them; a `*` counts once."""
+    if suite.finds_ops:
+        return 1
     if suite.one_shot or not any(_GridMatcher(grid).long_ranges for grid in suite.grids):
         return sum(grid_size(grid) for grid in suite.grids)
     cells = dict.fromkeys(cell for grid in suite.grids for cell in expand(grid))

@@ -32,11 +32,12 @@ def select(job: Job, suite: AnySuite, survey: Survey) -> SuiteRecord:
     """Gives the suite's record with this shard's cells, sweeps and self-checks, none of them launched."""
     only = job.only.get(suite.name, ()) if job.only is not None else None
     cells = _among(survey.cells, only)
-    may_sweep = only is None and not suite.one_shot
+    may_sweep = only is None and not suite.one_shot and not suite.finds_ops
     whole = lay_out(cells, suite.grids if may_sweep else ())
     own = whole.shard(job.shard, job.shards)
+    timed_cells = sum(cell not in survey.untimed for cell in cells)
     # From the whole suite, so that it does not depend on the sharding.
-    budget = job.error_budgets[suite.name] * (1 - _MEAN_SHARE) / max(len(cells), 1)
+    budget = job.error_budgets[suite.name] * (1 - _MEAN_SHARE) / max(timed_cells, 1)
 
     record = empty_record(job, suite)
     record.unit = survey.unit
@@ -47,7 +48,7 @@ def select(job: Job, suite: AnySuite, survey: Survey) -> SuiteRecord:
     record.listing = hashlib.sha256("\n".join(map(str, cells)).encode(errors="replace")).hexdigest()[:12]
     for cell in own.cells:
         record.cells.append(new_cell_record(suite, cell, budget))
-        record.cells[-1].timed = survey.timed
+        record.cells[-1].timed = survey.timed and cell not in survey.untimed
     record.sweeps = [_new_sweep(suite, swept, budget) for swept in own.lines]
     for cell in _self_check_cells(record, survey.self_checks):
         record.self_checks.append(new_cell_record(suite, cell, budget))
@@ -74,7 +75,8 @@ def _new_sweep(suite: AnySuite, swept: SweptLine, error_budget: float) -> Sweep:
 
 def _self_check_cells(record: SuiteRecord, count: int) -> list[Cell]:
     """Draws the same few cells in every run, and gives them in the suite's order."""
-    eligible = record.cells or [point for sweep in record.sweeps for point in sweep.points]
+    listed = [listed for listed in record.cells if listed.timed]
+    eligible = listed or [point for sweep in record.sweeps for point in sweep.points]
     cells = list(dict.fromkeys(eligible_cell.cell for eligible_cell in eligible if not eligible_cell.muted))
     chosen = random.Random(0).sample(cells, min(count, len(cells)))
     return sorted(chosen, key=cells.index)

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from ..config.settings import Settings
-from ..config.suites import AnySuite
+from ..config.suites import AnySuite, CasesSuite
 from ..errors import InputError, suggestion
 from ..record.cells import MAX_CELLS, WILDCARD, Cell, axis_values, grid_size
 from .request import Axes, Request
 
 CellsBySuite = Mapping[str, Sequence[Cell] | None]  # None stands for all of a suite
 _VALUES_OF_A_WILDCARD = 30  # a guess: only the built probe can list them
+_OPS_OF_A_HARNESS = 120  # another
 
 
 def chosen_suites(settings: Settings, request: Request, only: CellsBySuite | None) -> list[AnySuite]:
@@ -20,7 +21,7 @@ def chosen_suites(settings: Settings, request: Request, only: CellsBySuite | Non
     if only is not None:
         suites = with_only(suites, only)
     suites = _with_ops(suites, ops)
-    suites = [_with_axes(suite, request.grid) for suite in suites]
+    suites = [_with_axes(suite, request.grid, _only_finds(suites)) for suite in suites]
     size = sum(grid_size(grid) for suite in suites for grid in suite.grids)
     if size > MAX_CELLS:
         raise InputError(f"{size:,} cells are over the limit of {MAX_CELLS:,} for a run")
@@ -68,6 +69,9 @@ def why_muted(suite: AnySuite, cell: Cell) -> str:
 
 def expected_cells(suite: AnySuite) -> int:
     """Guesses how many cells a suite holds, before anything is built."""
+    if isinstance(suite, CasesSuite):
+        ops = sum(len(grid["op"]) * 4 if "op" in grid else _OPS_OF_A_HARNESS for grid in suite.grids)
+        return max(ops * suite.timed, 1)
     count = 0
     for grid in suite.grids:
         wildcards = sum(WILDCARD in values for values in grid.values())
@@ -105,6 +109,8 @@ def _require_axes(suites: Sequence[AnySuite], axes: Axes) -> None:
     known: set[str] = set()
     for suite in suites:
         known.update(suite.optional_axes, *suite.grids)
+    if _only_finds(suites):  # only a build can tell the parameters of its cases
+        return
     for key in axes:
         if key not in known:
             raise InputError(f"no chosen suite has a parameter '{key}' to set; {suggestion(key, known)}")
@@ -113,18 +119,21 @@ def _require_axes(suites: Sequence[AnySuite], axes: Axes) -> None:
 def _with_ops(suites: Sequence[AnySuite], ops: Sequence[str]) -> list[AnySuite]:
     """Keeps the grids of these operations, since each has axes of its own. A suite with none is left out.
 
-    An operation that no grid has takes the place of every grid's own.
+    An operation that no grid has takes the place of every grid's own, unless a suite can find it.
     """
     if not ops:
         return list(suites)
-    known = {op for suite in suites for grid in suite.grids for op in grid.get("op", ())}
+    listing = [suite for suite in suites if not suite.finds_ops]
+    known = {op for suite in listing for grid in suite.grids for op in grid.get("op", ())}
+    can_be_found = any(suite.finds_ops for suite in suites)
     narrowed = []
     for suite in suites:
+        takes_unknown = not suite.finds_ops and not (can_be_found and suite.has_fixed_ops)
         grids = []
         for grid in suite.grids:
-            own = tuple(op for op in ops if op in grid.get("op", ()) or op not in known)
+            own = tuple(op for op in ops if op in grid.get("op", ()) or (takes_unknown and op not in known))
             if "op" not in grid:
-                grids.append(grid)
+                grids.append(grid | {"op": tuple(ops)} if suite.finds_ops else grid)
             elif own:
                 grids.append(grid | {"op": own})
         if grids:
@@ -132,13 +141,21 @@ def _with_ops(suites: Sequence[AnySuite], ops: Sequence[str]) -> list[AnySuite]:
     return narrowed
 
 
-def _with_axes(suite: AnySuite, axes: Axes) -> AnySuite:
-    """Replaces the axes that the suite has, other than `op`."""
+def _only_finds(suites: Sequence[AnySuite]) -> bool:
+    """Whether a suite finds its cells, and no other has a grid of parameters that `--set` could mean."""
+    return any(suite.finds_ops for suite in suites) and not any(suite.has_fixed_ops for suite in suites)
+
+
+def _with_axes(suite: AnySuite, axes: Axes, as_filters: bool) -> AnySuite:
+    """Replaces the axes that the suite has, other than `op`.
+
+    `as_filters` lets a suite that finds its cells take any axis.
+    """
     axes = {key: values for key, values in axes.items() if key != "op"}
     grids = []
     for grid in suite.grids:
         own = {key: values for key, values in axes.items() if key in grid or key in suite.optional_axes}
-        grids.append(grid | own)
+        grids.append(grid | (axes if as_filters and suite.finds_ops else own))
     return suite.model_copy(update={"grid": tuple(grids)})
 
 

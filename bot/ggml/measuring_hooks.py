@@ -6,6 +6,7 @@ from functools import partial
 from ..config.suites import (
     AnySuite,
     BackendOpsSuite,
+    CasesSuite,
     GgmlSuite,
     LlamaBenchSuite,
     LogitsSuite,
@@ -13,6 +14,7 @@ from ..config.suites import (
 )
 from ..measure.adapter import AdapterMaker
 from ..measure.kinds import MeasuringHooks
+from .cases.adapter import CasesAdapter
 from .models import find_model
 from .probe_adapter import GgmlProbeAdapter
 from .tools.backend_ops import BackendOpsAdapter
@@ -35,6 +37,8 @@ class _GgmlHooks:
             match suite:
                 case GgmlSuite():
                     makers[suite.name] = partial(GgmlProbeAdapter, suite, models)
+                case CasesSuite():
+                    makers[suite.name] = partial(CasesAdapter, suite)
                 case BackendOpsSuite():
                     makers[suite.name] = partial(BackendOpsAdapter, suite)
                 case LlamaBenchSuite():

@@ -14,7 +14,7 @@ from .inference_line import inference_line
 
 
 class _GgmlHooks:
-    probe_kinds: Collection[str] = ("ggml",)
+    probe_kinds: Collection[str] = ("ggml", "ggml-cases")
     column_axis = "n"  # the width of a batch
 
     def is_row_axis(self, parameter: str) -> bool:
@@ -22,6 +22,9 @@ class _GgmlHooks:
 
     def is_end_to_end(self, suite: SuiteResult) -> bool:
         return is_llama_bench(suite)
+
+    def shares_axes(self, suite: SuiteResult) -> bool:
+        return suite.kind != "ggml-cases"
 
     def readable_name(self, kernel: str) -> str:
         return kernel_families.with_type_names(kernel)

@@ -1,6 +1,6 @@
 """The one interface between the engine and a measuring tool."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -56,6 +56,7 @@ class Survey:
     self_checks: int  # how many cells the tool will also run base against base
     unit: Unit = "us"
     timed: bool = True
+    untimed: Collection[Cell] = ()  # of a timed suite, the cells that are only checked
     processes: dict[str, Process] = field(default_factory=dict)  # by arm; later launches add to them
     models: list[ModelWork] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)  # that cost a part of the suite

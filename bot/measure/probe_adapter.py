@@ -18,7 +18,7 @@ from .probe_group import TWIN, ProbeGroup
 from .probe_process import ProbeFault
 from .protocol import Prepared, Values
 from .shortage import Shortages
-from .turns import Participant, bind_to_base_limit, measure_cell
+from .turns import Participant, bind_to_base_limit, check_cell, measure_cell, run_once
 
 _SELF_CHECKS = 3
 _MAX_HANGS_IN_A_ROW = 8  # past this the device or the probe is gone, and each cell costs a timeout
@@ -33,6 +33,7 @@ class ProbeAdapter:
         grids: Sequence[Grid],
         own_libraries: str = "",
     ) -> None:
+        self.untimed: set[Cell] = set()  # the cells that are only checked
         self._context = context
         self._grids = grids
         self._method = Method()
@@ -92,6 +93,13 @@ class ProbeAdapter:
         base, head = found.get(BASE), found.get(candidate)
         return Pair(base, head) if base and head else None
 
+    def works_on_baseline(self, cell: Cell) -> bool:
+        """Tries a cell, and records nothing."""
+        self._probes.start([BASE])
+        participant = self._participant(BASE)
+        run_once(cell, participant, check=True)
+        return participant.side.outcome == "pass"
+
     def close(self) -> None:
         self._probes.kill()
 
@@ -114,10 +122,10 @@ class ProbeAdapter:
         by_name = {BASE: base} | compared
         for name, participant in by_name.items():
             participant.ignores_count = (name, cell) in self._ignores_count
-        weigh = self._needs_weighing(cell)
-        self._paces[cell] = measure_cell(cell, participants, self._paces.get(cell), self._order, weigh)
-        if weigh:
-            self._note_weights(cell, participants)
+        if cell in self.untimed:
+            check_cell(cell, participants)
+        else:
+            self._time(cell, participants)
         shortages.note(cell, {name: by_name[name] for name in by_name if name != TWIN})
         self._ignores_count |= {(name, cell) for name in by_name if by_name[name].ignores_count}
         for name, other in compared.items():
@@ -129,6 +137,12 @@ class ProbeAdapter:
                 details = Pair(base.prepared.details, other.prepared.details)
             yield Observation(cell, Launch(base.side, other.side), None if name == TWIN else name, details)
         self._count_hangs(participants)
+
+    def _time(self, cell: Cell, participants: Sequence[Participant]) -> None:
+        weigh = self._needs_weighing(cell)
+        self._paces[cell] = measure_cell(cell, participants, self._paces.get(cell), self._order, weigh)
+        if weigh:
+            self._note_weights(cell, participants)
 
     def _needs_weighing(self, cell: Cell) -> bool:
         """Weighing costs time, so it is done once, and again only to confirm growth."""

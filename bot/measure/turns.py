@@ -82,12 +82,15 @@ def measure_cell(
     if pace:
         with _sharing_a_core(participants):
             _take_turns(participants, pace, order)
-    if _may_overlap(participants):
-        _check(participants)
-    else:
-        for participant in participants:
-            _check([participant])
+    _check_all(participants)
     return pace
+
+
+def check_cell(cell: Cell, participants: Sequence[Participant]) -> None:
+    """Fills in each participant's side for a cell that is not timed. The baseline comes first in the list."""
+    _prepare(cell, participants[:1])  # it makes the others' inputs
+    _prepare(cell, participants[1:])
+    _check_all(participants)
 
 
 def run_once(cell: Cell, participant: Participant, check: bool) -> None:
@@ -208,6 +211,14 @@ def _take_turns(participants: Sequence[Participant], pace: Pace, order: random.R
         taken = [participant.side.samples for participant in participants if not participant.dropped_out]
         if all(is_precise(taken[0], samples) for samples in taken):
             return
+
+
+def _check_all(participants: Sequence[Participant]) -> None:
+    if _may_overlap(participants):
+        _check(participants)
+    else:
+        for participant in participants:
+            _check([participant])
 
 
 def _check(participants: Sequence[Participant]) -> None:

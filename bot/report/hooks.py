@@ -19,6 +19,9 @@ class ReportHooks(Protocol):
     def is_end_to_end(self, suite: SuiteResult) -> bool:
         """Whether the suite times whole programs. Its few cells are then listed in full."""
 
+    def shares_axes(self, suite: SuiteResult) -> bool:
+        """Whether the suite's cells are like a grid's, so that a pivot table can hold them."""
+
     def readable_name(self, kernel: str) -> str:
         """Gives a demangled kernel name with words in place of the numbers of known enums."""
 

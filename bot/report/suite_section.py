@@ -42,7 +42,8 @@ def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection
         pivots, listed = [], suite.cells
         list_is_whole = True
     else:
-        pivots, listed = pivot_tables(suite, writer, controls)
+        shares_axes = report_hooks().shares_axes(suite)
+        pivots, listed = pivot_tables(suite, writer, controls) if shares_axes else ([], suite.cells)
         list_is_whole = len(listed) <= _SHORT_LIST or not suite.replicated
     loud: list[CellResult] = []
     quiet: list[CellResult] = []
@@ -91,6 +92,8 @@ def _summary(suite: SuiteResult) -> Iterator[str]:
         yield f"{figures.counted(len(suite.sweeps), 'range')} screened at {screened:,} points"
     if not suite.cells and not suite.sweeps:
         yield _check_counts(suite)
+    elif not report_hooks().shares_axes(suite):
+        yield f"checked {_check_counts(suite)}"
     mean = suite.mean
     if mean and mean.faster_pct is not None and len(suite.cells) > 1:
         spread = f" ({figures.interval(mean.interval_pct)})" if mean.interval_pct else ""

@@ -1,7 +1,7 @@
 // Turns the description of one execution into a kernel that the protocol can time and check.
 #pragma once
 
-#include "tensors.hpp"
+#include "compute.hpp"
 
 using Outputs = std::vector<ggml_tensor *>;
 
@@ -23,12 +23,6 @@ struct Operation {
     Operation(const std::string & name, Maker make) { compiled[name] = make; }
 };
 
-inline void require_support(const Device & device, const ggml_tensor * node) {
-    if (!ggml_backend_dev_supports_op(device.handle, node)) {
-        throw kd::Unsupported(device.name() + " does not support this " + ggml_op_desc(node));
-    }
-}
-
 // On a GPU all executions stand in one fixed graph, so that it is captured once and its launch is
 // shared, as in a model. A CPU gains nothing from that and is slow, so each has a graph of its own.
 class Executions {
@@ -49,16 +43,16 @@ class Executions {
             for (int i = 0; i < ggml_graph_n_nodes(graphs_[0]); i++) require_support(device, ggml_graph_node(graphs_[0], i));
             nodes_[0].allocate(device.default_buffer_type());
         }
-        ggml_build_forward_expand(graphs_.back(), end_mark());
+        ggml_build_forward_expand(graphs_.back(), end_mark(nodes_.back(), last_outputs_[0]));
     }
 
     int64_t batch() const { return int64_t(nodes_.size() / graphs_.size()); }
-    void run() { compute(graphs_[calls_++ % graphs_.size()]); }
+    void run() { compute(device_.backend, graphs_[calls_++ % graphs_.size()]); }
 
     // The graph is the one that was timed: a stale capture or a race would not show in a fresh one.
     kd::Check check() {
         ggml_backend_buffer_clear(nodes_[0].buffer(), 0xff);  // NaN as a float, -1 as an index
-        compute(graphs_.back());
+        compute(device_.backend, graphs_.back());
         ggml_backend_synchronize(device_.backend);
         return workload_.check(last_outputs_, int64_t(nodes_.size()) - 1);
     }
@@ -73,32 +67,9 @@ class Executions {
     Outputs last_outputs_;
     size_t calls_ = 0;
 
-    // A view that computes nothing and differs from cell to cell. Without it, the CUDA and HIP backend can
-    // replay the last cell's captured kernels on weights of another type and the same size, as with q4_0
-    // and iq4_nl. It also reads past the end of a graph whose last nodes are a routing that it fuses.
-    ggml_tensor * end_mark() const {
-        static size_t cells = 0;
-        ggml_tensor * output = last_outputs_[0];
-        const size_t row = output->nb[1];
-        ggml_tensor * mark = ggml_view_4d(nodes_.back(), output, output->ne[0], 1, 1, 1, row, row, row * ++cells, 0);
-        ggml_backend_view_init(mark);
-        return mark;
-    }
-
-    // From the shape, not from a timing, so that both arms get the same graph.
     int64_t gpu_batch() const {
-        const double fast_gpu_seconds = std::max({workload_.flops / 50e12, workload_.bytes / 1e12, 4e-6});
-        const int64_t wanted = int64_t(std::ceil(0.4e-3 / fast_gpu_seconds));
+        const int64_t wanted = executions_in_a_gpu_graph(workload_.flops, workload_.bytes);
         return (wanted + workload_.variants - 1) / workload_.variants * workload_.variants;
-    }
-
-    void compute(ggml_cgraph * graph) const {
-        const ggml_status status = ggml_backend_graph_compute_async(device_.backend, graph);
-        if (status == GGML_STATUS_ALLOC_FAILED) throw kd::Failed("out of memory while computing");
-        if (status != GGML_STATUS_SUCCESS) {
-            std::fprintf(stderr, "%s\n", ggml_status_to_string(status));
-            std::abort();
-        }
     }
 };
 

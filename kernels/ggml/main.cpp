@@ -6,6 +6,7 @@
 #include <set>
 
 #include "chain.hpp"
+#include "serve.hpp"
 
 namespace {
 
@@ -27,14 +28,7 @@ Workload workload_of(const Device & device, const kd::Cell & cell) {
     return chain(device, cell, steps);
 }
 
-kd::Kernel prepare(const Device & device, const kd::Cell & cell) {
-    const int threads = int(size(cell, "threads", 1));
-    device.set_threads(threads);
-    kd::Kernel kernel = make_kernel(device, workload_of(device, cell));
-    Tensors::release_kept();  // what this cell does not use must not count as its memory
-    kernel.one_cpu_thread = !device.is_gpu() && threads == 1;
-    return kernel;
-}
+kd::Kernel prepare(const Device & device, const kd::Cell & cell) { return make_kernel(device, workload_of(device, cell)); }
 
 std::vector<std::string> values(const std::string &, const std::string & key) {
     if (key != "type") throw kd::Unsupported("only type can be *");
@@ -46,19 +40,5 @@ std::vector<std::string> values(const std::string &, const std::string & key) {
 }  // namespace
 
 int main(int count, char ** arguments) {
-    ggml_free(ggml_init({0, nullptr, true}));  // older revisions fill their f16 tables here
-    try {
-        Device device({arguments + 1, arguments + count});
-        const auto prepare_cell = [&](const kd::Cell & cell) { return prepare(device, cell); };
-        const auto release = [&] {
-            device.restart();
-            return Tensors::bytes_held;
-        };
-        kd::serve({device.description(), prepare_cell, device.details(), values, /*parallel_checks=*/true,
-                   /*feeds_gpu=*/device.is_gpu(), [&] { return device.memory_in_use(); }, release});
-        Tensors::release_kept();  // while their backend is still there
-        return 0;
-    } catch (const kd::Failed & why) {
-        return kd::refuse(why.what());
-    }
+    return with_device({arguments + 1, arguments + count}, [](Device & device) { serve_on(device, prepare, values); });
 }

@@ -2,8 +2,7 @@
 // would be most of a run. Base makes each pool and head reads it, so head cannot move its own inputs.
 #pragma once
 
-#include <fstream>
-
+#include "shared_files.hpp"
 #include "types.hpp"
 
 class Pool {
@@ -21,12 +20,11 @@ class Pool {
     }
 
     explicit Pool(ggml_type type) : bytes(ggml_row_size(type, count)), values(count) {
-        const std::string folder = variable("KERNELDELTA_INPUTS"), name = ggml_type_name(type);
-        const std::string path = folder + "/" + name + ".pool";
+        const std::string name = ggml_type_name(type), path = shared_path(name + ".pool");
         std::ifstream file(path, std::ios::binary | std::ios::ate);
-        if (folder.empty() || !file) {
+        if (!file) {
             quantise(type);
-            if (!folder.empty() && variable("KERNELDELTA_ARM") == "base") save(path);
+            if (may_share()) save_whole(path, {bytes_of(bytes), bytes_of(values)});
             return;
         }
         if (size_t(file.tellg()) != bytes.size() + count * sizeof(float)) {
@@ -48,13 +46,5 @@ class Pool {
         ggml_quantize_chunk(type, source.data(), bytes.data(), 0, chunks, longest_chunk,
                             ggml_quantize_requires_imatrix(type) ? importance.data() : nullptr);
         values = decode(type, bytes.data(), count);
-    }
-
-    void save(const std::string & path) const {
-        const std::string draft = path + "." + std::to_string(getpid());
-        std::ofstream file(draft, std::ios::binary);
-        file.write(bytes.data(), bytes.size()).write((const char *) values.data(), count * sizeof(float));
-        file.close();
-        if (!file || std::rename(draft.c_str(), path.c_str()) != 0) throw kd::Failed("cannot write " + path);
     }
 };

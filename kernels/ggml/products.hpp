@@ -14,7 +14,7 @@ class Activations {
     using Mixture = std::array<double, rank>;
 
     Activations(const Device & device, const Extents & extents, uint64_t seed)
-        : k_(extents.front()), basis_(random_values(rank * k_, seed)), mixtures_(extents.back()) {
+        : k_(extents.front()), basis_(random_values(rank * k_, seed)), mixtures_(element_count(extents) / k_) {
         kd::Random random(seed + 1);
         std::vector<float> values(element_count(extents));
         for (size_t column = 0; column < mixtures_.size(); column++) {

@@ -39,6 +39,14 @@ class Tensors {
     operator ggml_context *() const { return context_.get(); }
     ggml_backend_buffer_t buffer() const { return buffer_.get(); }
 
+    std::vector<ggml_tensor *> all() const {
+        std::vector<ggml_tensor *> tensors;
+        for (auto * each = ggml_get_first_tensor(*this); each; each = ggml_get_next_tensor(*this, each)) {
+            tensors.push_back(each);
+        }
+        return tensors;
+    }
+
     void allocate(ggml_backend_buffer_type_t type) {
         double bytes = 0;
         for (const ggml_tensor * tensor : all()) bytes += tensor->view_src ? 0 : ggml_nbytes(tensor);
@@ -67,14 +75,6 @@ class Tensors {
     static void release(ggml_backend_buffer_t buffer) {
         bytes_held -= ggml_backend_buffer_get_size(buffer);
         ggml_backend_buffer_free(buffer);
-    }
-
-    std::vector<ggml_tensor *> all() const {
-        std::vector<ggml_tensor *> tensors;
-        for (auto * each = ggml_get_first_tensor(*this); each; each = ggml_get_next_tensor(*this, each)) {
-            tensors.push_back(each);
-        }
-        return tensors;
     }
 };
 

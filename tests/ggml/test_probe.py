@@ -19,6 +19,9 @@ grid = [
     { op = "MUL_MAT", type = "*", m = 64, k = 512, n = 3, cache = "warm" },
     { op = "MUL_MAT", type = ["q4_0", "f16"], m = 67, k = 288, n = [1, 13] },
     { op = "MUL_MAT_ID", type = "q4_K", experts = 8, used = 2, m = 32, k = 256, n = 5, routing = "skewed" },
+    { op = "MUL_MAT_ID", type = "f16", experts = 8, used = 2, m = 32, k = 256, n = 3, inputs = "own" },
+    { op = "FLASH_ATTN_EXT", hs = 576, hsv = 512, values = ["keys", "own"], heads = 4, kv = 256, n = 2 },
+    { op = "FLASH_ATTN_EXT", hs = 64, sinks = "yes", capacity = 512, heads = 4, gqa = 2, kv = 256, n = 2 },
     { op = "MUL_MAT+GLU", type = "q8_0", m = 64, k = 256, n = 1 },
     { op = "FLASH_ATTN_EXT", type = ["f16", "q8_0"], hs = [64, 256], heads = 4, gqa = 2, kv = 300, n = 3 },
     { op = ["RMS_NORM", "SOFT_MAX", "ROPE", "GLU", "ADD", "CPY"], k = 128, heads = 2, n = 5 },
@@ -74,17 +77,22 @@ extern "C" ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, 
     return ((decltype(&ggml_backend_graph_compute_async)) dlsym(RTLD_NEXT, __func__))(backend, graph);
 }
 """
-
-
-@pytest.fixture
-def preloading(tmp_path):
-    def build(source):
-        (tmp_path / "wrong.cpp").write_text(source)
-        include = f"-I{llama_build(9222)}/include"
-        subprocess.run(["c++", "-shared", "-fPIC", include, "wrong.cpp", "-o", "wrong.so"], check=True)
-        return "--head-env", f"LD_PRELOAD={tmp_path / 'wrong.so'}"
-
-    return build
+# Gives wrong results only where a model's attention or experts differ from the plainest ones.
+BLIND_SPOTS = """
+#include <dlfcn.h>
+#include <ggml-backend.h>
+extern "C" ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, ggml_cgraph * graph) {
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
+        ggml_tensor * node = ggml_graph_node(graph, i), ** sources = node->src;
+        if (node->op == GGML_OP_MUL_MAT_ID) sources[1]->ne[1] = 1;  // every expert reads the first input
+        if (node->op != GGML_OP_FLASH_ATTN_EXT) continue;
+        sources[4] = nullptr;  // the sinks
+        if (sources[1]->ne[0] != sources[2]->ne[0]) sources[2]->nb[1] = sources[2]->nb[1] / 2;
+        if (sources[1]->view_src->ne[2] > sources[1]->ne[1]) sources[1]->nb[1] = 0;  // a larger cache
+    }
+    return ((decltype(&ggml_backend_graph_compute_async)) dlsym(RTLD_NEXT, __func__))(backend, graph);
+}
+"""
 
 
 @pytest.fixture
@@ -105,19 +113,6 @@ def run_builds(kd, tmp_path, kept_probes):
         )
 
     return run
-
-
-@pytest.fixture
-def ggml_alone(tmp_path, monkeypatch):
-    """A copy of one build's ggml, without the rest of llama.cpp."""
-    build, tree = llama_build(9222), tmp_path / "ggml"
-    for pattern in ("lib/libggml*", "include/gg*.h"):
-        for path in build.glob(pattern):
-            copy = tree / path.relative_to(build)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, copy, follow_symlinks=False)
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(build / "lib"))
-    return tree
 
 
 def test_every_op_and_type_is_timed_and_right_on_both_builds(run_builds):
@@ -164,6 +159,32 @@ def test_a_row_in_the_wrong_place_is_caught_in_every_op(run_builds, preloading):
     result = run_builds(*preloading(WRONG_OPERATIONS))
     assert result.json["verdict"] == "broken"
     assert [each for each in result.json["checks"] if each["head"] != "fail"] == []
+
+
+def test_faults_that_only_a_model_s_own_layout_reaches_are_caught(run_builds, preloading):
+    spots = """
+        [[suite]]
+        name = "spots"
+        kind = "ggml"
+        op = "FLASH_ATTN_EXT"
+        threshold = 90
+        env = { KERNELDELTA_ROTATE_MB = 1 }
+        grid = [
+            { sinks = ["no", "yes"], kv = 256, n = 9 },
+            { capacity = [256, 512], kv = 256, n = 9 },
+            { hs = 576, hsv = [576, 512], values = "keys", heads = 4, kv = 256, n = 9 },
+        ]
+
+        [[suite]]
+        name = "experts"
+        kind = "ggml"
+        op = "MUL_MAT_ID"
+        threshold = 90
+        env = { KERNELDELTA_ROTATE_MB = 1 }
+        grid = { inputs = ["shared", "own"], type = "f16", experts = 8, used = 2, m = 32, k = 64, n = 9 }
+    """
+    result = run_builds("--suite", "spots,experts", *preloading(BLIND_SPOTS), extra=spots)
+    assert [each["head"] for each in result.json["checks"]] == ["pass", "fail"] * 4
 
 
 def test_a_cell_is_never_taken_for_one_whose_graph_was_captured_before(run_builds, preloading):

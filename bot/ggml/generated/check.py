@@ -11,7 +11,7 @@ from .model import CONTEXT, START_TOKEN, Values, write_model, write_text
 from .reference import logits_of
 
 CONTEXTS = 2  # the second starts on a cache and on graphs that have been used
-LIMIT = 0.01  # for the worst position; docs/benchmarks.md has the errors of sound builds
+LIMIT = 0.01  # for the worst position
 
 
 class LogitsCheck:

@@ -25,13 +25,15 @@ inline Workload mul_mat_id(const Device & device, const kd::Cell & cell) {
     const int64_t experts = size(cell, "experts"), used = size(cell, "used");
     if (used > experts) throw kd::Unsupported("used must not exceed experts");
     const bool skewed = choice(cell, "routing", {"uniform", "skewed"}) == "skewed";
+    // The up and gate products share a token's input. In the down product each expert has its own.
+    const int64_t inputs = choice(cell, "inputs", {"shared", "own"}) == "own" ? used : 1;
     const auto trial = [used](ggml_context * context, ggml_tensor * weights, int64_t width) {
         ggml_tensor * input = ggml_new_tensor_3d(context, GGML_TYPE_F32, weights->ne[0], used, width);
         return ggml_mul_mat_id(context, weights, input, ggml_new_tensor_2d(context, GGML_TYPE_I32, used, width));
     };
     const Product product(device, cell, experts, 1, trial);
     const auto weights = Weights::get(product.spec);
-    const auto x = std::make_shared<Activations>(device, Extents{product.k, 1, product.n}, cell.seed());
+    const auto x = std::make_shared<Activations>(device, Extents{product.k, inputs, product.n}, cell.seed());
     Workload workload = product.workload(double(std::min(experts, used * product.n)), double(used));
     workload.variants = std::max<int64_t>(product.rotation.pieces(workload.bytes), 2);
     std::vector<SharedInput<int32_t>> routes;
@@ -51,8 +53,8 @@ inline Workload mul_mat_id(const Device & device, const kd::Cell & cell) {
         kd::ErrorMeter meter;
         for (int64_t token = 0, i = 0; token < product.n; token++) {
             for (int64_t slot = 0; slot < used; slot++) {
-                const int64_t first = ids[token * experts + slot] * product.m;
-                for (int64_t row = 0; row < product.m; row++) meter.add(out[i++], x->expected(rows[first + row], token));
+                const int64_t first = ids[token * experts + slot] * product.m, column = token * inputs + slot % inputs;
+                for (int64_t row = 0; row < product.m; row++) meter.add(out[i++], x->expected(rows[first + row], column));
             }
         }
         return kd::Check{meter.error(), product.limit, "", weights->pool.note};

@@ -1,0 +1,1 @@
+"""Times and checks the cases of a checkout's own test-backend-ops, in pairs."""

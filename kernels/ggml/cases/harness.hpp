@@ -1,0 +1,23 @@
+// The project's own test-backend-ops, as a list of cases. harness.cpp is the only file that sees its code.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "case.hpp"
+
+class HarnessCase : public Case {
+  public:
+    Resize resize;  // for the next `build`
+    bool from_perf_list = false;
+
+    // Such as `type=f32,ne=[64,5,4,3]`.
+    virtual std::string variables() = 0;
+};
+
+// Those of its test list, and then those of its perf list.
+std::vector<std::shared_ptr<HarnessCase>> harness_cases();
+
+// The harness is compiled without optimisation, to save time, so main.cpp does its heavy work.
+void fill_for_harness(ggml_tensor * tensor, float low, float high);
+uint32_t draw_for_harness();

@@ -1,0 +1,169 @@
+"""Suites of kind `ggml-cases`, on real ggml, with a small stand-in for test-backend-ops' source."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support.programs import ROOT, require, software_vulkan
+
+HARNESS = Path(__file__).with_name("stand_in_harness.cpp").read_text()
+# One change serves several tests, since each harness takes seconds to compile.
+CHANGED = (
+    HARNESS.replace("/* MORE CASES */", "cases.emplace_back(new of_one_input<ggml_cos>(256, 64));")
+    .replace("<sum_of_16>(4, 4)", "<sum_of_16>(8, 2)")
+    .replace("1e-7; /* TOLERANCE */", "1e9;")
+    .replace("cases.emplace_back(new of_one_input<ggml_sqr>(10, 3));", "")
+)
+CONFIG = """
+inspect = false
+threshold = 90  # other tests are running
+
+[[suite]]
+name = "ops"
+kind = "ggml-cases"
+
+[[suite]]
+name = "rows"
+kind = "ggml"
+grid = { op = "ADD", k = 64, n = 2 }
+"""
+PLANT = (ROOT / "benchmarks/planted_faults.cpp").read_text()
+REFUSES_SMALL_SQUARES = """
+#include <dlfcn.h>
+#include <ggml.h>
+extern "C" ggml_tensor * ggml_sqr(ggml_context * context, ggml_tensor * rows) {
+    GGML_ASSERT(rows->ne[0] != 10);
+    return ((decltype(&ggml_sqr)) dlsym(RTLD_NEXT, __func__))(context, rows);
+}
+"""
+REFUSES_SQUARE_SUMS = """
+#include <dlfcn.h>
+#include <ggml.h>
+extern "C" ggml_tensor * ggml_reshape_1d(ggml_context * context, ggml_tensor * rows, int64_t length) {
+    GGML_ASSERT(rows->ne[0] != 4);
+    return ((decltype(&ggml_reshape_1d)) dlsym(RTLD_NEXT, __func__))(context, rows, length);
+}
+"""
+LACKS_ODD_NORMS = """
+#include <ggml-backend.h>
+extern "C" bool ggml_backend_dev_supports_op(ggml_backend_dev_t, const ggml_tensor * node) {
+    return node->op != GGML_OP_NORM || node->ne[0] != 33;
+}
+"""
+WRITES_PAST_THE_END = """
+#include <dlfcn.h>
+#include <ggml-backend.h>
+extern "C" ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, ggml_cgraph * graph) {
+    const ggml_tensor * result = ggml_graph_node(graph, -1);
+    ((char *) result->data)[ggml_nbytes(result) + 64] = 1;
+    return ((decltype(&ggml_backend_graph_compute_async)) dlsym(RTLD_NEXT, __func__))(backend, graph);
+}
+"""
+
+
+@pytest.fixture
+def run_cases(kd, tmp_path, ggml_alone, kept_probes):
+    require("c++")
+    head_tree = shutil.copytree(ggml_alone, tmp_path / "head", symlinks=True)
+
+    def run(*options, base=HARNESS, head=HARNESS, suite="ops", extra=""):
+        for tree, source in ((ggml_alone, base), (head_tree, head)):
+            (tree / "tests").mkdir(exist_ok=True)
+            (tree / "tests/test-backend-ops.cpp").write_text(source)
+        (tmp_path / "kerneldelta.toml").write_text(CONFIG + extra)
+        arms = ("--base-dir", ggml_alone, "--head-dir", head_tree)
+        return kd("run", *arms, "--suite", suite, "--format", "json", *options)
+
+    return run
+
+
+def named(entries):
+    return {" ".join([each["op"], *each["params"].values()]).replace(" f32", "") for each in entries}
+
+
+def with_status(result, status):
+    return named(check for check in result.json["checks"] if check["status"] == status)
+
+
+def test_every_case_is_checked_and_each_operation_is_timed_at_a_useful_size(run_cases):
+    result = run_cases()
+    assert result.json["verdict"] == "same"
+    assert named(result.json["cells"]) == {
+        "NORM 64x5 4096x16",
+        "NORM 33x2 4096x16",
+        "SQR 1024x64",
+        "SQR 10x3 4096x16",
+        "SCALE 10x3 4096x16",
+        "SUM 4x4 launch",
+    }
+    assert with_status(result, "correct") == named(result.json["checks"]) > {"NORM 33x2", "SUM 4x4"}
+
+
+def test_an_operation_is_chosen_by_name_and_a_misspelt_one_is_not_measured(run_cases):
+    result = run_cases("--set", "op=NORM", suite="ops,rows")
+    assert {each["op"] for each in result.json["cells"]} == {"NORM"}
+    result = run_cases("--set", "op=NROM")
+    assert result.code == 3
+    assert "no case of NROM" in result.problems
+
+
+@pytest.mark.parametrize("op", ["NORM", "SCALE"])
+def test_head_cannot_pass_a_wrong_result_by_loosening_its_tolerance(run_cases, preloading, op):
+    planted = (*preloading(PLANT), "--head-env", "PLANT=wrong", "--head-env", f"PLANT_IN={op}")
+    result = run_cases(*planted, head=CHANGED)
+    assert result.json["verdict"] == "broken"
+    assert with_status(result, "broken") == named(each for each in result.json["checks"] if each["op"] == op)
+
+
+def test_a_case_that_head_adds_is_timed_on_both_arms(run_cases):
+    result = run_cases("--set", "op=COS", head=CHANGED)
+    (cell,) = result.json["cells"]
+    assert (cell["op"], cell["verdict"]) == ("COS", "same")
+    assert with_status(result, "correct") == {"COS 256x64"}
+
+
+def test_a_write_outside_the_result_is_caught(run_cases, preloading):
+    result = run_cases("--set", "op=NORM", *preloading(WRITES_PAST_THE_END))
+    assert result.json["verdict"] == "broken"
+    assert all("outside its tensors" in check["detail"] for check in result.json["checks"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "case"),
+    [(REFUSES_SMALL_SQUARES, "SQR 10x3"), (LACKS_ODD_NORMS, "NORM 33x2")],
+    ids=["abort", "lack"],
+)
+def test_a_case_that_head_no_longer_runs_is_broken(run_cases, preloading, fault, case):
+    result = run_cases("--set", f"op={case.split()[0]}", *preloading(fault))
+    assert (result.json["verdict"], with_status(result, "broken")) == ("broken", {case})
+
+
+def test_a_case_that_head_withdraws_from_its_harness_is_named(run_cases, preloading):
+    result = run_cases("--set", "op=SQR", *preloading(REFUSES_SMALL_SQUARES), head=CHANGED)
+    assert result.json["verdict"] == "same"
+    assert "head lacks 1 of base's test-backend-ops cases, which were not run: some of SQR" in result.problems
+
+
+def test_an_operation_that_keeps_none_of_base_s_cases_earns_no_pass(run_cases, preloading):
+    result = run_cases("--set", "op=SUM,COS", *preloading(REFUSES_SQUARE_SUMS), head=CHANGED)
+    assert result.json["verdict"] == "unmeasured"
+    assert "SUM could not be compared" in result.problems
+
+
+def test_a_harness_that_the_probe_cannot_drive_costs_only_its_cases(run_cases):
+    unknown = HARNESS.replace("make_test_cases_eval", "renamed")
+    result = run_cases(base=unknown, head=unknown, suite="ops,rows")
+    assert result.json["verdict"] == "unmeasured"
+    assert "the cases of test-backend-ops were not run" in result.problems
+    assert [(cell["op"], cell["verdict"]) for cell in result.json["cells"]] == [("ADD", "same")]
+
+
+def test_a_gpu_backend_is_held_against_the_cpu_backend_of_base(run_cases, preloading, monkeypatch):
+    monkeypatch.setenv("VK_DRIVER_FILES", str(software_vulkan()))
+    runner = '[[runner]]\nname = "gpu"\narch = "vulkan"\nenv = { GGML_VK_VISIBLE_DEVICES = 0 }'
+    planted = (*preloading(PLANT), "--head-env", "PLANT=wrong", "--head-env", "PLANT_IN=SQR")
+    result = run_cases(
+        "--set", "op=SQR,SCALE", "--set", "ne=10x3", "--set", "resized=64x4", *planted, extra=runner
+    )
+    assert with_status(result, "correct") == {"SCALE 10x3 64x4"}
+    assert with_status(result, "broken") == {"SQR 10x3 64x4"}
