@@ -125,6 +125,8 @@ def _merge_by_name(inherited: list[Document], own: list[Document]) -> list[Docum
         index = unmatched.pop(str(entry.get("name")), None)
         if index is None:
             merged.append(entry)
+        elif merged[index].get("replaceable") and ("kind" in entry or "command" in entry):
+            merged[index] = entry  # the config may have used the name before the preset did
         else:
             merged[index] = _merge_tables(merged[index], entry)
     return merged

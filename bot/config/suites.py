@@ -51,6 +51,8 @@ class Suite(Section):
     """A pull request runs the suite only if it changes a file that matches; empty means any file."""
     runners: tuple[str, ...] = ()
     """The runners that measure it; empty means all."""
+    replaceable: bool = False
+    """In a preset: a suite of this name with its own `kind` or `command` takes its place whole."""
     min_devices: int = Field(default=1, ge=1)
     """A runner with fewer `devices` leaves it out."""
     when: Literal["always", "nightly", "named"] = "always"

@@ -67,6 +67,25 @@ def test_extending_merges_entries_by_name():
     ]
 
 
+def test_no_suite_that_the_preset_gains_changes_a_config_s_own_of_that_name():
+    released = """
+        mul_mat decode prefill widths moe attention rows fusion correctness support model_shapes llama_bench
+        perplexity correctness_wide other_ops mul_mat_wide attention_wide
+    """
+    gained = {suite.name for suite in load("llama.cpp").suite}.difference(released.split())
+    assert "ops" in gained
+    for name in gained:
+        for keys in ('kind = "ggml"', 'command = "./probe"\nop = "A"'):
+            own = f'[[suite]]\nname = "{name}"\n{keys}\ngrid = {{ n = 1 }}\n'
+            (alone,) = parse(own.encode(), "a").suite
+            assert alone in parse(f'extends = "llama.cpp"\n{own}'.encode(), "a").suite
+
+
+def test_a_suite_that_the_preset_gained_can_be_adjusted():
+    settings = parse(b'extends = "llama.cpp"\n[[suite]]\nname = "ops"\ntimed = 1', "a")
+    assert [(each.kind, each.timed) for each in settings.suite if each.name == "ops"] == [("ggml-cases", 1)]
+
+
 def test_the_llama_cpp_preset():
     settings = load("llama.cpp")
     for name in (
