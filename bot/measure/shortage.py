@@ -47,8 +47,10 @@ class Shortages:
             base = alone.get(BASE, {}).get(cell, launch.base)
             head = alone.get(observation.candidate or "", {}).get(cell, launch.head)
             bind_to_base_limit(base, head)
-            base = base if base is launch.base else _without_partner(base)
-            head = head if head is launch.head else _without_partner(head)
+            if base.outcome in WORKING and head.outcome in WORKING:
+                # A cell that runs only alone cannot be timed in pairs, and that is nobody's fault.
+                base = base if base is launch.base else Side("refused", detail=_ONLY_ALONE)
+                head = head if head is launch.head else Side("refused", detail=_ONLY_ALONE)
             yield replace(observation, launch=Launch(base, head))
 
     def _run_alone(self, arm: str) -> dict[Cell, Side]:
@@ -64,8 +66,3 @@ class Shortages:
                 sides[cell] = replace(participant.side, out_of_memory=participant.short_of_memory)
         self._probes.end()
         return sides
-
-
-def _without_partner(side: Side) -> Side:
-    """A cell that runs only alone cannot be timed in pairs, and that is nobody's fault."""
-    return Side("refused", detail=_ONLY_ALONE) if side.outcome in WORKING else side

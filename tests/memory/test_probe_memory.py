@@ -58,8 +58,9 @@ def test_a_head_that_does_not_fit_even_alone_is_broken(on_card, tmp_path):
     assert "(out of memory: 1)" in (tmp_path / "out/report.md").read_text()
 
 
-def test_a_head_that_leaks_until_it_runs_out_is_broken(on_card):
-    assert statuses(on_card([10, 11, 500], {"leak": 300}))["500"] == "broken"
+@pytest.mark.parametrize("size", [500, 700])  # head's leak crowds base out at times, or always
+def test_a_head_that_leaks_until_it_runs_out_is_broken(on_card, size):
+    assert statuses(on_card([10, 11, size], {"leak": 300}))[str(size)] == "broken"
 
 
 @pytest.mark.parametrize("when_full", ["refuse", "abort", "killed"])
