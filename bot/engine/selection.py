@@ -75,8 +75,8 @@ def _new_sweep(suite: AnySuite, swept: SweptLine, error_budget: float) -> Sweep:
 
 def _self_check_cells(record: SuiteRecord, count: int) -> list[Cell]:
     """Draws the same few cells in every run, and gives them in the suite's order."""
-    listed = [listed for listed in record.cells if listed.timed]
-    eligible = listed or [point for sweep in record.sweeps for point in sweep.points]
+    timed = [listed for listed in record.cells if listed.timed]
+    eligible = timed or [point for sweep in record.sweeps for point in sweep.points]
     cells = list(dict.fromkeys(eligible_cell.cell for eligible_cell in eligible if not eligible_cell.muted))
     chosen = random.Random(0).sample(cells, min(count, len(cells)))
     return sorted(chosen, key=cells.index)

@@ -10,7 +10,7 @@ from .request import Axes, Request
 
 CellsBySuite = Mapping[str, Sequence[Cell] | None]  # None stands for all of a suite
 _VALUES_OF_A_WILDCARD = 30  # a guess: only the built probe can list them
-_OPS_OF_A_HARNESS = 120  # another
+_OPS_OF_A_HARNESS = 120  # a guess too: only the compiled harness can list them
 
 
 def chosen_suites(settings: Settings, request: Request, only: CellsBySuite | None) -> list[AnySuite]:
@@ -21,7 +21,8 @@ def chosen_suites(settings: Settings, request: Request, only: CellsBySuite | Non
     if only is not None:
         suites = with_only(suites, only)
     suites = _with_ops(suites, ops)
-    suites = [_with_axes(suite, request.grid, _only_finds(suites)) for suite in suites]
+    as_filters = _only_finds(suites)
+    suites = [_with_axes(suite, request.grid, as_filters) for suite in suites]
     size = sum(grid_size(grid) for suite in suites for grid in suite.grids)
     if size > MAX_CELLS:
         raise InputError(f"{size:,} cells are over the limit of {MAX_CELLS:,} for a run")
@@ -106,11 +107,11 @@ def _grid_of(cell: Cell) -> Axes:
 
 
 def _require_axes(suites: Sequence[AnySuite], axes: Axes) -> None:
+    if _only_finds(suites):  # only a build can tell the parameters of its cases
+        return
     known: set[str] = set()
     for suite in suites:
         known.update(suite.optional_axes, *suite.grids)
-    if _only_finds(suites):  # only a build can tell the parameters of its cases
-        return
     for key in axes:
         if key not in known:
             raise InputError(f"no chosen suite has a parameter '{key}' to set; {suggestion(key, known)}")

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support.programs import ROOT
-from support.project import PYTHON
+from support.project import SCRIPTED_LLAMA_BENCH
 
 from kerneldelta.ggml.tools.llama_bench_rows import seconds_to_load
 from kerneldelta.hardware import host
@@ -18,7 +17,7 @@ models = ["model.gguf"]
 [[suite]]
 name = "bench"
 kind = "llama-bench"
-command = "{PYTHON} -S '{ROOT}/tests/support/scripted_llama_bench.py'"
+command = "{SCRIPTED_LLAMA_BENCH}"
 grid = {{ prompt = [32], generate = [8] }}
 """
 AMD_CARD = "sys/class/drm/renderD128/device"

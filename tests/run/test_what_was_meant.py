@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support.programs import ROOT
-from support.project import PYTHON, git
+from support.project import SCRIPTED_LLAMA_BENCH, git
 
 from kerneldelta.config.settings import Settings
 from kerneldelta.engine.request import Request
@@ -67,7 +66,7 @@ def test_a_variable_that_only_one_arm_has_names_the_other(kd, project):
 
 def test_an_arm_s_variable_reaches_a_tool_s_command(kd, monkeypatch):
     monkeypatch.setenv("OPTION_LOG", "options")
-    command = f"{PYTHON} -S '{ROOT}/tests/support/scripted_llama_bench.py' -ub ${{UB}}"
+    command = f"{SCRIPTED_LLAMA_BENCH} -ub ${{UB}}"
     Path("model.gguf").touch()
     suite = f'[[suite]]\nname = "bench"\nkind = "llama-bench"\ncommand = "{command}"'
     Path("kerneldelta.toml").write_text(f'models = ["model.gguf"]\n{suite}')

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 PYTHON = shlex.quote(sys.executable)
+SCRIPTED_LLAMA_BENCH = f"{PYTHON} -S '{Path(__file__).with_name('scripted_llama_bench.py')}'"
 CONFIG = f"""
 [build]
 steps = ["sh build.sh"]

@@ -3,15 +3,14 @@
 from pathlib import Path
 
 import pytest
-from support.programs import ROOT
-from support.project import PYTHON
+from support.project import SCRIPTED_LLAMA_BENCH
 
 CONFIG = f"""
 models = ["model.gguf"]
 [[suite]]
 name = "bench"
 kind = "llama-bench"
-command = "{PYTHON} -S '{ROOT}/tests/support/scripted_llama_bench.py'"
+command = "{SCRIPTED_LLAMA_BENCH}"
 grid = {{ prompt = [64], generate = [8] }}
 [[runner]]
 name = "box"

@@ -5,15 +5,14 @@ import os
 from pathlib import Path
 
 import pytest
-from support.programs import ROOT
-from support.project import PYTHON
+from support.project import SCRIPTED_LLAMA_BENCH
 
 from kerneldelta.hardware import device_lock
 from kerneldelta.progress import Progress
 
 BENCH = f"""
 kind = "llama-bench"
-command = "{PYTHON} -S '{ROOT}/tests/support/scripted_llama_bench.py'"
+command = "{SCRIPTED_LLAMA_BENCH}"
 """
 CONFIG = f"""
 models = ["model.gguf"]

@@ -14,6 +14,7 @@ from ...measure.probe_adapter import ProbeAdapter
 from ...process.child import Command
 from ...record import Cell, Pair, Problem
 from ...record.cells import MAX_CELLS, WILDCARD
+from ...report.figures import first_few
 from ..devices import CPU
 from ..probe_build import operation_files
 from . import choice
@@ -152,14 +153,11 @@ def _withdrawal(
     ops = {cell.op for cell in cells}
     still_compared = {case.cell.op for case in wanted if case.cell not in withdrawn}
     groups = {"all of": ops - still_compared, "some of": ops & still_compared}
-    detail = "; ".join(f"{words} {_listed(group)}" for words, group in groups.items() if group)
+    detail = "; ".join(
+        f"{words} {first_few(sorted(group), _OPS_NAMED)}" for words, group in groups.items() if group
+    )
     summary = f"{candidate} lacks {len(cells):,} of base's test-backend-ops cases, which were not run"
     yield Problem.of("warning", summary, detail)
     if uncompared := groups["all of"].intersection(its_ops):
-        summary = f"{_listed(uncompared)} could not be compared"
+        summary = f"{first_few(sorted(uncompared), _OPS_NAMED)} could not be compared"
         yield Problem.of("unmeasured", summary, f"{candidate} has replaced every case that base has")
-
-
-def _listed(ops: Collection[str]) -> str:
-    more = f" and {len(ops) - _OPS_NAMED} more" if len(ops) > _OPS_NAMED else ""
-    return ", ".join(sorted(ops)[:_OPS_NAMED]) + more
