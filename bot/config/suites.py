@@ -117,7 +117,7 @@ class GgmlSuite(GridSuite):
     libraries: str = ""
     """The folder of the checkout under which libggml is, if it holds several builds."""
     from_models: bool = False
-    """Takes the types and shapes of the models' own matrices; the grid gives only `n`."""
+    """Takes its cells from the models: their graphs if the grid has `depth`, or else their matrices."""
 
     @property
     def needs_model(self) -> bool:

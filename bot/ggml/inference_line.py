@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..judge.results import MOVED, CellResult, RunnerResult
 from ..report import figures
-from .inference import estimate_inference, is_llama_bench
+from .inference import InferenceEstimate, estimate_inference, is_llama_bench
 
 _NAMED = 3  # tests of one model; its table has the rest
 
@@ -38,13 +38,24 @@ def _measured(runner: RunnerResult) -> Iterator[str]:
 
 
 def _estimated(runner: RunnerResult) -> Iterator[str]:
+    by_model: dict[str, list[str]] = defaultdict(list)
     for estimate in estimate_inference(runner.suites):
-        if estimate.time_share:
-            share = f"products that take {estimate.time_share:.0%} of its time"
-        else:
-            share = f"{estimate.arithmetic_share:.0%} of its matrix products, and no other work"
         work = "generation" if estimate.width == 1 else f"prompt ({estimate.width})"
-        yield f"{estimate.model}, estimate: {work} {figures.change_of(estimate.faster_pct)} (from {share})"
+        if estimate.depth:
+            work += f" at depth {estimate.depth:,}"
+        change = figures.change_of(estimate.faster_pct)
+        by_model[estimate.model].append(f"{work} {change} (from {_basis(estimate)})")
+    for model, estimates in by_model.items():
+        yield f"{model}, estimate: {', '.join(estimates)}"
+
+
+def _basis(estimate: InferenceEstimate) -> str:
+    if estimate.time_share:
+        what = "nodes" if estimate.node_share else "products"
+        return f"{what} that take {estimate.time_share:.0%} of its time"
+    if estimate.node_share:
+        return f"{estimate.node_share:.0%} of its nodes"
+    return f"{estimate.arithmetic_share:.0%} of its matrix products, and no other work"
 
 
 def _types(runner: RunnerResult) -> str:

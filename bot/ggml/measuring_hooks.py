@@ -16,6 +16,7 @@ from ..measure.adapter import AdapterMaker
 from ..measure.kinds import MeasuringHooks
 from .cases.adapter import CasesAdapter
 from .models import find_model
+from .nodes.adapter import adapter_for_graphs
 from .probe_adapter import GgmlProbeAdapter
 from .tools.backend_ops import BackendOpsAdapter
 from .tools.llama_bench import LlamaBenchAdapter
@@ -35,6 +36,8 @@ class _GgmlHooks:
         for suite in suites:
             models = [found[name] for name in suite.models]
             match suite:
+                case GgmlSuite() if models and any("depth" in grid for grid in suite.grids):
+                    makers[suite.name] = partial(adapter_for_graphs, suite, models)
                 case GgmlSuite():
                     makers[suite.name] = partial(GgmlProbeAdapter, suite, models)
                 case CasesSuite():

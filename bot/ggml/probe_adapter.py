@@ -15,7 +15,14 @@ from .probe_build import compile_probes
 
 
 class GgmlProbeAdapter(ProbeAdapter):
-    def __init__(self, suite: GgmlSuite, models: Sequence[Model], context: SuiteContext) -> None:
+    def __init__(
+        self,
+        suite: GgmlSuite,
+        models: Sequence[Model],
+        context: SuiteContext,
+        warnings: Sequence[Problem] = (),
+    ) -> None:
+        self._warnings = warnings
         self._compiled = compile_probes(context, suite.libraries)
         self._models = [work_of(model) for model in models]
         grids: Sequence[Grid] = list(grids_of(self._models, suite.grids)) if models else suite.grids
@@ -24,7 +31,7 @@ class GgmlProbeAdapter(ProbeAdapter):
 
     def survey(self, candidates: Sequence[str]) -> Survey:
         survey = super().survey(candidates)
-        problems = []
+        problems = list(self._warnings)
         for op, cell in {cell.op: cell for cell in survey.cells}.items():
             errors = {arm: self._compiled[arm].why_it_lacks(cell) for arm in (BASE, *candidates)}
             lacking = [arm for arm, error in errors.items() if error is not None]

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from ..build.arms import Builder
 from ..build.cache import Entry
+from ..build.compiled import Compilation, compile_all
 from ..errors import CannotMeasure
 from ..measure.adapter import SuiteContext
 from ..record import Build, Cell
 from ..resources import kernels_folder
-from .compiled import Compilation, compile_all
 from .libraries import Ggml, find_ggml
 
 _PROGRAM = "ggml-probe"

@@ -24,7 +24,7 @@ class _GgmlHooks:
         return is_llama_bench(suite)
 
     def shares_axes(self, suite: SuiteResult) -> bool:
-        return suite.kind != "ggml-cases"
+        return suite.kind != "ggml-cases" and not any("node" in result.cell.params for result in suite.cells)
 
     def readable_name(self, kernel: str) -> str:
         return kernel_families.with_type_names(kernel)

@@ -25,7 +25,7 @@ from .samples import (
     Side,
     Sweep,
 )
-from .suite import ModelWork, Process, Product, SuiteRecord, Unit
+from .suite import ModelPass, ModelWork, Process, Product, SuiteRecord, Unit
 
 __all__ = [
     "ARMS",
@@ -46,6 +46,7 @@ __all__ = [
     "Launch",
     "Machine",
     "Method",
+    "ModelPass",
     "ModelWork",
     "Outcome",
     "Pair",

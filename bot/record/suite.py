@@ -24,15 +24,25 @@ class Process:
 
 @dataclass(slots=True)
 class Product:
-    cell: Cell  # without its width
+    cell: Cell  # without its width, unless it is a node of one pass
     count: Annotated[int, Field(ge=1, le=10**6)]  # in one pass through the model
     last_token_only: bool = False
 
 
 @dataclass(slots=True)
+class ModelPass:
+    """The distinct nodes that a model computes for so many tokens, with so many in its cache."""
+
+    width: Annotated[int, Field(ge=1, le=10**9)]
+    depth: Size
+    nodes: list[Product]
+
+
+@dataclass(slots=True)
 class ModelWork:
     name: str
-    products: list[Product]
+    products: list[Product]  # by its header, where its graph was not recorded
+    passes: list[ModelPass] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -56,6 +56,12 @@ class Device {
         return total ? double(total) - double(available) : NAN;
     }
 
+    // By exclusion, since only newer revisions have a type for integrated GPUs.
+    static bool is_gpu(ggml_backend_dev_t device) {
+        const auto type = ggml_backend_dev_type(device);
+        return type != GGML_BACKEND_DEVICE_TYPE_CPU && type != GGML_BACKEND_DEVICE_TYPE_ACCEL;
+    }
+
     bool is_gpu() const { return is_gpu(handle); }
     bool has_feature(const std::string & feature) const { return features_.count(feature); }
     std::string name() const { return ggml_backend_dev_name(handle); }
@@ -114,12 +120,6 @@ class Device {
     bool captures_graphs() const {
         if (std::getenv("GGML_CUDA_DISABLE_GRAPHS")) return false;
         return has_feature("USE_GRAPHS") || library_imports(entry_point<void *>("ggml_backend_get_features"), "hipGraphLaunch");
-    }
-
-    // By exclusion, since only newer revisions have a type for integrated GPUs.
-    static bool is_gpu(ggml_backend_dev_t device) {
-        const auto type = ggml_backend_dev_type(device);
-        return type != GGML_BACKEND_DEVICE_TYPE_CPU && type != GGML_BACKEND_DEVICE_TYPE_ACCEL;
     }
 
     static bool built_for_gpu(const std::vector<std::string> & library_folders) {

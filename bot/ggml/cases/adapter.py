@@ -9,10 +9,11 @@ from pathlib import Path
 from ...build.sources import BASE
 from ...config.suites import CasesSuite
 from ...errors import CannotMeasure, suggestion
-from ...measure.adapter import Observation, SuiteContext, Survey
+from ...measure.adapter import SuiteContext, Survey
 from ...measure.probe_adapter import ProbeAdapter
+from ...measure.several_probes import SeveralProbes
 from ...process.child import Command
-from ...record import Cell, Pair, Problem
+from ...record import Cell, Problem
 from ...record.cells import MAX_CELLS, WILDCARD
 from ...report.figures import first_few
 from ..devices import CPU
@@ -44,7 +45,7 @@ class _Probes(ProbeAdapter):
         self.untimed = {cell for cell, timed in self.cells.items() if not timed}
 
 
-class CasesAdapter:
+class CasesAdapter(SeveralProbes):
     def __init__(self, suite: CasesSuite, context: SuiteContext) -> None:
         self._suite = suite
         self._programs = programs = compile_programs(suite, context)
@@ -57,6 +58,7 @@ class CasesAdapter:
         self._usual = probes(programs.usual)
         self._changed = probes(programs.changed) if programs.changed else None
         self._all = [self._usual, self._changed] if self._changed else [self._usual]
+        super().__init__(self._all)
 
     def survey(self, candidates: Sequence[str]) -> Survey:
         survey = self._usual.survey(candidates)
@@ -90,24 +92,9 @@ class CasesAdapter:
         self.close()  # the trials have given base another history than head
         return self._with_cells(replace(survey, problems=problems), {cell.op for cell in known | added})
 
-    def launch(
-        self, candidates: Sequence[str], cells: Sequence[Cell], self_checks: Sequence[Cell]
-    ) -> Iterator[Observation]:
-        for probes in self._all:
-            own_cells = [cell for cell in cells if cell in probes.cells]
-            own_checks = [cell for cell in self_checks if cell in probes.cells]
-            if own_cells or own_checks:
-                yield from probes.launch(candidates, own_cells, own_checks)
-            probes.close()
-
-    def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
-        return next(probes for probes in self._all if cell in probes.cells).joules(candidate, cell)
-
-    def close(self) -> None:
-        for probes in self._all:
-            probes.close()
-
     def _with_cells(self, survey: Survey, listed_ops: Collection[str]) -> Survey:
+        for probes in self._all:
+            self.assign(probes, list(probes.cells))
         cells = [cell for probes in self._all for cell in probes.cells]
         if len(cells) > MAX_CELLS:
             raise CannotMeasure(f"{len(cells):,} cells are over the limit of {MAX_CELLS:,}")

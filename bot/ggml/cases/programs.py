@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ...build.arms import Builder
 from ...build.cache import Entry
+from ...build.compiled import Compilation, compile_all
 from ...build.sources import BASE
 from ...config.suites import CasesSuite
 from ...errors import CannotMeasure
 from ...measure.adapter import SuiteContext
 from ...record import Problem
 from ...resources import kernels_folder
-from ..compiled import Compilation, compile_all
 from ..libraries import Ggml, find_ggml
 from .harness import read_harness
 

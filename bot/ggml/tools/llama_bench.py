@@ -23,13 +23,12 @@ from ..devices import CPU, ggml_device
 from ..models import Model
 from ..output.llama_bench import test_name
 from .llama_bench_rows import repetitions_ns, seconds_to_load, timed_rows
-from .options import as_options, device_options, without_dev
+from .options import as_options, device_options, predates_dev, without_dev
 
 _DEFAULT_GRID = {"op": [""], "prompt": ["512"], "generate": ["128"], "depth": ["0"]}
 _TRIAL = ("-p", "64", "-n", "8", "-r", "1")
 _HIGHEST_RATE = 1e14  # tokens a second; a record holds no more
 _MOST_REPETITIONS = 10_000
-_NO_DEV = "invalid parameter for argument: -dev"
 # The tool warms up once, but a GPU's graph is captured on the second call: in the first timed repetition.
 _DISCARDED_REPETITIONS = 1
 
@@ -116,8 +115,7 @@ class LlamaBenchAdapter(OneShotAdapter):
         output = self.tool.run(
             arm, [*(without_dev(device, given) if self._lacks_dev else device), *arguments]
         )
-        predates_dev = _NO_DEV in output.stderr and "--device" not in output.stdout  # its usage text
-        if predates_dev and not self._lacks_dev:
+        if predates_dev(output.stdout, output.stderr) and not self._lacks_dev:
             self._lacks_dev = True  # for every arm, since all must be placed alike
             output = self.tool.run(arm, [*without_dev(device, given), *arguments])
         self._note_build(arm, output)

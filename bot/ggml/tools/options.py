@@ -35,6 +35,11 @@ def device_options(variables: Mapping[str, str], given: Collection[str], separat
     return ["-dev", "none" if device == CPU else device] if device else []
 
 
+def predates_dev(stdout: str, stderr: str) -> bool:
+    """Whether llama-bench has refused -dev, and printed a usage text without it."""
+    return "invalid parameter for argument: -dev" in stderr and "--device" not in stdout
+
+
 def without_dev(options: Sequence[str], given: Collection[str]) -> list[str]:
     """What `device_options` gave, for a llama-bench from before September 2025, which has no -dev."""
     if not options:

@@ -66,8 +66,10 @@ class Tool:
         return self._context.logs / f"{self._suite.name}-{arm}.log"
 
     def run(self, arm: str, arguments: Sequence[str], writable: Sequence[Path] = ()) -> Output:
+        return self.run_command(arm, self.command(arm, arguments, writable))
+
+    def run_command(self, arm: str, command: child.Command) -> Output:
         """Runs the arm's tool. The time limit is for silence, since a whole run may be long."""
-        command = self._command(arm, arguments, writable)
         scratch = self._context.scratch
         with tempfile.TemporaryFile(dir=scratch) as stdout, tempfile.TemporaryFile(dir=scratch) as stderr:
             started = time.monotonic()
@@ -95,7 +97,7 @@ class Tool:
         """Whether the arm has the usual program. A command of the user's own is taken to be there."""
         return bool(self._suite.command) or (self._context.arms[arm].root / self._usual_program(arm)).exists()
 
-    def _command(self, arm: str, arguments: Sequence[str], writable: Sequence[Path]) -> child.Command:
+    def command(self, arm: str, arguments: Sequence[str], writable: Sequence[Path] = ()) -> child.Command:
         command = self._context.command(arm, [*self.argv(arm), *arguments])
         if command.sandbox:
             return replace(command, sandbox=command.sandbox.allowing(read=self._readable, write=writable))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from ..build.arms import Builder
-from ..build.cache import Entry
+from .arms import Builder
+from .cache import Entry
 
 Name = TypeVar("Name", bound=Hashable)
 

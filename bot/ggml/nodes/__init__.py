@@ -1,0 +1,1 @@
+"""Times and checks the nodes that a model really computes."""
