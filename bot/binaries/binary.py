@@ -5,11 +5,12 @@ import mmap
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import bundles
-from .code_objects import AMDGPU
+from . import bundles, fatbins
+from .device_code import READERS
 from .elf import MAGIC, Content, Damaged, Elf, Unsupported
 
-GPU_SECTION = ".hip_fatbin"
+_HIP_SECTION, _CUDA_SECTION = ".hip_fatbin", ".nv_fatbin"
+GPU_SECTIONS = (_HIP_SECTION, _CUDA_SECTION)
 OTHER_FILES = {
     b"MZ": "a Windows binary",
     b"\xcf\xfa\xed\xfe": "a macOS binary",
@@ -17,8 +18,6 @@ OTHER_FILES = {
     b"BC\xc0\xde": "LLVM bitcode",
 }
 _OTHER_SECTIONS = {
-    ".nv_fatbin": "CUDA device code",
-    "__nv_relfatbin": "CUDA device code",
     ".rocm_kpack_ref": "GPU code that is kept in separate kpack files",
     ".llvm.offloading": "GPU code that is not yet linked",
     bundles.PLAIN.decode(): "GPU code that is not yet linked",
@@ -28,36 +27,39 @@ _MAX_CODE_BYTES = 2**34  # unpacked, in one file
 
 
 class Binary:
-    """A host ELF file, a bare code object or an offload bundle. Only the first has a `host`."""
+    """A host ELF file, a bare code object or cubin, or a bundle of those. Only the first has a `host`."""
 
     def __init__(self, content: Content) -> None:
         self.content = content
         self._bundled = content[:64].startswith((bundles.PLAIN, bundles.COMPRESSED))
+        self._fat = content[: len(fatbins.MAGIC)] == fatbins.MAGIC
         self.host: Elf | None = None
         if content[: len(MAGIC)] == MAGIC:
             elf = Elf(content)
-            if elf.machine != AMDGPU:
+            if elf.machine not in READERS:
                 self.host = elf
-        elif not self._bundled:
+        elif not self._bundled and not self._fat:
             for magic, form in OTHER_FILES.items():
                 if content[: len(magic)] == magic:
                     raise Unsupported(form)
             raise Damaged("not an ELF file, a code object or an offload bundle")
 
     def code_objects(self) -> Iterator[bytes]:
-        """Yields the bytes of each GPU code object in the file."""
-        if not self.host and not self._bundled:
-            yield self.content[:]
-            return
+        """Yields the bytes of each GPU code object or cubin in the file."""
         total = 0
+        for code_object in self._code_objects():
+            total += len(code_object)
+            if total > _MAX_CODE_BYTES:
+                raise Unsupported(f"more than {_MAX_CODE_BYTES >> 30} GiB of GPU code")
+            self._release_pages()
+            yield code_object
+
+    def _code_objects(self) -> Iterator[bytes]:
+        if not (self.host or self._bundled or self._fat):
+            yield self.content[:]
         for content, entries in self._bundles():
-            for entry in entries:
-                total += entry.end - entry.start
-                if total > _MAX_CODE_BYTES:
-                    raise Unsupported(f"more than {_MAX_CODE_BYTES >> 30} GiB of GPU code")
-                code_object = content[entry.start : entry.end]
-                self._release_pages()
-                yield code_object
+            yield from (content[entry.start : entry.end] for entry in entries)
+        yield from (fatbins.unpack(self.content, entry) for entry in self._fat_entries() if entry.is_cubin)
 
     def bundle_targets(self) -> list[str]:
         """Returns the targets of a host binary's first bundle. Its other sources are compiled alike."""
@@ -68,12 +70,19 @@ class Binary:
         return []
 
     def _bundles(self) -> Iterator[tuple[Content, list[bundles.Entry]]]:
-        if self.host is None:
-            yield from bundles.bundles_in(self.content, 0, len(self.content))
-            return
-        for section in self.host.sections:
-            if section.name == GPU_SECTION and section.kind != "SHT_NOBITS":
-                yield from bundles.bundles_in(self.content, section.offset, section.offset + section.size)
+        for start, end in self._spans(_HIP_SECTION, is_whole_file=self._bundled):
+            yield from bundles.bundles_in(self.content, start, end)
+
+    def _fat_entries(self) -> Iterator[fatbins.Entry]:
+        for start, end in self._spans(_CUDA_SECTION, is_whole_file=self._fat):
+            yield from fatbins.entries_in(self.content, start, end)
+
+    def _spans(self, section_name: str, is_whole_file: bool) -> Iterator[tuple[int, int]]:
+        if is_whole_file:
+            yield 0, len(self.content)
+        for section in self.host.sections if self.host else ():
+            if section.name == section_name and section.kind != "SHT_NOBITS":
+                yield section.offset, section.offset + section.size
 
     def _release_pages(self) -> None:
         """Gives back the pages read so far. They count as our memory, and a library can hold gigabytes."""
@@ -82,14 +91,21 @@ class Binary:
 
     def other_gpu_code(self) -> Iterator[str]:
         """Yields a description of each form of device code in the file that cannot be read."""
+        entries = list(self._fat_entries())
+        for arch in sorted(
+            {entry.arch for entry in entries} - {entry.arch for entry in entries if entry.is_cubin}
+        ):
+            yield f"CUDA device code for compute_{arch}, which is compiled only when it is loaded"
         if self.host is None:
             return
         for section in self.host.sections:
             for prefix, form in _OTHER_SECTIONS.items():
                 if section.name.startswith(prefix):
                     yield form
-            if section.name == GPU_SECTION and section.kind == "SHT_NOBITS":
+            if section.name in GPU_SECTIONS and section.kind == "SHT_NOBITS":
                 yield "GPU code that was stripped"
+            if section.name == "__nv_relfatbin" and not entries:
+                yield "CUDA device code that is not yet linked"
             end = section.offset + section.size
             if section.name in (".rodata", ".data") and self.content.find(_SPIRV, section.offset, end) >= 0:
                 yield "SPIR-V shaders"

@@ -8,13 +8,12 @@ from typing import Any
 import msgpack
 
 from ..record.code_changes import Resources
-from .elf import MAGIC, Damaged, Elf, Unsupported, stable_name
+from .elf import Damaged, Elf, Unsupported, stable_name
 from .fingerprints import Fingerprints
 from .occupancy import occupancy
 
 AMDGPU = "EM_AMDGPU"
 _METADATA_NOTE = 32
-_OTHER_FORMS = {b"BC\xc0\xde": "GPU code as LLVM bitcode", b"\x03\x02\x23\x07": "GPU code as SPIR-V"}
 _LAUNCH_BOUNDS = (".max_flat_workgroup_size", ".reqd_workgroup_size")
 _DESCRIPTOR_BYTES = 64
 _NOTE_HEADER_BYTES = 12
@@ -27,12 +26,13 @@ class Kernel:
     resources: Resources
     fingerprint: bytes
     code_object: int  # its place in the binary
-    functions: tuple[str, ...]  # itself and its callees, as the symbol table names them
+    functions: tuple[str, ...]  # itself and its callees, as the symbol table names them; none in a cubin
 
 
-def read_kernels(content: bytes, index: int) -> Iterator[Kernel]:
+def read_code_object(elf: Elf, index: int) -> Iterator[Kernel]:
     """Yields the kernels of a code object. `index` is the code object's place in its binary."""
-    elf = _open_code_object(content)
+    if not elf.linked:
+        raise Unsupported("an unlinked code object")
     fingerprints = Fingerprints(elf)
     symbols = {symbol.name: symbol for symbol in elf.symbols}
     documents = list(_metadata(elf))
@@ -56,17 +56,6 @@ def read_kernels(content: bytes, index: int) -> Iterator[Kernel]:
                 code_object=index,
                 functions=_function_names(elf, reached),
             )
-
-
-def _open_code_object(content: bytes) -> Elf:
-    if not content.startswith(MAGIC):
-        raise Unsupported(_OTHER_FORMS.get(content[:4], f"unknown GPU code that starts with {content[:4]!r}"))
-    elf = Elf(content)
-    if not elf.linked:
-        raise Unsupported("an unlinked code object")
-    if elf.machine != AMDGPU:
-        raise Unsupported(f"GPU code for {elf.machine}")
-    return elf
 
 
 def _resources(entry: dict[str, Any], arch: str, code_bytes: int) -> Resources:

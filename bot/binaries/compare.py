@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,15 +20,26 @@ from ..record.code_changes import (
 )
 from . import kernels
 from .binary import Binary, opened
-from .code_objects import Kernel, read_kernels
+from .code_map import CodeMap, FunctionSite
+from .code_objects import Kernel
+from .device_code import KernelReader
 from .elf import Damaged, Elf, Unsupported
-from .host import compare_host
+from .host import compare_host, functions_by_name
 from .programs import Programs
 from .trees import TooManyFiles, pair_files, stray_links
 
+# The rare paths that a compiler moves out of a function, and what initialises static variables.
+_NEVER_TIMED = re.compile(
+    r"\.cold$|^_GLOBAL__sub_I_|__static_initialization_and_destruction|^__cxx_global_var"
+)
+
 
 def compare_builds(base: Path, head: Path, sandbox: Sandbox | None = None) -> CodeChanges:
-    """Returns how the GPU kernels and host functions of two files or two folders differ.
+    return compare_and_map(base, head, sandbox)[0]
+
+
+def compare_and_map(base: Path, head: Path, sandbox: Sandbox | None) -> tuple[CodeChanges, CodeMap]:
+    """Returns how the GPU kernels and host functions of two files or two folders differ, and where.
 
     Whatever cannot be read is listed as unread. The sandbox confines LLVM's programs.
     """
@@ -35,7 +47,7 @@ def compare_builds(base: Path, head: Path, sandbox: Sandbox | None = None) -> Co
         files = {_printable(name): paths for name, paths in pair_files(base, head).items()}
         strays = stray_links(base, head)
     except (TooManyFiles, OSError) as error:
-        return CodeChanges(unread=[Unread(_printable(head.name), _printable(str(error)))])
+        return CodeChanges(unread=[Unread(_printable(head.name), _printable(str(error)))]), CodeMap()
     programs = Programs(sandbox)
     comparison = _Comparison(programs)
     for name in strays:
@@ -52,7 +64,7 @@ def compare_builds(base: Path, head: Path, sandbox: Sandbox | None = None) -> Co
     architectures = sorted(comparison.counts.values(), key=lambda arch: (len(arch.name), arch.name))
     changes.architectures = architectures[:MAX_ARCHITECTURES]
     changes.unread = list(dict.fromkeys(comparison.unread))[:MAX_BINARIES]
-    return changes
+    return changes, comparison.map
 
 
 def _most_changed_first(binary: HostBinary) -> tuple[bool, int]:
@@ -77,6 +89,7 @@ class _Comparison:
         self.differences: list[kernels.Difference] = []
         self.binaries: list[HostBinary] = []
         self.unread: list[Unread] = []
+        self.map = CodeMap()
 
     def add(self, name: str, paths: Pair[Path | None]) -> None:
         """Compares base's and head's copy of one file. One of the two may be missing."""
@@ -92,15 +105,19 @@ class _Comparison:
                 return
             base = sides.get("base")
             head = sides.get("head")
-            found = Pair(self._kernels(name, "base", base), self._kernels(name, "head", head))
+            reader = KernelReader()
+            found = Pair(self._kernels(name, "base", base, reader), self._kernels(name, "head", head, reader))
+            for kernel in found.head:
+                self.map.resources.setdefault(kernel.symbol, {})[kernel.arch] = kernel.resources
             fully_read = len(self.unread) == faults_before
             self.differences += kernels.differences(name, found, fully_read, self.counts, self._programs)
             base_host = base.host if base else None
             head_host = head.host if head else None
             with self._faults_noted(name):
-                self._add_host(name, base_host, head_host)
+                symbols = {kernel.symbol for kernel in (*found.base, *found.head)}
+                self._add_host(name, base_host, head_host, paths.head, symbols)
 
-    def _kernels(self, name: str, arm: str, binary: Binary | None) -> list[Kernel]:
+    def _kernels(self, name: str, arm: str, binary: Binary | None, reader: KernelReader) -> list[Kernel]:
         """Returns the kernels that can be read, and lists the rest of the GPU code as unread."""
         if binary is None:
             return []
@@ -109,21 +126,42 @@ class _Comparison:
             self.unread += [Unread(name, form) for form in binary.other_gpu_code()]
             for index, content in enumerate(binary.code_objects()):
                 with self._faults_noted(name, f" in {arm}"):
-                    found += read_kernels(content, index)
+                    found += reader.read(content, index)
         return found
 
-    def _add_host(self, name: str, base: Elf | None, head: Elf | None) -> None:
+    def _add_host(
+        self, name: str, base: Elf | None, head: Elf | None, path: Path | None, kernel_symbols: set[str]
+    ) -> None:
         if base and head:
             respelled = self._programs.respellings(base.symbol_names, head.symbol_names)
             if respelled:
                 head = Elf(head.content, respelled)
-            binary = compare_host(name, base, head)
-            binary.functions = binary.functions[:MAX_FUNCTIONS]
-            self.binaries.append(binary)
+            binary = compare_host(name, base, head, kernel_symbols)
         elif base:
-            self.binaries.append(HostBinary(name, "removed", len(base.content), None))
+            binary = HostBinary(name, "removed", len(base.content), None)
         elif head:
-            self.binaries.append(HostBinary(name, "added", None, len(head.content)))
+            binary = HostBinary(name, "added", None, len(head.content))
+        else:
+            return
+        if head and path and head.linked:
+            self._place(binary, head, path)
+        binary.functions = binary.functions[:MAX_FUNCTIONS]
+        self.binaries.append(binary)
+
+    def _place(self, binary: HostBinary, head: Elf, path: Path) -> None:
+        self.map.binaries.append(path)
+        if binary.change == "unchanged":
+            return
+        functions = functions_by_name(head)
+        sites = [
+            FunctionSite(function.name, path, symbol.address, symbol.size)
+            for function in binary.functions
+            for symbol in functions.get(function.name, ())
+            if not _NEVER_TIMED.search(function.name)
+        ]
+        self.map.functions += sites
+        if not sites or head.stripped:
+            self.map.unplaced.append(path)
 
     @contextlib.contextmanager
     def _faults_noted(self, name: str, where: str = "") -> Iterator[None]:

@@ -26,6 +26,8 @@ _LONGEST_NAME = 2**16
 _PER_BUILD_SUFFIX = re.compile(
     r"\.(intern|static|llvm|__uniq)\.[0-9a-f]+|^(__hip_(?:cuid|fatbin|gpubin_handle))_\w+"
 )
+# nvcc puts a hash of the source's path, or its own process number, into local names.
+_NVCC_TAG = re.compile(r"(_GLOBAL__N__|_INTERNAL_|tmpxft_|_cu_)[0-9a-f]{8}")
 SOURCE_SUFFIX = re.compile(rb"\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|inc)\0")  # ends a __FILE__
 
 
@@ -55,6 +57,14 @@ class Symbol(NamedTuple):
     size: int
     name: str
     is_function: bool
+
+
+class SectionSymbol(NamedTuple):
+    name: str
+    section: int  # 0 if the file does not define it
+    offset: int
+    size: int
+    other: int
 
 
 class Relocation(NamedTuple):
@@ -138,6 +148,16 @@ class Elf:
             raise Damaged("its functions are larger than the file")
         return found
 
+    def section_symbols(self) -> list[SectionSymbol]:
+        """The whole symbol table in its order, for a file whose sections have no addresses."""
+        table = next(section for section in self.sections if section.kind == "SHT_SYMTAB")
+        names = [name for name, *_ in self._symbol_entries(table)]
+        entries = np.frombuffer(self.data(table), _SYMBOL).tolist()
+        return [
+            SectionSymbol(name, section if section < len(self.sections) else 0, offset, size, other)
+            for name, (_, _, other, section, offset, size) in zip(names, entries, strict=True)
+        ]
+
     @property
     def symbol_names(self) -> set[str]:
         return {symbol.name for symbol in self.symbols}
@@ -201,5 +221,7 @@ class Elf:
 def stable_name(symbol: str) -> str:
     """Returns a symbol's name without the hash that a compiler makes of the build's paths."""
     if "." in symbol or symbol.startswith("__hip"):  # saves a search in most names
-        return _PER_BUILD_SUFFIX.sub(r"\2", symbol)
+        symbol = _PER_BUILD_SUFFIX.sub(r"\2", symbol)
+    if "_cu_" in symbol or "tmpxft_" in symbol or "_GLOBAL__N__" in symbol or "_INTERNAL_" in symbol:
+        symbol = _NVCC_TAG.sub(r"\g<1>00000000", symbol)  # of the same length, so that it can be demangled
     return symbol

@@ -4,6 +4,7 @@ import hashlib
 import re
 import struct
 from collections import defaultdict
+from collections.abc import Set
 
 import numpy as np
 
@@ -20,14 +21,15 @@ _BYTES_AROUND_A_LINE = 48
 _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9](?=(....))", re.DOTALL)
 _COMPILER_NUMBERING = re.compile(r"\.\d+")
 _COMMIT_HASH = re.compile(rb"(?<![\w .:=-])[0-9a-f]{7,40}(?:-dirty)?\0")
-# nvcc puts a hash of the source's path, or its own process number, into local names.
-_NVCC_TAG = re.compile(r"(_GLOBAL__N__|_INTERNAL_|tmpxft_|_cu_)[0-9a-f]{8}")
+# What launches and registers kernels comes and goes with them, and tells nothing more.
+_STUB = re.compile(r"__device_stub_|^__hip_|__cudaRegisterAll|__nv_cudaEntityRegisterCallback")
 
 
-def compare_host(name: str, base: Elf, head: Elf) -> HostBinary:
+def compare_host(name: str, base: Elf, head: Elf, kernels: Set[str]) -> HostBinary:
     """Returns how the host code of two copies of a binary differs.
 
     Functions keep their mangled names. Those of a stripped or non-x86 binary may go unlisted.
+    `kernels` are the symbols of its GPU kernels, which nvcc gives to their stubs too.
     """
     result = HostBinary(name, "unchanged", len(base.content), len(head.content))
     same_text = _text_digest(base) == _text_digest(head)
@@ -35,7 +37,10 @@ def compare_host(name: str, base: Elf, head: Elf) -> HostBinary:
     same_imports = _imports(base) == _imports(head)
     surely_same_code = same_text and same_imports and base.linked
     if both_x86 and not surely_same_code:
-        result.functions = _differing_functions(base, head, same_imports)
+        differing = _differing_functions(base, head, same_imports)
+        result.functions = [
+            function for function in differing if function.name.partition(".")[0] not in kernels
+        ]
         result.differing_functions = len(result.functions)
     may_miss_functions = base.stripped or head.stripped or not both_x86
     if result.functions or (may_miss_functions and not same_text):
@@ -78,8 +83,8 @@ def _imports(elf: Elf) -> set[str]:
 
 def _differing_functions(base: Elf, head: Elf, same_imports: bool) -> list[FunctionChange]:
     """Returns the functions that were changed, added or removed, the largest change in size first."""
-    base_functions = _functions(base)
-    head_functions = _functions(head)
+    base_functions = functions_by_name(base)
+    head_functions = functions_by_name(head)
     matcher = _Matcher(base, head, same_imports)
     changes = []
     seen = set()
@@ -109,20 +114,18 @@ def _size_change(change: FunctionChange) -> int:
     return abs((change.head_bytes or 0) - (change.base_bytes or 0))
 
 
-def _functions(elf: Elf) -> dict[str, list[Symbol]]:
+def functions_by_name(elf: Elf) -> dict[str, list[Symbol]]:
     """Returns the functions by name. Local functions can share a name."""
     found = defaultdict(list)
     for symbol in elf.symbols:
-        # The stubs that launch and register kernels come and go with them, and tell nothing more.
-        is_stub = "__device_stub__" in symbol.name or symbol.name.startswith("__hip_")
-        if symbol.is_function and not is_stub:
+        if symbol.is_function and not _STUB.search(symbol.name):
             found[_lasting_name(symbol)].append(symbol)
     return found
 
 
 def _lasting_name(symbol: Symbol) -> str:
     """Returns the name without the parts that vary from build to build. It can still be demangled."""
-    return _NVCC_TAG.sub(r"\g<1>00000000", _COMPILER_NUMBERING.sub("", symbol.name))
+    return _COMPILER_NUMBERING.sub("", symbol.name)
 
 
 class _Matcher:

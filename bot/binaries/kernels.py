@@ -109,7 +109,8 @@ def describe(
     described.sort(key=lambda kernel: kernel.change.concern, reverse=True)
     kept = _interleave_families(described)[:MAX_KERNELS]
     changed = [kernel for kernel in kept if kernel.change.change == "changed"]
-    notes = _add_instructions(changed, files, programs)
+    of_amd = [kernel for kernel in changed if kernel.difference.either.functions]
+    notes = _add_instructions(of_amd, files, programs)
     if len(found) > MAX_KERNELS:
         notes.append(f"{MAX_KERNELS:,} of the {len(found):,} kernels that differ are listed")
     listed = [kernel.change for kernel in kept]

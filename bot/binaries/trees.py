@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..record import Pair
 from . import bundles
-from .binary import GPU_SECTION, opened
+from .binary import GPU_SECTIONS, opened
 from .elf import MAGIC
 
 MAX_FILES = 500_000
@@ -71,6 +71,10 @@ def linked_files(root: Path) -> list[Path]:
         return list(_find(root).linked.values())
     except (TooManyFiles, OSError):
         return []
+
+
+def holds_gpu_code(root: Path) -> bool:
+    return any(map(_has_gpu_code, linked_files(root)))
 
 
 def stray_links(base: Path, head: Path) -> list[str]:
@@ -146,10 +150,10 @@ def _has_gpu_code(path: Path) -> bool:
     try:
         if path.suffix == _ARCHIVE:
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                return content.find(GPU_SECTION.encode()) >= 0
+                return any(content.find(name.encode()) >= 0 for name in GPU_SECTIONS)
         with opened(path) as binary:
             if binary.host is None:  # a code object or a bundle
                 return True
-            return any(section.name == GPU_SECTION for section in binary.host.sections)
+            return any(section.name in GPU_SECTIONS for section in binary.host.sections)
     except Exception:  # the fault is reported if the file is compared
         return False

@@ -94,7 +94,7 @@ class Trials:
             return Finding("inspect", "skipped", "the demo did not build")
         changes = compare_builds(Path(builds["base"].folder), Path(builds["head"].folder))
         kernels = sum(arch.unchanged + arch.differing for arch in changes.architectures)
-        detail = f"{counted(kernels, 'GPU kernel')} read; {code_summary.summary(changes, None)}"
+        detail = f"{counted(kernels, 'GPU kernel')} read; {code_summary.summary(changes)}"
         if self.runner.arch.startswith("gfx") and (changes.unread or not kernels):
             return Finding("inspect", "warning", detail, "Please report this, with this table.")
         return Finding("inspect", "ok", detail)

@@ -1,16 +1,14 @@
 """What a report says because it knows ggml and llama.cpp."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
 from ..judge.results import Judgement, RunnerResult, SuiteResult
-from ..record import Cell
-from ..record.code_changes import KernelChange
 from ..report.hooks import ReportHooks
-from . import kernel_families
 from .inference import estimate_inference, is_llama_bench
 from .inference_line import inference_line
+from .type_names import with_type_names
 
 
 class _GgmlHooks:
@@ -27,10 +25,7 @@ class _GgmlHooks:
         return suite.kind != "ggml-cases" and not any("node" in result.cell.params for result in suite.cells)
 
     def readable_name(self, kernel: str) -> str:
-        return kernel_families.with_type_names(kernel)
-
-    def unexercised(self, kernels: Iterable[KernelChange], cells: Collection[Cell]) -> list[str]:
-        return kernel_families.unexercised(kernels, cells)
+        return with_type_names(kernel)
 
     def lines(self, runner: RunnerResult) -> list[tuple[str, str]]:
         return [("Inference", inference_line(runner))]

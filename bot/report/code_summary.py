@@ -1,10 +1,9 @@
 """The line that sums up the changes in machine code."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ..binaries.names import without_signature
-from ..record import Cell
 from ..record.code_changes import Architecture, CodeChanges, HostBinary, KernelChange
 from .figures import counted, first_few, shortened
 from .hooks import report_hooks
@@ -12,16 +11,12 @@ from .hooks import report_hooks
 _NAME_LENGTH = 100
 
 
-def summary(changes: CodeChanges, exercised: Collection[Cell] | None) -> str:
-    """Gives plain text. `exercised` is None where nothing was meant to be measured."""
+def summary(changes: CodeChanges) -> str:
+    """Gives plain text."""
     facts = [*_gpu_facts(changes), *_host_facts(changes.binaries)]
     if changes.unread:
         unread = [f"{file.binary} ({file.reason})" for file in changes.unread]
         facts.append(f"not compared: {first_few(unread, 2)}")
-    if exercised is not None:
-        untested = [cut(name) for name in report_hooks().unexercised(changes.kernels, exercised)]
-        if untested:
-            facts.append(f"no measured shape is known to run {first_few(untested, 6)}")
     return "; ".join(facts)
 
 
@@ -36,6 +31,11 @@ def instruction_shift(kernel: KernelChange, most: int) -> str:
         else:
             shifts.append(f"{before:,} {kind} removed")
     return ", ".join(shifts[:most])
+
+
+def register_and_wave(arch: str) -> tuple[str, str]:
+    """The vendor's words for them."""
+    return ("register", "warp") if arch.startswith("sm_") else ("VGPR", "wave")
 
 
 def short_name(function: str) -> str:
@@ -90,11 +90,13 @@ def _worst_kernel(changes: CodeChanges, name_its_arch: bool) -> Iterator[str]:
 
 def _what_happened_to(kernel: KernelChange) -> str:
     base, head = kernel.base, kernel.head
+    register, wave = register_and_wave(kernel.arch)
     if head and kernel.growth("vgpr_spills") > 0:
         before = f", up from {base.vgpr_spills:,}" if base and base.vgpr_spills else ""
-        return f"now spills {counted(head.vgpr_spills, 'VGPR')}{before}"
+        return f"now spills {counted(head.vgpr_spills, register)}{before}"
     if base and head and kernel.growth("occupancy") < 0:
-        return f"drops from {base.occupancy} to {head.occupancy} waves ({base.vgprs} → {head.vgprs} VGPRs)"
+        registers = f"{base.vgprs} → {head.vgprs} {register}s"
+        return f"drops from {base.occupancy} to {head.occupancy} {wave}s ({registers})"
     if head and kernel.growth("scratch_bytes") > 0:
         return f"now uses {head.scratch_bytes:,} bytes of scratch"
     if kernel.instructions:

@@ -1,7 +1,7 @@
 """The tables of the changes in machine code."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..record.code_changes import CodeChanges, FamilyChange, HostBinary, KernelChange
 from .blocks import NOTED, QUIET, Row, Table
@@ -16,6 +16,14 @@ _FIGURES = {
     "lds_bytes": "LDS B",
     "code_bytes": "code B",
     "occupancy": "waves",
+}
+_CUDA_FIGURES = {
+    "vgprs": "registers",
+    "vgpr_spills": "spills",
+    "scratch_bytes": "stack B",
+    "lds_bytes": "shared B",
+    "code_bytes": "code B",
+    "occupancy": "warps",
 }
 _HOST_CHANGES = {"data": "same code, other data"}
 _MAX_FAMILIES = 40
@@ -41,8 +49,10 @@ def _kernel_tables(changes: CodeChanges) -> list[Table]:
     for kernel in changes.kernels:
         by_family[kernel.family, kernel.arch].append(kernel)
     families = list(by_family.values())[:_MAX_FAMILIES]
-    kernel_rows = [_kernel_row(kernel) for family in families for kernel in family[:_MAX_KERNELS_A_FAMILY]]
-    columns = ["arch", "change", *_FIGURES.values()]
+    figures = _CUDA_FIGURES if all(arch.startswith("sm_") for _, arch in by_family) else _FIGURES
+    shown = [kernel for family in families for kernel in family[:_MAX_KERNELS_A_FAMILY]]
+    kernel_rows = [_kernel_row(kernel, figures) for kernel in shown]
+    columns = ["arch", "change", *figures.values()]
     if all(len(family) == 1 for family in families):
         return [_table(["kernel", *columns], 3, kernel_rows)]
     family_rows = [_family_row(family) for family in changes.families[:_MAX_FAMILIES]]
@@ -72,9 +82,9 @@ def _family_row(family: FamilyChange) -> list[object]:
     return [cut(family.name), family.arch, *(f"{count:,}" if count else "" for count in counts)]
 
 
-def _kernel_row(kernel: KernelChange) -> list[object]:
+def _kernel_row(kernel: KernelChange, figures: Iterable[str]) -> list[object]:
     row: list[object] = [short_name(kernel.name), kernel.arch, instruction_shift(kernel, 4) or kernel.change]
-    for figure in _FIGURES:
+    for figure in figures:
         row.append(_before_and_after(getattr(kernel.base, figure, None), getattr(kernel.head, figure, None)))
     return row
 

@@ -42,11 +42,11 @@ def scope_table(judgement: Judgement) -> Table:
     return table
 
 
-def runner_lines(runner: RunnerResult, judgement: Judgement) -> list[tuple[str, str]]:
+def runner_lines(runner: RunnerResult) -> list[tuple[str, str]]:
     """Gives each line with its label. A line with nothing to say is empty."""
     return [
         *growth_lines(runner),
-        ("Code", _code_line(runner, judgement)),
+        ("Code", code_summary.summary(runner.code) if runner.code else ""),
         *report_hooks().lines(runner),
         ("Energy", _energy_line(runner)),
         ("Conditions", _conditions_line(runner)),
@@ -61,15 +61,6 @@ def runner_tables(runner: RunnerResult) -> list[Table]:
 
 def _unique(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
-
-
-def _code_line(runner: RunnerResult, judgement: Judgement) -> str:
-    if not runner.code:
-        return ""
-    if judgement.is_inspection:
-        return code_summary.summary(runner.code, None)
-    checks = [check for suite in judgement.suites for check in suite.checks]
-    return code_summary.summary(runner.code, [check.cell for check in checks if check.status != "not run"])
 
 
 def _energy_table(runner: RunnerResult) -> Table:

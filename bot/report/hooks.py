@@ -1,12 +1,10 @@
 """What the plugin adds to a report."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any, Protocol
 
 from ..judge.results import Judgement, RunnerResult, SuiteResult
 from ..plugin import load_hooks
-from ..record import Cell
-from ..record.code_changes import KernelChange
 
 
 class ReportHooks(Protocol):
@@ -24,9 +22,6 @@ class ReportHooks(Protocol):
 
     def readable_name(self, kernel: str) -> str:
         """Gives a demangled kernel name with words in place of the numbers of known enums."""
-
-    def unexercised(self, kernels: Iterable[KernelChange], cells: Collection[Cell]) -> list[str]:
-        """Names the changed kernel families that none of the cells is known to run."""
 
     def lines(self, runner: RunnerResult) -> list[tuple[str, str]]:
         """Gives further lines for a runner's section, each with its label."""

@@ -88,7 +88,7 @@ def _results(section: _RunnerSection, judgement: Judgement, folds: bool) -> list
         if not folds:
             blocks += suite.quiet_tables
         blocks.append(Text(bullets(note[:500] for note in suite.notes), brief=NOTHING))
-    for label, line in explanation.runner_lines(section.runner, judgement):
+    for label, line in explanation.runner_lines(section.runner):
         if line:
             blocks.append(Text(_labelled(label, line[:900]), brief=_labelled(label, line[:200])))
     if _is_fleet(judgement):

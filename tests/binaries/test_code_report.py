@@ -7,7 +7,6 @@ from kerneldelta.binaries.compare import compare_builds
 from kerneldelta.binaries.names import family_of
 from kerneldelta.judge.verdict import judge
 from kerneldelta.record import Build, PlannedRunner
-from kerneldelta.record.cells import Cell
 from kerneldelta.record.code_changes import Architecture, CodeChanges, KernelChange, Resources
 from kerneldelta.report import code_summary, terminal
 from kerneldelta.report.code_tables import code_tables
@@ -41,7 +40,7 @@ def test_instances_share_a_family(name, family):
 
 def test_two_thousand_changed_kernels_stay_readable_with_the_worst_first(compare_sources):
     changes = compare_sources(instances(2000, 1) + tile(8), instances(2000, 2) + tile(300), "many.co")
-    assert code_summary.summary(changes, None).startswith(
+    assert code_summary.summary(changes).startswith(
         "2,001 of 2,001 GPU kernels changed on gfx1151; tile now spills"
     )
     families, worst, *_ = code_tables(changes)
@@ -58,29 +57,8 @@ def test_the_limit_on_listed_kernels_hides_no_family_and_keeps_the_counts(compar
     changes = compare_sources(instances(20, 1) + tile(4), instances(20, 2), "some.co")
     assert len(changes.kernels) == 5
     assert {kernel.family for kernel in changes.kernels} == {"fill", "tile"}
-    assert "20 of 21 GPU kernels changed, 1 removed" in code_summary.summary(changes, None)
+    assert "20 of 21 GPU kernels changed, 1 removed" in code_summary.summary(changes)
     assert changes.notes == ["5 of the 21 kernels that differ are listed"]
-
-
-@pytest.mark.parametrize(
-    ("cells", "untested"),
-    [
-        ([], "mul_mat_q, rms_norm_f32"),
-        ([("MUL_MAT", "q4_K", 1), ("RMS_NORM+MUL", "", 1)], "mul_mat_q"),
-        ([("MUL_MAT", "q4_K", 64)], "mul_mat_q for iq4_nl, rms_norm_f32"),
-        ([("MUL_MAT", "q4_K", 64), ("MUL_MAT_ID", "iq4_nl", 64), ("RMS_NORM", "", 1)], ""),
-    ],
-)
-def test_changed_kernels_that_no_cell_runs_are_named(cells, untested):
-    changes = changes_of(
-        "void mul_mat_q<(ggml_type)12, 64>(int)",
-        "void mul_mat_q<(ggml_type)20, 64>(int)",
-        "void rms_norm_f32<256>(float*)",
-    )
-    measured = [Cell(op, {"type": kind, "n": str(width)}) for op, kind, width in cells]
-    assert (
-        code_summary.summary(changes, measured).partition("no measured shape is known to run ")[2] == untested
-    )
 
 
 def test_counts_are_of_all_kernels_and_not_of_those_that_are_listed(compare_sources, monkeypatch):
@@ -88,7 +66,7 @@ def test_counts_are_of_all_kernels_and_not_of_those_that_are_listed(compare_sour
     base = "".join(tile(8, f"tile{index}") for index in range(4))
     head = "".join(tile(300, f"tile{index}") for index in range(4))
     changes = compare_sources(base + instances(9, 1), head + instances(9, 2), "some.co")
-    assert "spills grew in 3 other kernels" in code_summary.summary(changes, None)
+    assert "spills grew in 3 other kernels" in code_summary.summary(changes)
     assert [family.changed for family in changes.families if family.name == "fill"] == [9]
 
 
@@ -120,5 +98,5 @@ def test_a_narrow_terminal_cuts_no_name(monkeypatch):
 
 
 def test_nothing_is_said_of_a_build_without_binaries():
-    assert code_summary.summary(CodeChanges(), []) == ""
+    assert code_summary.summary(CodeChanges()) == ""
     assert not any(table.rows for table in code_tables(CodeChanges()))

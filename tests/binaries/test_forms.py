@@ -84,7 +84,7 @@ def test_the_headers_of_other_llvm_releases_are_read(built, tmp_path, version, m
 def test_an_unknown_form_is_named_even_if_both_sides_are_equal(built, tmp_path, old, new, reason):
     path = tmp_path / "lib.so"
     path.write_bytes((built / "base/compressed.so").read_bytes().replace(old, new))
-    summary = code_summary.summary(compare_builds(path, path), None)
+    summary = code_summary.summary(compare_builds(path, path))
     assert reason in summary
     assert "no GPU code changed" not in summary
 
@@ -124,7 +124,7 @@ def test_any_damage_gives_a_result_that_can_be_stored(built, tmp_path, monkeypat
     changes = compare_builds(built / "base" / name, tmp_path / name)
     adapter = TypeAdapter(CodeChanges)
     assert adapter.validate_json(adapter.dump_json(changes)) == changes
-    assert code_summary.summary(changes, [])
+    assert code_summary.summary(changes)
 
 
 def test_a_tree_counts_a_library_once_across_versions_and_not_its_objects(built, tmp_path):
@@ -164,7 +164,7 @@ def test_a_new_library_adds_its_kernels_whatever_its_name(built, tmp_path):
     (tmp_path / "base").mkdir()
     head = place(tmp_path / "head", {os.fsdecode(b"new\xff.so"): built / "head/plain.so"})
     changes = compare_builds(tmp_path / "base", head)
-    assert code_summary.summary(changes, None).startswith("2 GPU kernels added on gfx1151")
+    assert code_summary.summary(changes).startswith("2 GPU kernels added on gfx1151")
     assert b"new" in TypeAdapter(CodeChanges).dump_json(changes)
 
 

@@ -88,7 +88,7 @@ def test_a_build_only_runner_reports_the_kernels_and_that_nothing_ran_them(kd, p
     result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "markdown")
     assert result.code == 0
     assert "1 of 1 GPU kernel changed on gfx1201; reduce has 5 ds_bpermute → 1, 4 DPP added" in result.out
-    assert "no measured shape is known to run reduce" in result.out
+    assert "nothing was timed" in result.out
 
 
 def test_csv_has_a_row_for_each_kernel(kd, builds):

@@ -70,7 +70,7 @@ def test_a_new_spill_has_the_figures_of_llvm_readelf(compare_sources, tmp_path, 
     assert fields["arch"] == arch
     assert fields["base"]["vgpr_spills"] == 0
     assert fields["head"]["vgpr_spills"] > 0
-    assert f"tile now spills {fields['head']['vgpr_spills']} VGPRs" in code_summary.summary(changes, None)
+    assert f"tile now spills {fields['head']['vgpr_spills']} VGPRs" in code_summary.summary(changes)
 
 
 @pytest.mark.parametrize(
@@ -99,14 +99,14 @@ def test_a_dpp_rewrite_shows_in_the_instructions(compare_sources):
     for kernel in changes.kernels:
         assert kernel.instructions["ds_bpermute"] == (5, 1)
         assert kernel.instructions["DPP"] == (0, 4)
-    assert "reduce has 5 ds_bpermute → 1, 4 DPP added" in code_summary.summary(changes, None)
+    assert "reduce has 5 ds_bpermute → 1, 4 DPP added" in code_summary.summary(changes)
 
 
 def test_a_refactor_built_elsewhere_changes_nothing(compare_sources):
     renamed = CALLS.replace("inner", "tripled").replace("table", "steps")
     refactored = "// A comment\n// of two lines.\n" + renamed
     changes = compare_sources(CALLS, refactored, "kernels.so", architectures=ARCHITECTURES)
-    assert code_summary.summary(changes, []) == (
+    assert code_summary.summary(changes) == (
         "no GPU code changed on gfx906, gfx942, gfx1151, gfx1201; no host code changed"
     )
     assert [arch.unchanged for arch in changes.architectures] == [6] * 4
