@@ -1,6 +1,7 @@
-"""The names that AMD's compilers give to cards and to families of cards."""
+"""The names that compilers give to cards and to families of cards."""
 
 import re
+from collections.abc import Sequence
 
 _TARGET = re.compile(r"gfx\d{1,2}(?:\d[0-9a-f]|(?:-\d)?-generic)")
 # From LLVM's "User Guide for AMDGPU Backend": the cards on which each generic target's code runs.
@@ -31,3 +32,19 @@ def runs_on(target: str, card: str) -> bool:
     if target.endswith("-generic"):  # newer than the table, so only its generation is known
         return card.startswith(target.partition("-")[0])
     return target == card
+
+
+def chosen_by(card: str, built: Sequence[str]) -> list[str]:
+    """Of the architectures in a build, those whose code the card runs; all of them if that is not known."""
+    if card.startswith("sm_"):
+        older = [name for name in built if 0 < _cuda_number(name) <= _cuda_number(card)]
+        chosen = [max(older, key=_cuda_number)] if older else []
+    else:
+        chosen = [name for name in built if name.partition(":")[0] == card]
+        chosen = chosen or [name for name in built if runs_on(name.partition(":")[0], card)]
+    return chosen or list(built)
+
+
+def _cuda_number(name: str) -> int:
+    number = re.match(r"sm_(\d+)", name)
+    return int(number[1]) if number else 0

@@ -27,7 +27,7 @@ _PER_BUILD_SUFFIX = re.compile(
     r"\.(intern|static|llvm|__uniq)\.[0-9a-f]+|^(__hip_(?:cuid|fatbin|gpubin_handle))_\w+"
 )
 # nvcc puts a hash of the source's path, or its own process number, into local names.
-_NVCC_TAG = re.compile(r"(_GLOBAL__N__|_INTERNAL_|tmpxft_|_cu_)[0-9a-f]{8}")
+NVCC_TAG = re.compile(r"(_GLOBAL__N__|_INTERNAL_|tmpxft_|_cu_)[0-9a-f]{8}")
 SOURCE_SUFFIX = re.compile(rb"\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|inc)\0")  # ends a __FILE__
 
 
@@ -223,5 +223,5 @@ def stable_name(symbol: str) -> str:
     if "." in symbol or symbol.startswith("__hip"):  # saves a search in most names
         symbol = _PER_BUILD_SUFFIX.sub(r"\2", symbol)
     if "_cu_" in symbol or "tmpxft_" in symbol or "_GLOBAL__N__" in symbol or "_INTERNAL_" in symbol:
-        symbol = _NVCC_TAG.sub(r"\g<1>00000000", symbol)  # of the same length, so that it can be demangled
+        symbol = NVCC_TAG.sub(r"\g<1>00000000", symbol)  # of the same length, so that it can be demangled
     return symbol

@@ -9,7 +9,7 @@ from collections.abc import Set
 import numpy as np
 
 from ..record.code_changes import FunctionChange, HostBinary
-from .elf import SOURCE_SUFFIX, Elf, Symbol
+from .elf import NVCC_TAG, SOURCE_SUFFIX, Elf, Symbol
 
 _X86 = "EM_X86_64"
 _IMMEDIATE_SIZES = (0, 1, 4, 2)  # what can follow a displacement within its instruction
@@ -21,6 +21,7 @@ _BYTES_AROUND_A_LINE = 48
 _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9](?=(....))", re.DOTALL)
 _COMPILER_NUMBERING = re.compile(r"\.\d+")
 _COMMIT_HASH = re.compile(rb"(?<![\w .:=-])[0-9a-f]{7,40}(?:-dirty)?\0")
+_NVCC_TAG = re.compile(NVCC_TAG.pattern.encode())
 # What launches and registers kernels comes and goes with them, and tells nothing more.
 _STUB = re.compile(r"__device_stub_|^__hip_|__cudaRegisterAll|__nv_cudaEntityRegisterCallback")
 
@@ -61,7 +62,7 @@ def _data_digest(elf: Elf) -> bytes:
     for section in elf.sections:
         if not section.name.startswith((".rodata", ".data")) or section.name.startswith(".data.rel"):
             continue
-        data = elf.data(section)
+        data = _NVCC_TAG.sub(rb"\1", elf.data(section))  # kernels are registered by name
         removed_hashes = 0
         if knows_its_commit:
             data, removed_hashes = _COMMIT_HASH.subn(b"", data)

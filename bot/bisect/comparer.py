@@ -40,8 +40,9 @@ class Comparer:
         self, job: Job, location: str, repository: Repository, out: Path, progress: Progress
     ) -> None:
         """`location` is the repository as the user named it."""
-        speed_only = job.settings.model_copy(update={"energy": False, "inspect": False})
+        speed_only = job.settings.model_copy(update={"energy": False, "inspect": False, "budget": None})
         self.job = replace(job, settings=speed_only)
+        self._explaining = speed_only.model_copy(update={"inspect": job.settings.inspect})
         self.repository = repository
         self.out = out
         self.progress = progress
@@ -69,6 +70,7 @@ class Comparer:
         subjects: Iterable[Subject],
         threshold: float | None = None,
         deadline: float | None = None,
+        traced: bool = False,
     ) -> Readings:
         """Measures these subjects afresh, and gives each of them a reading."""
         readings = dict.fromkeys(subjects, UNREAD)
@@ -81,6 +83,8 @@ class Comparer:
             if group:
                 job = narrowed(self.job, [subject.suite for subject in group], _cells_of(group), threshold)
                 job = with_budget(job, _seconds_until(deadline))
+                if traced:
+                    job = replace(job, settings=self._explaining, request=replace(job.request, full=True))
                 readings |= self._run(compare, job, base, head).readings_for(group)
         return readings
 

@@ -28,6 +28,7 @@ def report_bisection(result: Bisection) -> Report:
         "candidates": result.candidates,
         "cells": [fields_of(*item) for item in result.moved.items()],
         "against_parent": [fields_of(*item) for item in result.against_parent.items()],
+        "causes": result.causes,
         "steps": steps,
     }
     columns = ("commit", "subject", "decision", "faster_pct", "reason")

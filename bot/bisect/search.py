@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..history.night import Decision, Step
 from ..history.readings import BUILD, Finding, Reading, Readings, Subject, as_log, having
 from ..record import Revision
+from ..report.causes import cause_lines
 from .comparer import Comparer
 from .reduction import first_problem
 
@@ -27,6 +28,7 @@ class Bisection:
     candidates: list[str] = field(default_factory=list)  # commits that could still be the culprit
     culprit: Revision | None = None
     against_parent: Readings = field(default_factory=dict)
+    causes: list[str] = field(default_factory=list)  # as the traces against the parent show them
     reason: str = ""  # why there is no culprit
     out_of_time: bool = False
 
@@ -148,7 +150,13 @@ class Search:
         self._comparer.progress.say(f"Confirming {name} against its parent")
         parent = git(self._repository.store, "rev-parse", f"{self._bad}^")
         subjects: list[Subject] = [BUILD] if self._lead == BUILD else list(result.moved)
-        result.against_parent = self._comparer.only(parent, self._bad, subjects, None, self._deadline)
+        earlier = len(self._comparer.made)
+        result.against_parent = self._comparer.only(
+            parent, self._bad, subjects, None, self._deadline, traced=True
+        )
+        result.causes = [
+            line for each in self._comparer.made[earlier:] for line in cause_lines(each.result, each.run)
+        ]
         lead = result.against_parent[self._lead]
         if lead.verdict == result.finding:
             return replace(result, culprit=self._repository.describe(self._bad, name))

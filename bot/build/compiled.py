@@ -2,15 +2,20 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from ..errors import CannotMeasure
+from ..hardware import host
+from ..process.child import Command
 from .arms import Builder
-from .cache import Entry
+from .cache import Entry, key_of
+from .sources import BASE
+from .steps import run_steps
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -41,3 +46,20 @@ def _copy_of(compilation: Compilation, builder: Builder, scratch: Path) -> Path:
             entry.seal(compilation.key)
         copy = Path(tempfile.mkdtemp(dir=scratch))
         return shutil.copytree(entry.content, copy, symlinks=True, dirs_exist_ok=True)
+
+
+def compile_own_program(
+    argv: Sequence[str], sources: Path, name: str, builder: Builder, scratch: Path
+) -> Path:
+    """Compiles a program that holds no code of any arm, and so needs no sandbox. `argv` lacks only `-o`."""
+    recipe = builder.recipes[BASE]
+
+    def make(entry: Entry) -> None:
+        command = Command([*argv, "-o", name], entry.content, {"HIP_PLATFORM": "amd"} | recipe.env)
+        build = run_steps([command], entry.content, entry.log, recipe.timeout)
+        if not build.ok:
+            raise CannotMeasure(f"{name} does not compile", build.excerpt, build.log, detail=build.reason)
+
+    texts = [path.read_bytes() for path in sorted(sources.iterdir()) if path.is_file()]
+    key = key_of(argv, texts, recipe.versions, host.cpu_features(), host.architectures())
+    return _copy_of(Compilation(key, make), builder, scratch) / name

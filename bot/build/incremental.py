@@ -13,6 +13,7 @@ from .git import SUBMODULE_MODE, GitError, attempt, git
 
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".m", ".mm")
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tpp")
+COMPILED = (*_SOURCES, *_HEADERS)
 _SHADERS = (".comp", ".glsl", ".cl", ".metal", ".wgsl")
 _OBJECTS = (".o", ".obj")
 _PLAIN_FILE_MODES = ("100644", "100755")
@@ -53,7 +54,7 @@ def plan_increment(checkout: Path, built: str, steps: Sequence[Sequence[str]]) -
     objects = _object_times(checkout)
     for path in edited:
         if is_cmake(steps):
-            tracked = path.suffix in (*_SOURCES, *_HEADERS) or _is_listed_shader(checkout, path)
+            tracked = path.suffix in COMPILED or _is_listed_shader(checkout, path)
         else:
             tracked = bool(_objects_of(path, objects)) and not _is_included(checkout, path)
         if not tracked:

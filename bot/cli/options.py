@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +46,7 @@ def refuse_empty_values(words: Sequence[str]) -> None:
     """Refuses the empty word of an unset shell variable, which would pass for the default or for `.`."""
     advice = "is a shell variable not set?"
     previous = ""
-    for word in words:
+    for word in takewhile(lambda word: word != "--", words):  # another program's words follow that
         option, equals, value = word.partition("=")
         if option.startswith("--") and equals and not value.strip():
             raise InputError(f"{option} is empty; {advice}")

@@ -8,10 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError
 from .load import explain
-from .values import Grid, Threshold, Variables
+from .values import Grid, Threshold, Variables, as_seconds
 
 T = TypeVar("T")
-_SECONDS_BY_UNIT = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
 
 def parse_grid(words: Iterable[str], option: str) -> dict[str, tuple[str, ...]]:
@@ -46,11 +45,10 @@ def parse_duration(text: str | None, option: str) -> float | None:
     """Turns a time such as `90s`, `10m` or `1.5h` into seconds. A bare number is in seconds."""
     if text is None:
         return None
-    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h)?", text.strip())
-    if match is None or float(match[1]) == 0:
-        raise InputError(f"{option}: '{text}' is not a time such as 90s, 10m or 1.5h")
-    unit = match[2] or "s"
-    return float(match[1]) * _SECONDS_BY_UNIT[unit]
+    try:
+        return as_seconds(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from error
 
 
 def parse_shard(text: str | None) -> tuple[int, int]:

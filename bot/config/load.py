@@ -129,6 +129,8 @@ def _merge_by_name(inherited: list[Document], own: list[Document]) -> list[Docum
             merged[index] = entry  # the config may have used the name before the preset did
         else:
             merged[index] = _merge_tables(merged[index], entry)
+            if "cpu_grid" not in entry and entry.keys() & {"grid", "op", "kind", "command"}:
+                merged[index].pop("cpu_grid", None)  # it was made for the preset's own cells
     return merged
 
 

@@ -11,7 +11,7 @@ from ..gpu_targets import is_amd_target
 from .github import GitHubSettings
 from .nightly import NightlySettings
 from .suites import AnySuite
-from .values import CommandLine, Name, Seconds, Section, Text, Threshold, Variables
+from .values import CommandLine, Duration, Name, Seconds, Section, Text, Threshold, Variables
 
 
 class BuildSettings(Section):
@@ -56,6 +56,10 @@ class Runner(Section):
         """Every device that the runner takes, `device` first."""
         return (self.device, *(name for name in self.devices if name != self.device))
 
+    @property
+    def is_cpu(self) -> bool:
+        return "cpu" in (self.arch, self.device.lower())
+
     @model_validator(mode="after")
     def _check_devices(self) -> Self:
         for name in self.devices:
@@ -97,6 +101,8 @@ class Settings(Section):
     """A preset to start from. Entries merge by name; other lists replace."""
     threshold: Threshold = 2
     """The smallest change that counts, in percent."""
+    budget: Duration | None = None
+    """The default of `--budget`, such as `"10m"`. It does not bind `nightly` or `bisect`."""
     paths: tuple[str, ...] = ()
     """The `paths` of every suite and build-only runner that has none of its own."""
     models: tuple[str, ...] = ()
@@ -104,7 +110,9 @@ class Settings(Section):
     energy: bool = True
     """Whether to measure the energy of the cells that moved, which adds up to a minute."""
     inspect: bool = True
-    """Whether to compare the two builds' GPU kernels and host binaries."""
+    """Whether to compare the two builds' GPU kernels and host binaries, and measure the device's peaks."""
+    trace: bool = True
+    """Whether to learn which code each cell runs. It needs `inspect`."""
     any_amd_card: bool = False
     """Whether a name such as `gfx1101` is a runner with that `arch` and label, even without an entry."""
     build: BuildSettings = BuildSettings()

@@ -39,6 +39,8 @@ class Suite(Section):
     """The operation. A grid may have an `op` axis instead."""
     grid: Grids = ({},)
     """Parameters and their values; each combination is a cell. A list of grids is their union."""
+    cpu_grid: Grids | None = None
+    """Takes the place of `grid` on a CPU, unless the run is nightly or names suites or values."""
     table: Table = Table()
     """How the report lays the cells out."""
     timeout: Seconds = 60

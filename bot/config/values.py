@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ..errors import suggestion
 from ..record.cells import MAX_CELLS, as_range, grid_size
 
+_SECONDS_BY_UNIT = {"s": 1, "m": 60, "min": 60, "h": 3600}
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 
 
@@ -37,6 +38,13 @@ def _as_text(value: object) -> object:
 
 def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def as_seconds(time: object) -> float:
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h)?", str(time).strip())
+    if match is None or float(match[1]) == 0:
+        raise ValueError(f"'{time}' is not a time such as 90s, 10m or 1.5h")
+    return float(match[1]) * _SECONDS_BY_UNIT[match[2] or "s"]
 
 
 def _check_name(name: str) -> str:
@@ -91,3 +99,4 @@ CommandLine = Annotated[str, AfterValidator(_check_command)]
 Variables = dict[Annotated[str, AfterValidator(_check_variable_name)], Text]
 Threshold = Annotated[float, Field(gt=0, lt=100, strict=True)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400, strict=True)]
+Duration = Annotated[float, BeforeValidator(as_seconds)]

@@ -1,1 +1,1 @@
-"""From a request to a run record, in stages: plan, build, inspect, select and measure."""
+"""From a request to a run record, in stages: plan, build, inspect, select, trace and measure."""

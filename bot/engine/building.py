@@ -1,13 +1,14 @@
 """The build stage: builds the baseline and every candidate, in the sandbox if they are untrusted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..binaries.code_map import CodeMap
 from ..build import links, toolchain
 from ..build.arms import Builder, BuiltArm
 from ..build.sources import BASE, Source
 from ..process import sandbox
-from ..record import Build, Problem
+from ..record import Build, CodeChanges, Problem
 from ..resources import kernels_folder
 from .workspace import Workspace
 
@@ -17,6 +18,7 @@ class Builds:
     builder: Builder
     baseline: BuiltArm
     candidates: list[BuiltArm]  # those that can be compared: none if the baseline did not build
+    inspections: dict[str, tuple[CodeChanges, CodeMap]] = field(default_factory=dict)  # by candidate
 
 
 def build(workspace: Workspace) -> Builds:

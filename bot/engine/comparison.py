@@ -1,4 +1,4 @@
-"""Runs a planned job through its stages: build, inspect, and then select and measure for each suite."""
+"""Runs a planned job through its stages: build, inspect, and then select, trace and measure."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..binaries.compare import compare_builds
+from ..binaries.compare import compare_and_map
 from ..binaries.targets import built_targets
 from ..build.arms import BuiltArm
 from ..config.settings import Runner
@@ -19,17 +19,24 @@ def inspect(workspace: Workspace, builds: Builds) -> Builds:
     job, baseline = workspace.job, builds.baseline
     fault_of_baseline = _wrong_target(job.runner, baseline)
     fit = []
+    inspections = {}
     for candidate in builds.candidates:
         part = workspace.parts[candidate.name]
-        if job.settings.inspect and job.shard == 1 and candidate.root != baseline.root:
+        if (
+            job.settings.inspect
+            and (job.shard == 1 or job.settings.trace)
+            and candidate.root != baseline.root
+        ):
             with workspace.progress.task("Comparing the binaries"):
-                part.code = compare_builds(baseline.root, candidate.root, builds.builder.sandbox)
+                code, places = compare_and_map(baseline.root, candidate.root, builds.builder.sandbox)
+            inspections[candidate.name] = code, places
+            part.code = code if job.shard == 1 else None  # the other shards would only repeat it
         problem = fault_of_baseline or _wrong_target(job.runner, candidate)
         if problem:
             part.problems.append(problem)
         else:
             fit.append(candidate)
-    return replace(builds, candidates=fit)
+    return replace(builds, candidates=fit, inspections=inspections)
 
 
 def _wrong_target(runner: Runner, arm: BuiltArm) -> Problem | None:

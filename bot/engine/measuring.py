@@ -19,7 +19,10 @@ from ..record import Part, Problem
 from .building import Builds
 from .energy import measure_energy
 from .launches import SuiteLauncher, effect_of_losing, launch_until_decided
+from .peaks import measure_peaks
 from .selection import empty_record
+from .tracing.preparation import prepare_tracing
+from .tracing.stage import TraceStage
 from .workspace import Workspace
 
 
@@ -42,11 +45,12 @@ def measure(workspace: Workspace, builds: Builds) -> None:
             builder=builds.builder,
             logs=workspace.out / "logs",
             scratch=Path(scratch),
-            budget=Budget(job.request.budget_seconds),
+            budget=Budget(job.budget_seconds),
             monitor=monitor,
             other_monitors=other_monitors,
         )
         launchers = _make_launchers(workspace, context, parts)
+        tracing = prepare_tracing(workspace, builds, context, parts)
         with (
             device_lock.hold(job.runner.cards, job.runner.env, workspace.progress),
             watching_all(monitor, other_monitors) as conditions,
@@ -54,7 +58,7 @@ def measure(workspace: Workspace, builds: Builds) -> None:
             for part in parts.values():
                 part.conditions = conditions
             _check_device(job.runner, parts)
-            _measure_suites(workspace, context, launchers, parts)
+            _measure_suites(workspace, context, launchers, tracing, parts)
 
 
 def _monitor_for(runner: Runner, device: str, energy: bool) -> Monitor:
@@ -96,15 +100,27 @@ def _check_device(runner: Runner, parts: Mapping[str, Part]) -> None:
 
 
 def _measure_suites(
-    workspace: Workspace, context: SuiteContext, launchers: Sequence[SuiteLauncher], parts: Mapping[str, Part]
+    workspace: Workspace,
+    context: SuiteContext,
+    launchers: Sequence[SuiteLauncher],
+    tracing: TraceStage | None,
+    parts: Mapping[str, Part],
 ) -> None:
     started = time.monotonic()
+    context.budget.start()
     try:
+        if tracing:
+            with context.monitor.not_timing():
+                launchers = tracing.choose_cells(launchers)
         launch_until_decided(launchers, parts, workspace.progress, context.budget, workspace.save)
+        if tracing:
+            with context.monitor.not_timing():
+                tracing.explain(launchers)
     finally:
         for part in parts.values():
             part.seconds = round(time.monotonic() - started, 2)
-    if context.monitor.measures_energy:
-        with context.monitor.not_timing():
-            for candidate in parts:
-                measure_energy(launchers, candidate, workspace.progress, context.budget)
+    with context.monitor.not_timing():
+        if workspace.job.settings.inspect:
+            measure_peaks(workspace.job.runner, context, launchers, parts)
+        for candidate in parts if context.monitor.measures_energy else ():
+            measure_energy(launchers, candidate, workspace.progress, context.budget)

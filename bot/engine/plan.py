@@ -14,7 +14,7 @@ from .layout import least_cells
 from .repeats import cells_to_repeat
 from .request import Request
 from .runners import chosen_runners, runner_for_this_machine
-from .suites import CellsBySuite, chosen_suites, expected_cells, with_only, with_threshold
+from .suites import CellsBySuite, chosen_suites, expected_cells, reserve_suites, with_only, with_threshold
 
 ERROR_BUDGET = 0.01  # the chance that a whole report flags a change that is not there
 
@@ -32,6 +32,11 @@ class Job:
     only: CellsBySuite | None = None  # of the cells that the suites turn out to hold
     shard: int = 1
     shards: int = 1
+    reserve: Sequence[AnySuite] = ()  # may give cells for changed code that the others do not run
+
+    @property
+    def budget_seconds(self) -> float | None:
+        return self.settings.budget if self.request.budget_seconds is None else self.request.budget_seconds
 
 
 def make_jobs(settings: Settings, request: Request) -> list[Job]:
@@ -47,11 +52,16 @@ def make_jobs(settings: Settings, request: Request) -> list[Job]:
         raise InputError("a build_only runner needs [build] steps")
     controls = [{key: list(values) for key, values in control.items()} for control in request.controls]
     plan = Plan([_planned(runner, suites_of[runner.name], request.shards) for runner in runners], controls)
+    in_reserve = reserve_suites(settings, request, suites)
     everything = [suite for own in suites_of.values() for suite in own]
     jobs = []
     for runner, planned in zip(runners, plan.runners, strict=True):
         own = suites_of[runner.name]
-        job = Job(settings, request, plan, runner, own, _error_budgets(own, everything), only)
+        reserve = _suites_on(runner, in_reserve, settings, request)
+        planned.reserve = [suite.name for suite in reserve]
+        job = Job(
+            settings, request, plan, runner, own, _error_budgets(own, everything), only, reserve=reserve
+        )
         jobs += [replace(job, shard=index + 1, shards=planned.shards) for index in range(planned.shards)]
     return jobs
 
@@ -89,6 +99,8 @@ def _suites_on(
         return []
     own = [suite for suite in suites if not suite.runners or runner.name in suite.runners]
     own = [suite for suite in own if len(runner.cards) >= suite.min_devices]
+    if runner.is_cpu and request.is_standing:
+        own = [suite.model_copy(update={"grid": suite.cpu_grid or suite.grid}) for suite in own]
     return [with_threshold(suite, request.threshold, runner.threshold or settings.threshold) for suite in own]
 
 

@@ -26,11 +26,19 @@ class Request:
     shards: int | None = None  # in place of each runner's own number
     budget_seconds: float | None = None  # for measuring
     nightly: bool = False
+    by_paths: bool = False  # the changed files chose the suites, and no person did
+    full: bool = False  # even the cells that run no changed code are measured in full
 
     @property
     def narrows(self) -> bool:
         """Whether it asks for other work than the config's own."""
         return bool(self.runners or self.suites or self.grid)
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it is the run that a pull request gets when nobody says what to measure."""
+        names_suites = bool(self.suites) and not self.by_paths
+        return not (names_suites or self.grid or self.only_moved or self.nightly)
 
     def options(self) -> list[str]:
         """The options of `kerneldelta run` that ask for the same cells."""
@@ -51,7 +59,8 @@ class Request:
             options.append(("--shard", f"{self.shard}/{self.shards}"))
         if self.budget_seconds:
             options.append(("--budget", f"{_in_full(self.budget_seconds)}s"))
-        return [word for option in options for word in option]
+        words = [word for option in options for word in option]
+        return [*words, "--full"] if self.full else words
 
 
 def _in_full(number: float) -> str:
@@ -84,6 +93,7 @@ def parse_request(
     shard: str | None = None,
     budget: str | None = None,
     nightly: bool = False,
+    full: bool = False,
 ) -> Request:
     """Reads the options of a command that measures on this machine."""
     own_shard, shards = parse_shard(shard)
@@ -100,4 +110,5 @@ def parse_request(
         shards=shards,
         budget_seconds=parse_duration(budget, "--budget"),
         nightly=nightly,
+        full=full,
     )

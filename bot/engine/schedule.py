@@ -8,7 +8,8 @@ from ..judge.correctness import judge_checks
 from ..judge.results import MOVED, Change
 from ..judge.timing import effects_of, judge_cell, judge_mean
 from ..measure.adapter import Observation
-from ..record import Cell, CellRecord, Launch, SuiteRecord
+from ..record import Cell, CellRecord, Launch, Pair, SuiteRecord
+from ..record.traces import Work
 from .selection import new_cell_record
 
 
@@ -18,6 +19,7 @@ class Agenda:
 
     cells: list[Cell]
     self_checks: list[Cell]
+    only_screens: bool = False  # cells that run no changed code
 
     def __bool__(self) -> bool:
         return bool(self.cells or self.self_checks)
@@ -39,7 +41,9 @@ class _JudgedCell:
 
     def _judge(self) -> None:
         method = self._suite.method
-        self.result = judge_cell(self.record, judge_checks(self.record, method), self.effects, self._suite)
+        check = judge_checks(self.record, method)
+        self.is_broken = check.status == "broken"
+        self.result = judge_cell(self.record, check, self.effects, self._suite)
         self.in_doubt = doubt.cell_in_doubt(self.record, self.result, method)
 
 
@@ -67,6 +71,15 @@ class Schedule:
             record.launches.append(observation.launch)
         details = observation.details
         record.details = details if details and (details.base or details.head) else None
+        if observation.work and observation.work != Pair(Work(), Work()):
+            record.work = observation.work
+
+    def add_found(self, cell: Cell, error_budget: float) -> None:
+        """Times a cell that runs changed code, even one that was only to be checked."""
+        record = new_cell_record(self._suite, cell, error_budget)
+        record.found = True
+        self.record.cells = [*(other for other in self.record.cells if other.cell != cell), record]
+        self._cells[cell] = _JudgedCell(record, self.record)
 
     def agenda(self, most_doubtful_first: bool = False) -> Agenda:
         """Chooses what the next launch is for; nothing once the suite is decided."""
@@ -78,21 +91,37 @@ class Schedule:
         cells = [judged.record.cell for judged in doubtful]
         for sweep in self.record.sweeps:
             cells += [cell for cell in sweeps.to_screen(sweep, self.record) if cell not in self._cells]
+        untouched = {record.cell for record in self.record.cells_and_points if record.untouched}
+        only_checked = {record.cell for record in self.record.cells if not record.timed}
+        only_screens = bool(untouched) and (untouched | only_checked).issuperset(cells)
+        if not only_screens:  # the change itself is measured first
+            cells = [cell for cell in cells if cell not in untouched]
         self_checks = [
             cell for cell, judged in self._self_checks.items() if _needs_self_check(judged, bool(cells))
         ]
-        return Agenda(cells, self_checks)
+        return Agenda(cells, self_checks, only_screens)
 
     def moved(self) -> list[tuple[float, CellRecord]]:
         """Gives the cells that were flagged, each with its change in percent."""
         flagged = [judged for judged in self._cells.values() if judged.result.change.verdict in MOVED]
         return [(judged.result.change.faster_pct or 0, judged.record) for judged in flagged]
 
+    def confirmed_losses(self) -> dict[str, Cell]:
+        """Gives a cell for each of `broken` and `slower` that no further launch will look at."""
+        losses: dict[str, Cell] = {}
+        for cell, judged in self._cells.items():
+            if not judged.in_doubt and not judged.record.muted:
+                if judged.is_broken:
+                    losses.setdefault("broken", cell)
+                elif judged.result.change.verdict == "slower":
+                    losses.setdefault("slower", cell)
+        return losses
+
     def launches_until_a_look(self, agenda: Agenda) -> int:
         """Adds up the launches that each cell needs until its next look, for the progress bar."""
         total = 0
         for cell in agenda.cells:
-            if cell in self._cells:
+            if cell in self._cells and not agenda.only_screens:
                 done = len(self._cells[cell].record.launches)
                 total += min((look - done for look in self.record.method.looks if look > done), default=1)
             else:

@@ -31,6 +31,19 @@ def chosen_suites(settings: Settings, request: Request, only: CellsBySuite | Non
     return suites
 
 
+def reserve_suites(settings: Settings, request: Request, chosen: Sequence[AnySuite]) -> list[AnySuite]:
+    """The probes' suites that are not due. There are none where the user has said what to measure."""
+    if not request.is_standing:
+        return []
+    is_found_already = any(suite.finds_ops for suite in chosen)
+    return [
+        suite
+        for suite in settings.suite
+        if suite.when != "always"
+        and not (suite.one_shot or suite.needs_model or (suite.finds_ops and is_found_already))
+    ]
+
+
 def with_only(suites: Sequence[AnySuite], only: CellsBySuite) -> list[AnySuite]:
     """Replaces each suite's grids by these cells. A suite that finds its own cells is narrowed later."""
     narrowed = []

@@ -54,7 +54,7 @@ def open_workspace(job: Job, spec: SourceSpec, out: Path, progress: Progress) ->
     """
     cache = Cache(job.settings.cache.max_gb, progress)
     recipes = _recipes(job, spec)
-    variables = {suite.name: _suite_variables(job, suite, spec) for suite in job.suites}
+    variables = {suite.name: suite_variables(job, suite, spec) for suite in job.suites}
     makers = adapter_makers(job.suites)
     with find_sources(spec, cache, progress) as sources:
         runs = {source.name: _new_run(job, sources, source, recipes[BASE]) for source in sources.candidates}
@@ -89,7 +89,7 @@ def _recipes(job: Job, spec: SourceSpec) -> dict[str, Recipe]:
     return recipes
 
 
-def _suite_variables(job: Job, suite: AnySuite, spec: SourceSpec) -> VariablesByArm:
+def suite_variables(job: Job, suite: AnySuite, spec: SourceSpec) -> VariablesByArm:
     defaults = dict(measuring_hooks().default_variables)
     by_arm = {}
     for name, arm in spec.arms.items():

@@ -22,12 +22,21 @@ from .tools.backend_ops import BackendOpsAdapter
 from .tools.llama_bench import LlamaBenchAdapter
 from .tools.logits import LogitsAdapter
 from .tools.perplexity import PerplexityAdapter
+from .type_names import with_type_names
 
 
 class _GgmlHooks:
     def __init__(self) -> None:
         # On an abort ggml would start gdb, whose output buries the cause.
         self.default_variables: Mapping[str, str] = {"GGML_NO_BACKTRACE": "1"}
+        # A replayed graph hides its kernels, and rotating the weights changes none.
+        self.tracing_variables: Mapping[str, str] = {
+            "GGML_CUDA_DISABLE_GRAPHS": "1",
+            "KERNELDELTA_ROTATE_MB": "1",
+        }
+
+    def readable_name(self, kernel: str) -> str:
+        return with_type_names(kernel)
 
     def adapter_makers(self, suites: Sequence[AnySuite]) -> dict[str, AdapterMaker]:
         names = {name for suite in suites for name in suite.models}

@@ -7,11 +7,15 @@ from ..build.sources import BASE
 from ..config.suites import GgmlSuite
 from ..measure.adapter import SuiteContext, Survey
 from ..measure.probe_adapter import ProbeAdapter
-from ..record import Problem
+from ..record import Cell, Problem
 from ..record.cells import Grid
+from .devices import CPU
 from .model_shapes import grids_of, work_of
 from .models import Model
 from .probe_build import compile_probes
+
+# It goes to the vendor's own library, which uses the card's matrix units.
+_LARGE_PRODUCT = Cell("MUL_MAT", {"type": "f16", "m": "8192", "k": "8192", "n": "2048"})
 
 
 class GgmlProbeAdapter(ProbeAdapter):
@@ -44,4 +48,7 @@ class GgmlProbeAdapter(ProbeAdapter):
                     "A newer kerneldelta may know this ggml",
                 )
                 problems.append(replace(problem, excerpt=errors[lacking[0]] or ""))
-        return replace(survey, models=self._models, problems=problems)
+        peak_cell = None if survey.processes[BASE].device.startswith(f"{CPU}:") else _LARGE_PRODUCT
+        return replace(
+            survey, models=self._models, problems=problems, self_contained=True, peak_cell=peak_cell
+        )

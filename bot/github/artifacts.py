@@ -47,7 +47,7 @@ def run_in(archive: bytes, runner: str, shard: int, expected: Run) -> Run:
     if [(part.runner, part.shard) for part in run.parts] != [(runner, shard)]:
         raise InputError("it holds the results of another job")
     planned = next(planned for planned in run.plan.runners if planned.name == runner)
-    if any(suite.name not in planned.suites for suite in run.parts[0].suites):
+    if any(suite.name not in (*planned.suites, *planned.reserve) for suite in run.parts[0].suites):
         raise InputError("it holds a suite that was not asked for")
     merge([expected, run])  # refuses a cell that another job has measured too
     return run

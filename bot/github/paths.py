@@ -24,7 +24,7 @@ def called_for(settings: Settings, files: Sequence[str]) -> Request | None:
         if needed:
             runners.append(runner.name)
             suites += own
-    return Request(runners=runners, suites=list(dict.fromkeys(suites))) if runners else None
+    return Request(runners=runners, suites=list(dict.fromkeys(suites)), by_paths=True) if runners else None
 
 
 def _touched(patterns: Sequence[str], files: Sequence[str]) -> bool:

@@ -50,6 +50,7 @@ class Regression:
     affected: Annotated[list[Affected], Field(min_length=1)]
     culprit: Commit | None = None
     culprit_subject: str = ""
+    causes: list[str] = field(default_factory=list)  # as the traces of the culprit and its parent show them
     reason: str = ""  # why there is no culprit
     steps: list[Step] = field(default_factory=list)
     searching: bool = False  # the bisection goes on next night

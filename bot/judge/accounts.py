@@ -15,7 +15,7 @@ def account_for(
     """Gives an account of each suite that the plan has for this runner."""
     by_name = {result.name: result for result in results}
     accounts = []
-    for name in planned.suites:
+    for name in dict.fromkeys([*planned.suites, *(name for name in planned.reserve if name in by_name)]):
         shards = [(part, suite) for part in parts for suite in part.suites if suite.name == name]
         records = [record for _, record in shards]
         required = all(record.required for record in records)

@@ -46,6 +46,8 @@ def _memory_could_matter(record: CellRecord, method: Method) -> bool:
 
 def is_undecided(change: Change, method: Method) -> bool:
     """Whether the change lacks a verdict. Verdicts count only at the looks, which keeps the error rate."""
+    if change.screened:
+        return False
     is_flagged_early = change.verdict in MOVED and change.launches < method.flag_from
     return change.launches not in method.looks or change.verdict == "inconclusive" or is_flagged_early
 

@@ -18,6 +18,7 @@ from ..record import (
     Run,
     Sweep,
 )
+from ..record.traces import CellTrace
 
 Verdict = Literal["broken", "slower", "unmeasured", "inconclusive", "faster", "same"]
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "slower", "unmeasured", "inconclusive", "faster", "same")
@@ -41,6 +42,7 @@ class Change:
     worrying: bool = False  # undecided, and could well be slower
     threshold_pct: float = 0  # by which it was judged
     by_outliers: bool = False  # flagged by the mean of all samples, which the figure then is
+    screened: bool = False  # it runs no changed code, and a few launches showed nothing
 
     @property
     def lies_beyond_threshold(self) -> bool:
@@ -95,6 +97,32 @@ class Growth:
         return self.head - self.base
 
 
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """How near a cell comes to the device's limits. Each is None where the probe or the run does not tell."""
+
+    tflops: Pair[float] | None
+    gb_per_s: Pair[float] | None
+    peak_pct: Pair[float] | None = None  # of the limit that binds
+    limit: Literal["arithmetic", "memory"] | None = None  # that binds head
+    fits_in_cache: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """How much of the changed code the timed cells ran. Code is `not_run` only if every trace worked."""
+
+    kernels: int
+    kernels_run: int
+    functions: int
+    functions_run: int
+    families_not_run: list[str]
+    functions_not_run: list[str]
+    is_partly_untraced: bool  # some changed code was not seen, but may have run
+    nothing_ran: bool
+    failure: str = ""
+
+
 @dataclass(slots=True)
 class CellResult:
     cell: Cell
@@ -109,10 +137,15 @@ class CellResult:
     differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # in how the arms set it up
     energy: Energy | None = None
     costs: dict[Cost, Pair[float]] = field(default_factory=dict)
+    untouched: bool = False
+    found: bool = False
+    trace: CellTrace | None = None
+    functions: list[str] | None = None  # the changed ones that head enters
+    rates: Rates | None = None
 
     @property
     def counts_towards_mean(self) -> bool:
-        fairly_picked = self.representative or not self.from_sweep
+        fairly_picked = (self.representative or not self.from_sweep) and not self.untouched
         return self.change.faster_pct is not None and not self.muted and fairly_picked
 
 
@@ -212,6 +245,7 @@ class RunnerResult:
     doubts: list[str]  # why it cannot be called the same, though nothing is flagged for them
     self_checks: int = 0
     fixed_build: bool = False
+    coverage: Coverage | None = None  # none without a trace, or a change that one can follow
 
     @property
     def name(self) -> str:

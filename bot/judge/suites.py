@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from ..record import Cell, CellRecord, Launch, SuiteRecord
 from ..record.cells import Grid
+from ..record.traces import Peaks, Tracing
 from .correctness import judge_checks
 from .energy import judge_energy
 from .growth import find_growth, typical_costs
+from .rates import judge_rates
 from .results import MOVED, CellResult, Change, CheckResult, Growth, SuiteResult
 from .sweeps import judge_sweep, unconfirmed_points
 from .timing import Effects, add_figures, effects_of, judge_cell, judge_mean
@@ -17,6 +19,8 @@ from .timing import Effects, add_figures, effects_of, judge_cell, judge_mean
 class Shard:
     record: SuiteRecord
     fit: bool  # whether its machine passed the self-checks; if not, its timings blame nobody
+    tracing: Tracing | None = None
+    peaks: Peaks | None = None
 
 
 def judge_record(record: CellRecord, suite: SuiteRecord) -> CellResult:
@@ -98,6 +102,9 @@ def _judge_timing(
     result.control = any(record.cell.matches(control) for control in controls)
     result.energy = judge_energy(record, suite.method)
     add_figures(result, record, suite)
+    result.rates = judge_rates(record, result, shard.peaks) if suite.unit == "us" else None
+    if shard.tracing and record.trace and record.trace.functions is not None:
+        result.functions = shard.tracing.names_of(record.trace.functions)
     if not shard.fit and result.change.faster_pct is not None:
         result.change = Change("unmeasured", launches=result.change.launches, reason="the machine is unfit")
     return result, effects

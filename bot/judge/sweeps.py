@@ -54,7 +54,8 @@ def to_confirm(sweep: Sweep, suite: SuiteRecord, verdicts: Mapping[Cell, CellVer
 
 def representatives(suite: SuiteRecord) -> list[Cell]:
     """Gives evenly spaced points for the geometric mean, if the first screening hints at a broad change."""
-    points = [point for sweep in suite.sweeps for point in _timed_points(sweep).values() if not point.muted]
+    points = [point for sweep in suite.sweeps for point in _timed_points(sweep).values()]
+    points = [point for point in points if not point.muted and not point.untouched]
     effects = []
     for point in points:
         effects += effects_of(point.launches[:1], suite).groups[0]

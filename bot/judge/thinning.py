@@ -21,8 +21,7 @@ def thinned(run: Run) -> Run:
     run = copy.deepcopy(run)
     for part in run.parts:
         for suite in part.suites:
-            points = [point for sweep in suite.sweeps for point in sweep.points]
-            for record in (*suite.cells, *suite.self_checks, *points):
+            for record in (*suite.cells_and_points, *suite.self_checks):
                 for launch in record.launches:
                     _thin(launch, suite)
     return run

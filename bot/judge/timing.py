@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..record import WORKING, Arm, CellRecord, Launch, Method, Side, SuiteRecord
-from .outliers import judge_outliers
-from .results import CellResult, CellVerdict, Change, CheckResult
+from .outliers import judge_outliers, loses_on_average
+from .results import MOVED, CellResult, CellVerdict, Change, CheckResult
 from .statistics import Estimate, add, as_pct, estimate, trimmed_mean
 from .untimed import why_untimed
 
@@ -136,6 +136,8 @@ def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: 
     if effects.launches and check.head in WORKING:
         effect = effects.estimate(suite.method.trim)
         change = judge_change(effect, effects, record.threshold_pct, record.error_budget, suite.method)
+        if record.untouched:
+            change = _as_screened(change, effects, suite.method)
     else:
         change = replace(why_untimed(check), launches=len(record.launches))
     return CellResult(
@@ -145,7 +147,22 @@ def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: 
         muted=record.muted,
         from_sweep=record.from_sweep,
         representative=record.representative,
+        untouched=record.untouched,
+        found=record.found,
+        trace=record.trace,
     )
+
+
+def _as_screened(change: Change, effects: Effects, method: Method) -> Change:
+    """Lets a cell that runs no changed code pass as soon as it does not look moved. That adds no flag."""
+    threshold = change.threshold_pct
+    looks_moved = abs(change.faster_pct or 0) > threshold or loses_on_average(
+        effects.means, threshold, method
+    )
+    if looks_moved or change.verdict in MOVED:
+        return change
+    reason = "it runs no changed code, so it was only screened"
+    return replace(change, verdict="same", reason=reason, worrying=False, screened=True)
 
 
 def add_figures(result: CellResult, record: CellRecord, suite: SuiteRecord) -> None:

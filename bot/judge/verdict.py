@@ -8,6 +8,7 @@ from . import evidence
 from . import problems as find
 from .accounts import account_for
 from .boards import compare_boards
+from .coverage import judge_coverage, unmeasured_code
 from .results import WORST_FIRST, Judgement, RunnerResult, SuiteResult, Verdict
 from .suites import Shard, judge_suite
 
@@ -26,8 +27,7 @@ def set_threshold(run: Run, percent: float) -> None:
     for part in run.parts:
         for suite in part.suites:
             suite.threshold_pct = percent
-            points = [point for sweep in suite.sweeps for point in sweep.points]
-            for record in (*suite.cells, *suite.self_checks, *points):
+            for record in (*suite.cells_and_points, *suite.self_checks):
                 record.threshold_pct = percent
 
 
@@ -53,14 +53,15 @@ def _judge_runner(planned: PlannedRunner, run: Run) -> RunnerResult:
             if problem not in problems:
                 problems.append(problem)
         for suite in part.suites:
-            shards[suite.name].append(Shard(suite, fit=not unfitness))
+            shards[suite.name].append(Shard(suite, not unfitness, part.tracing, part.peaks))
     suites = [judge_suite(own, run.plan.controls) for own in shards.values()]
     accounts = account_for(planned, parts, suites)
     problems += find.mismatched_shards(parts)
     problems += find.missing_results(parts, suites, accounts, problems)
     problems += find.moved_controls(suites)
 
-    doubts = list(evidence.possible_losses(suites, accounts))
+    coverage = judge_coverage(parts)
+    doubts = [*unmeasured_code(coverage), *evidence.possible_losses(suites, accounts)]
     verdicts = list(_findings(problems, suites))
     if not verdicts:
         doubts += evidence.reasons_against_same(suites, accounts)
@@ -76,6 +77,7 @@ def _judge_runner(planned: PlannedRunner, run: Run) -> RunnerResult:
         doubts,
         self_checks=sum(_count_self_checks(part) for part in parts),
         fixed_build=any(find.only_head_builds(part) for part in parts),
+        coverage=coverage,
     )
 
 

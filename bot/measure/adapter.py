@@ -11,7 +11,9 @@ from ..errors import MeasuringError
 from ..hardware.monitor import Monitor
 from ..process.child import Command
 from ..record import Cell, Launch, Method, ModelWork, Pair, Problem, Process, Unit
+from ..record.traces import Work
 from .budget import Budget
+from .watcher import Watcher
 
 VariablesByArm = dict[str, dict[str, str]]
 
@@ -47,6 +49,14 @@ class SuiteContext:
         return Command(argv, built.root, env, sandbox)
 
 
+@dataclass(frozen=True, slots=True)
+class Spare:
+    """A cell that is not timed, but could be if it turns out to run changed code."""
+
+    cell: Cell
+    forms: Sequence[Cell] = ()  # in which to time it instead, the best first
+
+
 @dataclass(frozen=True)
 class Survey:
     """What a suite turned out to hold, and how its tool measures."""
@@ -61,6 +71,10 @@ class Survey:
     models: list[ModelWork] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)  # that cost a part of the suite
     skipped: str = ""  # why the suite does not apply to this project; it then has no cells
+    spares: Sequence[Spare] = ()
+    # Its probes read nothing of an arm but its binaries, and head's can run before base's.
+    self_contained: bool = False
+    peak_cell: Cell | None = None  # on which the device does its most arithmetic a second
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,7 @@ class Observation:
     launch: Launch
     candidate: str | None  # none in a self-check, whose `head` is a second process of the baseline
     details: Pair[dict[str, str]] | None = None
+    work: Pair[Work] | None = None
 
 
 class CandidateBroken(MeasuringError):
@@ -94,6 +109,12 @@ class Adapter(Protocol):
 
     def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
         """Measures one window of energy on each arm, for a tool whose launches are too short to show it."""
+
+    def execute(self, arm: str, cells: Sequence[Cell], watcher: Watcher) -> None:
+        """Runs the cells on one arm for the watcher, and records nothing. Probes may do so in parallel."""
+
+    def take_spare(self, cell: Cell) -> None:
+        """From now on, launches time this cell."""
 
     def close(self) -> None:
         """Ends every process that it started."""

@@ -10,7 +10,7 @@ class Budget:
         self._deadline = math.inf
 
     def start(self) -> None:
-        if self.seconds is not None:
+        if self.seconds is not None and self._deadline == math.inf:
             self._deadline = time.monotonic() + self.seconds
 
     @property

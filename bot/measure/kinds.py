@@ -16,6 +16,10 @@ class MeasuringHooks(Protocol):
     """What the plugin adds to measuring."""
 
     default_variables: Mapping[str, str]  # for every measuring process
+    tracing_variables: Mapping[str, str]  # for those that are traced
+
+    def readable_name(self, kernel: str) -> str:
+        """Gives a demangled kernel name with words in place of the numbers of known enums."""
 
     def adapter_makers(self, suites: Sequence[AnySuite]) -> dict[str, AdapterMaker]:
         """Gives a maker for each suite of a kind that it knows, by name, and fetches what those need."""

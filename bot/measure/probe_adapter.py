@@ -11,6 +11,7 @@ from ..errors import CannotMeasure
 from ..process.child import Command, describe_exit
 from ..record import Launch, Method, Pair
 from ..record.cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
+from ..record.traces import Work
 from .adapter import CandidateBroken, Observation, SuiteContext, Survey
 from .energy import joules_of
 from .pacing import Pace
@@ -19,6 +20,7 @@ from .probe_process import ProbeFault
 from .protocol import Prepared, Values
 from .shortage import Shortages
 from .turns import Participant, bind_to_base_limit, check_cell, measure_cell, run_once
+from .watcher import Watcher, execute_on_probe
 
 _SELF_CHECKS = 3
 _MAX_HANGS_IN_A_ROW = 8  # past this the device or the probe is gone, and each cell costs a timeout
@@ -35,6 +37,8 @@ class ProbeAdapter:
     ) -> None:
         self.untimed: set[Cell] = set()  # the cells that are only checked
         self._context = context
+        self._commands = commands
+        self._timeout = suite.timeout
         self._grids = grids
         self._method = Method()
         self._probes = ProbeGroup(suite, context, commands, own_libraries)
@@ -93,6 +97,12 @@ class ProbeAdapter:
         base, head = found.get(BASE), found.get(candidate)
         return Pair(base, head) if base and head else None
 
+    def execute(self, arm: str, cells: Sequence[Cell], watcher: Watcher) -> None:
+        execute_on_probe(self._commands[arm], self._timeout, cells, watcher)
+
+    def take_spare(self, cell: Cell) -> None:
+        self.untimed.discard(cell)
+
     def works_on_baseline(self, cell: Cell) -> bool:
         """Tries a cell, and records nothing."""
         self._probes.start([BASE])
@@ -132,10 +142,12 @@ class ProbeAdapter:
             if other.dropped_out:
                 self._cannot_run.add((name, cell))
             bind_to_base_limit(base.side, other.side)
-            details = None
+            details = work = None
             if base.prepared and other.prepared:
                 details = Pair(base.prepared.details, other.prepared.details)
-            yield Observation(cell, Launch(base.side, other.side), None if name == TWIN else name, details)
+                work = Pair(*(Work(each.flops, each.bytes) for each in (base.prepared, other.prepared)))
+            candidate = None if name == TWIN else name
+            yield Observation(cell, Launch(base.side, other.side), candidate, details, work)
         self._count_hangs(participants)
 
     def _time(self, cell: Cell, participants: Sequence[Participant]) -> None:

@@ -2,11 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 REPLY_PREFIX = b"@kd "
 MAX_LINE_BYTES = 2**16
 
+
+def _amount_or_zero(value: object) -> float:
+    """These figures only explain, so a bad one costs the cell nothing."""
+    return float(value) if isinstance(value, int | float) and 0 < value < 1e29 else 0
+
+
+Amount = Annotated[float, BeforeValidator(_amount_or_zero)]
 Details = Annotated[dict[str, str], Field(max_length=32)]
 
 
@@ -34,6 +41,8 @@ class Prepared(Reply):
     batch: int = Field(default=1, ge=1, le=2**20)  # `time` is most exact for multiples of this
     memory_bytes: float | None = Field(default=None, ge=0, lt=2**60)  # that the cell takes on the device
     details: Details = {}
+    flops: Amount = 0
+    bytes: Amount = 0
 
 
 class Done(Reply):

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from ..record import Cell, Pair
 from .adapter import Observation
 from .probe_adapter import ProbeAdapter
+from .watcher import Watcher
 
 
 class SeveralProbes:
-    """An adapter's base, which leaves it `survey`. That must `assign` every cell."""
+    """All of an adapter but its `survey`. A cell is the first probe's unless it is assigned to another."""
 
     def __init__(self, probes: Sequence[ProbeAdapter]) -> None:
         self._probes = probes
@@ -27,11 +28,21 @@ class SeveralProbes:
             probe.close()
 
     def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
-        return self._owners[cell].joules(candidate, cell)
+        return self._owner(cell).joules(candidate, cell)
+
+    def execute(self, arm: str, cells: Sequence[Cell], watcher: Watcher) -> None:
+        for probe in self._probes:
+            probe.execute(arm, self._own(probe, cells), watcher)
+
+    def take_spare(self, cell: Cell) -> None:
+        self._owner(cell).take_spare(cell)
 
     def close(self) -> None:
         for probe in self._probes:
             probe.close()
 
     def _own(self, probe: ProbeAdapter, cells: Sequence[Cell]) -> list[Cell]:
-        return [cell for cell in cells if self._owners[cell] is probe]
+        return [cell for cell in cells if self._owner(cell) is probe]
+
+    def _owner(self, cell: Cell) -> ProbeAdapter:
+        return self._owners.get(cell, self._probes[0])

@@ -158,7 +158,10 @@ def _with_reading(affected: Affected, reading: Reading | None) -> Affected:
 def _with_search(regression: Regression, search: Bisection) -> Regression:
     regression = replace(regression, steps=search.steps, reason=search.reason, searching=search.out_of_time)
     if search.culprit:
-        return replace(regression, culprit=search.culprit.commit, culprit_subject=search.culprit.subject)
+        culprit = search.culprit
+        return replace(
+            regression, culprit=culprit.commit, culprit_subject=culprit.subject, causes=search.causes
+        )
     return regression
 
 

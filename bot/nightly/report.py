@@ -79,6 +79,7 @@ def _regression(regression: Regression, history: History) -> Fields:
         "good": regression.good,
         "bad": regression.bad,
         "culprit": regression.culprit,
+        "causes": regression.causes,
         "reason": regression.reason or None,
         "environment_changes": regression.environment_changes,
         "cells": [fields_of(*item) for item in regression.latest.items()],

@@ -43,6 +43,7 @@ def _add_plan(merged: Plan, plan: Plan) -> None:
 
 def _widen(known: PlannedRunner, runner: PlannedRunner) -> None:
     known.suites = list(dict.fromkeys(known.suites + runner.suites))
+    known.reserve = list(dict.fromkeys(known.reserve + runner.reserve))
     known.cells = runner.cells | known.cells
     known.shards = max(known.shards, runner.shards)
 

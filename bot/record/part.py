@@ -7,6 +7,7 @@ from .code_changes import CodeChanges
 from .problems import Problem
 from .samples import Arm, Count
 from .suite import SuiteRecord
+from .traces import Peaks, Tracing
 
 
 @dataclass(slots=True)
@@ -70,3 +71,5 @@ class Part:
     problems: list[Problem] = field(default_factory=list)
     conditions: Conditions | None = None
     code: CodeChanges | None = None
+    tracing: Tracing | None = None
+    peaks: Peaks | None = None

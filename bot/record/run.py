@@ -22,6 +22,7 @@ class PlannedRunner:
     required: bool = True
     shards: Count = 1
     cells: dict[str, Size] = field(default_factory=dict)  # by suite, as far as the config tells
+    reserve: list[str] = field(default_factory=list)  # suites that may give cells for code that none runs
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import Field
 
 from .cells import Cell
+from .traces import CellTrace, Work
 
 Arm = Literal["base", "head"]
 ARMS: tuple[Arm, Arm] = ("base", "head")
@@ -74,6 +75,10 @@ class CellRecord:
     representative: bool = False  # of a sweep, but picked by its place alone, so it does count
     details: Pair[dict[str, str]] | None = None  # how each arm set the cell up
     joules: list[Pair[Positive]] = field(default_factory=list)  # of one execution, in windows of their own
+    work: Pair[Work] | None = None
+    trace: CellTrace | None = None
+    found: bool = False  # by the search for cells that run changed code
+    untouched: bool = False  # by the change, as its trace shows, so it is only screened
 
 
 @dataclass(slots=True)

@@ -66,3 +66,7 @@ class SuiteRecord:
     shard_sizes: list[Size] = field(default_factory=list)  # the cells and screened points of each shard
     listing: str = ""  # a digest of the cells
     skipped: str = ""  # why it does not apply to this project, so that nothing is missing
+
+    @property
+    def cells_and_points(self) -> list[CellRecord]:
+        return [*self.cells, *(point for sweep in self.sweeps for point in sweep.points)]

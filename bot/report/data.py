@@ -18,6 +18,7 @@ from ..judge.results import (
 )
 from ..record import Outcome, Pair
 from ..record.code_changes import KernelChange
+from . import trace_data
 from .hooks import report_hooks
 
 REPORT_FORMAT = 1
@@ -45,6 +46,7 @@ def document(judgement: Judgement) -> Fields:
         "completeness": _completeness(judgement),
         **_measurements(judgement),
         **_code_changes(judgement),
+        **trace_data.run_fields(judgement),
         "scope": asdict(run.scope) if run.scope else None,
         **report_hooks().json_fields(judgement),
         "problems": [
@@ -70,6 +72,7 @@ def cell_fields(result: CellResult, suite: SuiteResult) -> Fields:
         "differences": result.differences,
         "joules": asdict(result.energy) if result.energy else None,
         **{cost: _cost_fields(cost, result.costs.get(cost)) for cost in get_args(Cost)},
+        **trace_data.cell_fields(result),
     }
 
 
@@ -160,6 +163,7 @@ def _runner_fields(runner: RunnerResult) -> Fields:
         "tested": runner.tested,
         "seconds": sum(part.seconds for part in runner.parts),
         "conditions": [asdict(part.conditions) for part in runner.parts if part.conditions],
+        **trace_data.runner_fields(runner),
     }
 
 

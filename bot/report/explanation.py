@@ -1,4 +1,4 @@
-"""The lines that say why: scope, GPU code, growth, energy and conditions."""
+"""The lines that say why: scope, limits, GPU code, growth, energy and conditions."""
 
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -7,8 +7,10 @@ from ..judge.results import MOVED, Judgement, RunnerResult
 from . import code_summary, figures
 from .blocks import NOTED, QUIET, Row, Table
 from .code_tables import code_tables
+from .coverage import not_run_table, trace_line
 from .growth import growth_lines, growth_table
 from .hooks import report_hooks
+from .rates import rates_line, rates_table
 
 _NAMED = 3  # in a line; the table has the rest
 _THROTTLED_FROM = 0.05  # of the time
@@ -46,6 +48,8 @@ def runner_lines(runner: RunnerResult) -> list[tuple[str, str]]:
     """Gives each line with its label. A line with nothing to say is empty."""
     return [
         *growth_lines(runner),
+        ("Limits", rates_line(runner)),
+        ("Trace", trace_line(runner)),
         ("Code", code_summary.summary(runner.code) if runner.code else ""),
         *report_hooks().lines(runner),
         ("Energy", _energy_line(runner)),
@@ -56,7 +60,7 @@ def runner_lines(runner: RunnerResult) -> list[tuple[str, str]]:
 def runner_tables(runner: RunnerResult) -> list[Table]:
     """Gives the detail behind the lines."""
     tables = code_tables(runner.code) if runner.code else []
-    return [*tables, growth_table(runner), _energy_table(runner)]
+    return [not_run_table(runner), rates_table(runner), *tables, growth_table(runner), _energy_table(runner)]
 
 
 def _unique(names: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..judge.boards import distinct_suites
+from ..judge.coverage import unmeasured_code
 from ..judge.lean import Lean, lean_of
 from ..judge.results import CellResult, CheckResult, Judgement, RunnerResult, Verdict
 from ..judge.timing import differences
@@ -167,9 +168,10 @@ def _broken(judgement: Judgement) -> str:
 def _inconclusive(judgement: Judgement) -> str:
     results = _unmuted_cells(judgement)
     worrying = sum(result.change.worrying for result in results)
-    if worrying:
+    with_unrun_code = [runner for runner in judgement.runners if any(unmeasured_code(runner.coverage))]
+    if worrying and not with_unrun_code:
         return f"Inconclusive: {worrying:,} of {figures.counted(len(results), 'shape')} could be slower"
-    runner = next(runner for runner in judgement.runners if runner.verdict == "inconclusive")
+    runner = next(each for each in (*with_unrun_code, *judgement.runners) if each.verdict == "inconclusive")
     where = f" on {runner.name}" if len(judgement.runners) > 1 else ""
     return f"Inconclusive: {runner.doubts[0]}{where}"
 
@@ -198,6 +200,16 @@ def _leaning(lean: Lean) -> str:
 
 def _same(judgement: Judgement) -> str:
     results = _unmuted_cells(judgement)
+    in_full = [result for result in results if not result.change.screened]
+    if len(in_full) == len(results):
+        return _same_in_full(judgement, results)
+    screened = f"{figures.counted(len(results) - len(in_full), 'shape')} with no changed code"
+    if in_full:
+        return f"{_same_in_full(judgement, in_full)}; {screened} screened"
+    return f"Same: no change found by screening {screened}"
+
+
+def _same_in_full(judgement: Judgement, results: list[CellResult]) -> str:
     shapes = figures.counted(len(results), "shape")
     thresholds = [result.threshold_pct for result in results if result.change.verdict == "same"]
     screened = sum(sweep.screened for suite in distinct_suites(judgement.runners) for sweep in suite.sweeps)

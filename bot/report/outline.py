@@ -8,6 +8,8 @@ from ..judge.results import WORST_FIRST, Judgement, RunnerResult
 from ..record import Problem, Revision
 from . import explanation, figures, headline, runners
 from .blocks import NOTHING, Block, Fold, Group, Omissions, Table, Text
+from .causes import cause_lines
+from .coverage import coverage_phrase
 from .escaping import Markdown, as_text, bold, bullets, code, fenced, joined
 from .growth import growth_warning
 from .suite_section import SuiteSection
@@ -70,7 +72,7 @@ def _is_fleet(judgement: Judgement) -> bool:
 
 def _first_lines(judgement: Judgement) -> list[Text]:
     run = judgement.run
-    findings = [headline.correctness(judgement), growth_warning(judgement.suites)]
+    findings = [headline.correctness(judgement), growth_warning(judgement.suites), coverage_phrase(judgement)]
     verdict = joined([bold(headline.title(judgement)), *findings], " · ")
     compared = joined([_revision(run.base), _revision(run.head)], " → ")
     return [Text(verdict), Text(joined([compared, *headline.context(judgement)], " · "))]
@@ -88,6 +90,8 @@ def _results(section: _RunnerSection, judgement: Judgement, folds: bool) -> list
         if not folds:
             blocks += suite.quiet_tables
         blocks.append(Text(bullets(note[:500] for note in suite.notes), brief=NOTHING))
+    for line in cause_lines(section.runner, judgement.run):
+        blocks.append(Text(_labelled("Cause", line[:500]), brief=NOTHING))
     for label, line in explanation.runner_lines(section.runner):
         if line:
             blocks.append(Text(_labelled(label, line[:900]), brief=_labelled(label, line[:200])))

@@ -99,7 +99,8 @@ def _summary(suite: SuiteResult) -> Iterator[str]:
         spread = f" ({figures.interval(mean.interval_pct)})" if mean.interval_pct else ""
         flag = f", {mean.verdict}" if mean.verdict in MOVED else ""
         yield f"geometric mean {figures.signed(mean.faster_pct)}%{spread}{flag}"
-    noise = [result.change.noise_pct for result in suite.cells if result.change.noise_pct is not None]
+    changes = [result.change for result in suite.cells if not result.change.screened]
+    noise = [change.noise_pct for change in changes if change.noise_pct is not None]
     if noise:
         least, most = f"{min(noise):.1f}", f"{max(noise):.1f}"
         yield f"noise floor {least}%" if least == most else f"noise floor {least}–{most}%"
@@ -113,9 +114,12 @@ def _verdict_counts(suite: SuiteResult) -> str:
     }
     if len({result.threshold_pct for result in suite.cells}) > 1:
         words["same"] = "within their thresholds"
+    screened = sum(result.change.screened and not result.muted for result in suite.cells)
     counts = suite.counts()
+    counts["same"] -= screened
     present = [verdict for verdict in get_args(CellVerdict) if counts[verdict]]
-    return ", ".join(f"{counts[verdict]:,} {words.get(verdict, verdict)}" for verdict in present)
+    texts = [f"{counts[verdict]:,} {words.get(verdict, verdict)}" for verdict in present]
+    return ", ".join([*texts, f"{screened:,} screened"] if screened else texts)
 
 
 def _check_counts(suite: SuiteResult) -> str:

@@ -29,6 +29,7 @@ def instances(count, step):
     [
         ("reduce(float*)", "reduce"),
         ("plain_c", "plain_c"),
+        ("std::_Function_handler<void (), K make<Q4>(int)::'lambda'()>::_M_invoke(std::_Any_data&)", "make"),
         ("void mul_mat_q<(ggml_type)20, 64, false>(char const*, int)", "mul_mat_q"),
         ("void ns::(anonymous namespace)::k<&op(float, float), A<unsigned int> >(float*)", "ns::k"),
         ("std::enable_if<true, void>::type k<1>(int)", "k"),

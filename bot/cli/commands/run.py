@@ -41,6 +41,7 @@ def run(
     ] = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="This machine's share of the cells.")] = None,
     budget: options.Budget = None,
+    full: Annotated[bool, Option("--full", help="Measure in full even what runs no changed code.")] = False,
     sandbox: Annotated[bool, Option("--sandbox", help="Treat the code as untrusted.")] = False,
     threshold: options.Threshold = None,
     out: options.Out = None,
@@ -81,6 +82,7 @@ def run(
         only_moved=only_moved,
         shard=shard,
         budget=budget,
+        full=full,
     )
     job = job_for_this_machine(request)
     folder = fresh_output_folder(out)

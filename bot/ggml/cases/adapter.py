@@ -33,12 +33,10 @@ class _Probes(ProbeAdapter):
     def __init__(self, suite: CasesSuite, context: SuiteContext, commands: Mapping[str, Command]) -> None:
         super().__init__(suite, context, commands, grids=(), own_libraries="libggml")
         self.cells: dict[Cell, bool] = {}
-        self._listing_commands = commands
         self._listing_log = context.scratch / "cases.log"
-        self._timeout = suite.timeout
 
     def cases_of(self, arm: str) -> dict[Cell, Case]:
-        return list_cases(arm, self._listing_commands[arm], self._listing_log, self._timeout)
+        return list_cases(arm, self._commands[arm], self._listing_log, self._timeout)
 
     def take(self, cells: Mapping[Cell, bool]) -> None:
         self.cells |= cells
@@ -90,7 +88,9 @@ class CasesAdapter(SeveralProbes):
             selector = Selector(self._suite, scale, self._changed.works_on_baseline)
             self._changed.take(selector.select(added.values(), are_new=True))
         self.close()  # the trials have given base another history than head
-        return self._with_cells(replace(survey, problems=problems), {cell.op for cell in known | added})
+        spares = choice.spares(selector.matching(comparable.values()), scale)
+        survey = replace(survey, problems=problems, spares=spares, self_contained=True)
+        return self._with_cells(survey, {cell.op for cell in known | added})
 
     def _with_cells(self, survey: Survey, listed_ops: Collection[str]) -> Survey:
         for probes in self._all:

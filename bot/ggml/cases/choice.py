@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from ...measure.adapter import Spare
 from ...record import Cell
 from .listing import Case
 
@@ -58,6 +59,19 @@ def cases_to_check(cases: Sequence[Case], count: int, scale: Scale) -> list[Cell
         return [case.cell for case in cases]
     quick = [case for case in cases if _work(case) <= scale.best] or [min(cases, key=_work)]
     return [case.cell for case in islice(_varied(quick), count)]
+
+
+def spares(cases: Iterable[Case], scale: Scale) -> list[Spare]:
+    """Gives the cases that could be timed, those of the best size first. A tiny one is better resized."""
+    runnable = [case for case in cases if case.runs and 0 < _work(case) <= scale.large]
+    runnable.sort(key=lambda case: abs(math.log(_work(case) / scale.best)))
+    marks = ({"resized": scale.model_size}, LAUNCH_MARK)
+    return [
+        Spare(case.cell, [Cell(case.cell.op, case.cell.params | mark) for mark in marks])
+        if _work(case) < scale.tiny
+        else Spare(case.cell)
+        for case in runnable
+    ]
 
 
 def _work(case: Case) -> float:

@@ -58,7 +58,6 @@ class _NodesAdapter(SeveralProbes):
                 if len(shared) == len(nodes):  # base's nodes say little about the speed of another graph
                     passes.append(ModelPass(width, depth, own))
             work.append(ModelWork(model.name, [], passes))
-        self.assign(self._products, list(cells))
         self.assign(self._nodes, [cell for cell in cells if "node" in cell.params])
         survey = self._products.survey(candidates)
         return replace(survey, cells=list(cells), models=work, problems=self._problems)

@@ -3,11 +3,15 @@
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 
 from ...build.sources import BASE
 from ...config.suites import ToolSuite
-from ...record import Cell, Launch, Method, Pair, Side
+from ...record import WORKING, Cell, Launch, Method, Pair, Side
 from ..adapter import Observation, Survey
+from ..probe_process import ProbeFault
+from ..watcher import Watcher
 from .tool import Tool
 
 _LOOKS = (4, 6, 9)
@@ -53,6 +57,26 @@ class OneShotAdapter(ABC):
 
     def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
         return None
+
+    def execute(self, arm: str, cells: Sequence[Cell], watcher: Watcher) -> None:
+        self.tool.watcher = watcher
+        try:
+            for cell in takewhile(lambda _: not watcher.has_seen_enough, cells):
+                try:
+                    watcher.watch(cell, partial(self._execute, arm, cell))
+                except ProbeFault as fault:
+                    watcher.failed(cell, fault)
+        finally:
+            self.tool.watcher = None
+
+    def _execute(self, arm: str, cell: Cell, count: int) -> None:
+        """The tool repeats the cell by itself."""
+        side = _side_of(cell, self.measure(arm, [cell]))
+        if side.outcome not in WORKING:
+            raise ProbeFault(side.outcome, side.detail)
+
+    def take_spare(self, cell: Cell) -> None:  # noqa: B027  it has none
+        pass
 
     def close(self) -> None:  # noqa: B027  no process outlives `measure`
         pass

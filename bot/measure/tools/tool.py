@@ -20,6 +20,7 @@ from ..adapter import SuiteContext
 from ..budget import OutOfTime
 from ..libraries import LibraryGuard
 from ..probe_process import MAX_LOG_BYTES
+from ..watcher import Watcher
 from .host_peak import HostPeak
 
 _FIRST_POLL = 0.002  # a tool that ends at once must still be seen
@@ -57,16 +58,18 @@ class Tool:
     def __init__(self, suite: ToolSuite, context: SuiteContext, readable: Sequence[Path] = ()) -> None:
         """`readable` are the files outside the arms that the tool needs, such as a model."""
         self.processes = {name: Process() for name in context.arms}
+        self.watcher: Watcher | None = None  # of the runs that are not timed
         self._suite = suite
         self._context = context
         self._readable = readable
         self._guards = {name: LibraryGuard(arm, context.arms.values()) for name, arm in context.arms.items()}
 
     def log(self, arm: str) -> Path:
-        return self._context.logs / f"{self._suite.name}-{arm}.log"
+        return self.watcher.log if self.watcher else self._context.logs / f"{self._suite.name}-{arm}.log"
 
     def run(self, arm: str, arguments: Sequence[str], writable: Sequence[Path] = ()) -> Output:
-        return self.run_command(arm, self.command(arm, arguments, writable))
+        command = self.command(arm, arguments, writable)
+        return self.run_command(arm, self.watcher.wrap(command) if self.watcher else command)
 
     def run_command(self, arm: str, command: child.Command) -> Output:
         """Runs the arm's tool. The time limit is for silence, since a whole run may be long."""
@@ -129,7 +132,7 @@ class Tool:
                 size, grew_at = stdout.tell(), now
                 growth.append((size, grew_at))
             flooding = max(size, stderr.tell()) > text.MAX_LOG_BYTES
-            silent = now - grew_at > self._suite.timeout
+            silent = now - grew_at > self._suite.timeout + (self.watcher.extra_seconds if self.watcher else 0)
             if process.returncode is not None or flooding or silent:
                 return process.returncode, growth
             if self._context.budget.spent:

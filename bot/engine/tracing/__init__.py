@@ -1,0 +1,1 @@
+"""The trace stage: learns which code each cell runs, and chooses cells by that."""

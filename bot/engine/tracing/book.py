@@ -1,0 +1,165 @@
+"""Has cells traced, keeps what was seen, and writes it into the records."""
+
+import contextlib
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ...binaries.elf import stable_name
+from ...binaries.programs import Programs
+from ...build.sources import BASE
+from ...errors import MeasuringError
+from ...gpu_targets import chosen_by
+from ...measure.adapter import Adapter
+from ...measure.budget import OutOfTime
+from ...measure.tracer.reports import Launched
+from ...measure.tracer.session import Reach, Sightings, Tracer, open_session
+from ...record import Cell, Part, SuiteRecord
+from ...record.code_changes import MAX_NAME
+from ...record.traces import CellTrace, KernelLaunch, Tracing
+from .changed_code import ChangedCode
+
+_MOST_LAUNCHES = 100  # distinct ones, that are kept for a cell
+
+
+class TraceBook:
+    """Several threads may trace at once."""
+
+    def __init__(
+        self,
+        tracers: Mapping[str, Tracer],
+        changed: Mapping[str, ChangedCode],
+        programs: Programs,
+        logs: Path,
+        card: str,
+    ) -> None:
+        """`tracers` are by arm, and `changed` by candidate."""
+        self.changed = changed
+        self._tracers = tracers
+        self._programs = programs
+        self._logs = logs
+        self._card = card
+        # By arm, then suite.
+        self._seen: dict[str, dict[str, Sightings]] = {arm: defaultdict(Sightings) for arm in tracers}
+        self._names: dict[str, str] = {}  # by symbol
+        self._lock = threading.Lock()
+
+    def trace(
+        self,
+        suite: str,
+        adapter: Adapter,
+        arm: str,
+        cells: Sequence[Cell],
+        is_done: Callable[[], bool],
+        on_reach: Callable[[Cell, Reach], None] = lambda cell, reach: None,
+    ) -> None:
+        """A trace that fails costs nothing but itself."""
+        with open_session(self._tracers[arm], self._logs / f"{suite}-{arm}-traced.log") as session:
+            session.is_done, session.on_reach = is_done, on_reach
+            with contextlib.suppress(MeasuringError, OutOfTime):
+                adapter.execute(arm, cells, session)
+        with self._lock:
+            seen = self._seen[arm][suite]
+            seen.reaches |= session.seen.reaches
+            seen.faults |= session.seen.faults
+            seen.never_left |= session.seen.never_left
+            if session.seen.cuda_arch:
+                self._card = f"sm_{session.seen.cuda_arch}"
+
+    def reach(self, suite: str, arm: str, cell: Cell) -> Reach | None:
+        seen = self._seen[arm].get(suite)
+        return seen.reaches.get(cell) if seen else None
+
+    def short_of_memory(self, suite: str, arm: str) -> list[Cell]:
+        return [cell for cell, fault in self._seen[arm][suite].faults.items() if fault.short_of_memory]
+
+    def architectures(self, candidate: str) -> list[str]:
+        return chosen_by(self._card, [arch.name for arch in self.changed[candidate].code.architectures])
+
+    def has_worked(self, candidate: str) -> bool:
+        """Whether the tracer can see the kind of code that has changed."""
+        reaches = self._reaches(candidate)
+        if self.changed[candidate].families(self.architectures(candidate)):
+            return any(reach.launches for reach in reaches)
+        return any(reach.functions is not None for reach in reaches)
+
+    def never_left(self, candidate: str) -> set[int]:
+        sites = [site for seen in self._seen[candidate].values() for site in seen.never_left]
+        return self.functions_of(candidate, sites)
+
+    def functions_of(self, candidate: str, sites: Iterable[int]) -> set[int]:
+        return {self.changed[candidate].function_at[site] for site in sites}
+
+    def names_of(self, launches: Iterable[Launched]) -> list[str]:
+        symbols = [stable_name(launch.symbol) for launch in launches]
+        new = {symbol for symbol in symbols if symbol not in self._names}
+        self._names |= {symbol: name[:MAX_NAME] for symbol, name in self._programs.demangle(new).items()}
+        return [self._names[symbol] for symbol in symbols]
+
+    def demangle_all(self) -> None:
+        """In one go, which is much quicker than name by name."""
+        reaches = [reach for arm in self._seen for reach in self._reaches(arm)]
+        self.names_of(launch for reach in reaches for launch in reach.launches or ())
+
+    def write(self, candidate: str, part: Part) -> None:
+        """Gives every cell of the part the trace that there is of it by now."""
+        self.demangle_all()
+        changed = self.changed[candidate]
+        tracing = part.tracing = part.tracing or Tracing()
+        tracing.functions = changed.functions
+        tracing.never_left = sorted(self.never_left(candidate))
+        tracing.hidden_changes = changed.has_hidden_changes
+        tracing.architectures = self.architectures(candidate)
+        tracing.failure = self._first_failure(candidate, part)
+        for symbol, name in self._names.items():
+            by_arch = changed.places.resources.get(symbol, {})
+            for arch in by_arch.keys() & tracing.architectures:
+                tracing.resources[name] = by_arch[arch]
+        for suite in part.suites:
+            self._write_suite(candidate, suite)
+
+    def _write_suite(self, candidate: str, suite: SuiteRecord) -> None:
+        # An empty list of launches proves something only where the tracer has met others.
+        sees_base, sees_head = (
+            any(reach.launches for reach in self._seen[arm][suite.name].reaches.values())
+            for arm in (BASE, candidate)
+        )
+        for record in suite.cells_and_points:
+            base, head = (self.reach(suite.name, arm, record.cell) for arm in (BASE, candidate))
+            if not (base or head):
+                continue
+            record.trace = CellTrace(
+                self._kernels(base.launches) if base and sees_base else None,
+                self._kernels(head.launches) if head and sees_head else None,
+            )
+            if head and head.functions is not None:
+                record.trace.functions = sorted(self.functions_of(candidate, head.functions))
+
+    def _reaches(self, arm: str) -> list[Reach]:
+        return [reach for seen in self._seen[arm].values() for reach in seen.reaches.values()]
+
+    def _first_failure(self, candidate: str, part: Part) -> str:
+        for suite in part.suites:
+            seen = self._seen[candidate][suite.name]
+            for record in suite.cells_and_points:
+                fault = seen.faults.get(record.cell)
+                if fault and fault.outcome != "unsupported" and record.cell not in seen.reaches:
+                    return f"{suite.name}: {fault.detail}"
+        return ""
+
+    def _kernels(self, launches: Sequence[Launched] | None) -> list[KernelLaunch] | None:
+        if launches is None:
+            return None
+        longest_first = sorted(launches, key=lambda launch: -launch.ns)
+        total_ns = sum(launch.ns for launch in launches) if all(launch.ns for launch in launches) else 0
+        kernels = []
+        for name, launch in zip(self.names_of(longest_first), longest_first, strict=True):
+            share = round(launch.ns / total_ns, 3) if total_ns else None
+            kernels.append(KernelLaunch(name, launch.grid, launch.block, launch.shared_bytes, share))
+        if len(kernels) <= _MOST_LAUNCHES:
+            return kernels
+        first_of_each_name: dict[str, KernelLaunch] = {}
+        for kernel in kernels:
+            first_of_each_name.setdefault(kernel.name, kernel)
+        return list(first_of_each_name.values())

@@ -1,0 +1,58 @@
+"""Marks the cells that a change leaves alone, which are then only screened. A cell in doubt is not one."""
+
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from ...build.incremental import COMPILED
+from ...build.sources import BASE
+from ...record import Scope
+from ...record.traces import CellTrace
+from ..launches import SuiteLauncher
+from ..workspace import Workspace
+from .book import TraceBook
+
+_NOT_READ_BY_A_PROBE = (*COMPILED, ".md", ".cmake")
+
+
+def mark_untouched(workspace: Workspace, book: TraceBook, launcher: SuiteLauncher, candidate: str) -> None:
+    """The book must have written its traces."""
+    if not _differs_only_in_traced_code(workspace, book, launcher, candidate):
+        return
+    changed = book.changed[candidate]
+    changed_kernels = changed.families(book.architectures(candidate))
+    controls = workspace.job.plan.controls
+    for record in launcher.schedules[candidate].record.cells_and_points:
+        reach = book.reach(launcher.suite.name, candidate, record.cell)
+        if not (record.timed and reach and record.trace) or any(map(record.cell.matches, controls)):
+            continue
+        same_host_code = record.trace.functions == [] and not reach.set_up_by_changed_code
+        same_kernels = not changed.code.architectures or _launches_alike(record.trace, changed_kernels)
+        record.untouched = same_host_code and same_kernels
+
+
+def _differs_only_in_traced_code(
+    workspace: Workspace, book: TraceBook, launcher: SuiteLauncher, candidate: str
+) -> bool:
+    job, arms = workspace.job, workspace.sources.spec.arms
+    if job.request.full or job.request.nightly or job.only is not None:
+        return False
+    if book.changed[candidate].has_hidden_changes or book.never_left(candidate):
+        return False
+    if arms[candidate].env != arms[BASE].env:
+        return False
+    is_self_contained = launcher.survey is not None and launcher.survey.self_contained
+    return is_self_contained or _holds_only_sources(workspace.runs[candidate].scope)
+
+
+def _holds_only_sources(scope: Scope | None) -> bool:
+    """A probe may read any other file as it runs."""
+    if scope is None or scope.count != len(scope.files):
+        return False
+    paths = [PurePosixPath(file.path) for file in scope.files]
+    return all(path.suffix in _NOT_READ_BY_A_PROBE or path.name == "CMakeLists.txt" for path in paths)
+
+
+def _launches_alike(trace: CellTrace, changed_kernels: Collection[str]) -> bool:
+    if not (trace.base and trace.head) or any(kernel.name in changed_kernels for kernel in trace.head):
+        return False
+    return {kernel.layout for kernel in trace.base} == {kernel.layout for kernel in trace.head}

@@ -1,0 +1,1 @@
+"""Drives the library of kernels/trace, which sees what a process runs."""

@@ -1,0 +1,123 @@
+"""Traces some cells on one arm."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...binaries.code_map import FunctionSite
+from ...process.child import Command
+from ...record import Cell
+from ..preload import preloading
+from ..probe_process import ProbeFault
+from ..watcher import Execute
+from .reports import Launched, Listener, Report
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """How one arm is traced."""
+
+    library: Path
+    variables: Mapping[str, str]
+    binaries: Sequence[Path] = ()  # all of the arm's
+    functions: Sequence[FunctionSite] = ()  # to watch; a trace gives their places in this list
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What one cell ran. None is what the tracer could not see."""
+
+    launches: list[Launched] | None
+    functions: frozenset[int] | None
+    set_up_by_changed_code: bool = False
+
+
+@dataclass
+class Sightings:
+    reaches: dict[Cell, Reach] = field(default_factory=dict)
+    faults: dict[Cell, ProbeFault] = field(default_factory=dict)
+    never_left: set[int] = field(default_factory=set)
+    cuda_arch: int = 0
+
+
+class TraceSession:
+    """A watcher. `on_reach` hears of each cell at once, and `is_done` may end the session early."""
+
+    extra_seconds = 0.0
+
+    def __init__(self, tracer: Tracer, folder: Path, listener: Listener, log: Path) -> None:
+        self.log = log
+        self.seen = Sightings()
+        self.on_reach: Callable[[Cell, Reach], None] = lambda cell, reach: None
+        self.is_done: Callable[[], bool] = lambda: False
+        self._tracer = tracer
+        self._folder = folder
+        self._listener = listener
+        self._entered_at_start: set[int] = set()
+        self._sought_on_stacks: set[int] = set()
+
+    @property
+    def has_seen_enough(self) -> bool:
+        return self.is_done()
+
+    def wrap(self, command: Command) -> Command:
+        env = {**command.env, **self._tracer.variables, "KERNELDELTA_TRACE": str(self._folder)}
+        sandbox = command.sandbox and command.sandbox.allowing(read=[self._folder])
+        return preloading(replace(command, env=env, sandbox=sandbox), self._tracer.library)
+
+    def started(self) -> None:
+        self._entered_at_start = self._listener.ask().entered
+
+    def watch(self, cell: Cell, execute: Execute) -> None:
+        set_up = self._listener.ask()
+        entered_before = self._entered_at_start | set_up.entered
+        execute(1)
+        first = self._listener.ask(for_stacks=not entered_before <= self._sought_on_stacks)
+        self._sought_on_stacks |= entered_before
+        launches = _launches(set_up, first)
+        if first.launched and self._listener.has_processes:  # a first launch also loads the kernel
+            execute(1)
+            again = self._listener.ask().launched
+            launches = again if _without_times(again) == _without_times(launches) else launches
+        known = range(len(self._tracer.functions))
+        functions = frozenset(first.entered.intersection(known)) if first.watching else None
+        reach = Reach(None, None) if first.incomplete else Reach(launches, functions, bool(entered_before))
+        self.seen.never_left |= first.inside.intersection(known)
+        self.seen.cuda_arch = first.cuda_arch or self.seen.cuda_arch
+        self.seen.reaches[cell] = reach
+        self.on_reach(cell, reach)
+
+    def failed(self, cell: Cell, fault: ProbeFault) -> None:
+        self.seen.faults[cell] = fault
+
+
+def _launches(set_up: Report, execution: Report) -> list[Launched] | None:
+    """A graph's kernels are known only if it was captured for this cell."""
+    if not execution.replayed:
+        return execution.launched
+    captured = execution.captured or set_up.captured
+    return execution.launched + captured if captured else None
+
+
+def _without_times(launches: Sequence[Launched] | None) -> set[Launched]:
+    return {launch._replace(ns=0) for launch in launches or ()}
+
+
+@contextmanager
+def open_session(tracer: Tracer, log: Path) -> Iterator[TraceSession]:
+    # Not in the cache: a socket's path has at most 107 bytes.
+    with tempfile.TemporaryDirectory(prefix="kerneldelta-", dir="/tmp") as name:
+        folder = Path(name)
+        (folder / "watched").write_bytes(_watch_list(tracer))
+        with closing(Listener(folder / "socket")) as listener:
+            yield TraceSession(tracer, folder, listener, log)
+
+
+def _watch_list(tracer: Tracer) -> bytes:
+    places = {path: place for place, path in enumerate(tracer.binaries)}
+    lines = [f"{len(places)} {len(tracer.functions)}", *(str(path).replace("\n", "?") for path in places)]
+    lines += [f"{places[site.binary]} {site.address} {site.size}" for site in tracer.functions]
+    return os.fsencode("\n".join(lines) + "\n")
