@@ -116,6 +116,9 @@ class Adapter(Protocol):
     def take_spare(self, cell: Cell) -> None:
         """From now on, launches time this cell."""
 
+    def only_screen(self, cells: Collection[Cell]) -> None:
+        """From now on, launches may skip all but timing and checking these cells."""
+
     def close(self) -> None:
         """Ends every process that it started."""
 

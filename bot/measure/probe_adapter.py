@@ -3,10 +3,10 @@
 import contextlib
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..build.sources import BASE
-from ..config.suites import Suite
+from ..config.suites import ProbeSuite, Suite
 from ..errors import CannotMeasure
 from ..process.child import Command, describe_exit
 from ..record import Launch, Method, Pair
@@ -39,12 +39,14 @@ class ProbeAdapter:
         self._context = context
         self._commands = commands
         self._timeout = suite.timeout
+        self._is_ours = not isinstance(suite, ProbeSuite)
         self._grids = grids
         self._method = Method()
         self._probes = ProbeGroup(suite, context, commands, own_libraries)
         self._paces: dict[Cell, Pace | None] = {}
         self._cannot_run: set[tuple[str, Cell]] = set()  # the candidate crashed, hung or declined
         self._ignores_count: set[tuple[str, Cell]] = set()
+        self._screened: set[Cell] = set()
         self._weighings: Counter[Cell] = Counter()
         self._heavier: set[Cell] = set()  # on a candidate, in some launch
         self._order = random.Random()
@@ -103,6 +105,9 @@ class ProbeAdapter:
     def take_spare(self, cell: Cell) -> None:
         self.untimed.discard(cell)
 
+    def only_screen(self, cells: Collection[Cell]) -> None:
+        self._screened = set(cells)
+
     def works_on_baseline(self, cell: Cell) -> bool:
         """Tries a cell, and records nothing."""
         self._probes.start([BASE])
@@ -122,7 +127,7 @@ class ProbeAdapter:
 
     def _participant(self, name: str) -> Participant:
         running = self._probes.running[name]
-        return Participant(running.process, running.greeting)
+        return Participant(running.process, running.greeting, is_ours=self._is_ours)
 
     def _measure(self, cell: Cell, others: Sequence[str], shortages: Shortages) -> Iterator[Observation]:
         self._probes.start([BASE, *others])
@@ -159,7 +164,7 @@ class ProbeAdapter:
     def _needs_weighing(self, cell: Cell) -> bool:
         """Weighing costs time, so it is done once, and again only to confirm growth."""
         needed = self._method.growth_launches if cell in self._heavier else 1
-        return self._weighings[cell] < needed
+        return self._weighings[cell] < needed and cell not in self._screened
 
     def _note_weights(self, cell: Cell, participants: Sequence[Participant]) -> None:
         base, *others = [participant.side.memory_bytes for participant in participants]

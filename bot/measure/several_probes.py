@@ -1,6 +1,6 @@
 """Measures one suite with several probes, each of which has its own cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ..record import Cell, Pair
 from .adapter import Observation
@@ -36,6 +36,10 @@ class SeveralProbes:
 
     def take_spare(self, cell: Cell) -> None:
         self._owner(cell).take_spare(cell)
+
+    def only_screen(self, cells: Collection[Cell]) -> None:
+        for probe in self._probes:
+            probe.only_screen(cells)
 
     def close(self) -> None:
         for probe in self._probes:

@@ -26,6 +26,7 @@ class Participant:
     dropped_out: bool = False
     ignores_count: bool = False  # its time for the cell did not grow with the executions
     short_of_memory: bool = False  # is why it dropped out
+    is_ours: bool = False  # so its time is known to grow with the executions
 
     @property
     def batch(self) -> int:
@@ -162,7 +163,9 @@ def _speed_of(participant: Participant, batch: int) -> Speed:
     speed = find_speed(participant.time, own_batch)
     if not speed.ns:
         raise ProbeFault("crash", "bad reply to 'time': always 0 ns")
-    participant.ignores_count = not grows_with_count(participant.time, own_batch, speed)
+    participant.ignores_count = not (
+        participant.is_ours or grows_with_count(participant.time, own_batch, speed)
+    )
     if participant.ignores_count:
         raise ProbeFault("crash", "bad reply to 'time N': the time does not grow with N")
     return speed

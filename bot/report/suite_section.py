@@ -44,6 +44,7 @@ def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection
     else:
         shares_axes = report_hooks().shares_axes(suite)
         pivots, listed = pivot_tables(suite, writer, controls) if shares_axes else ([], suite.cells)
+        listed = [result for result in listed if not result.change.screened]
         list_is_whole = len(listed) <= _SHORT_LIST or not suite.replicated
     loud: list[CellResult] = []
     quiet: list[CellResult] = []
@@ -51,7 +52,7 @@ def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection
         level, _ = writer.rank(result)
         (loud if list_is_whole or level < QUIET else quiet).append(result)
     loud_pivots = sorted((table for table in pivots if table.rank[0] < QUIET), key=lambda table: table.rank)
-    quiet_pivots = [table for table in pivots if table.rank[0] >= QUIET]
+    quiet_pivots = [table for table in pivots if table.rank[0] == QUIET]
     listed_cells = {result.cell for result in listed}
     unlisted = [result for result in suite.cells if result.cell not in listed_cells]
     broken = [check for check in suite.checks if check.status == "broken" and not check.muted]

@@ -33,6 +33,8 @@ class CellWriter:
             return BROKEN, place
         if change.worrying:
             return WORRYING, place
+        if change.screened:
+            return REPEATED, place
         return _LEVELS.get(change.verdict, QUIET), place
 
     def entry(self, result: CellResult) -> Markdown:

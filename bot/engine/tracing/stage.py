@@ -56,6 +56,7 @@ class TraceStage:
         for launcher in probes:
             for candidate in launcher.schedules:
                 mark_untouched(self._workspace, self._book, launcher, candidate)
+            launcher.adapter.only_screen(_untouched_by_all(launcher))
         for launcher in (*probes, *added):
             launcher.plan_next()
         return [*added, *launchers]
@@ -181,3 +182,8 @@ class TraceStage:
 def _timed_cells(launcher: SuiteLauncher) -> list[Cell]:
     records = [record for each in launcher.schedules.values() for record in each.record.cells_and_points]
     return list(dict.fromkeys(record.cell for record in records if record.timed and not record.muted))
+
+
+def _untouched_by_all(launcher: SuiteLauncher) -> set[Cell]:
+    records = [record for each in launcher.schedules.values() for record in each.record.cells_and_points]
+    return {record.cell for record in records} - {record.cell for record in records if not record.untouched}

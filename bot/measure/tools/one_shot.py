@@ -2,7 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
@@ -76,6 +76,9 @@ class OneShotAdapter(ABC):
             raise ProbeFault(side.outcome, side.detail)
 
     def take_spare(self, cell: Cell) -> None:  # noqa: B027  it has none
+        pass
+
+    def only_screen(self, cells: Collection[Cell]) -> None:  # noqa: B027  a launch has nothing to skip
         pass
 
     def close(self) -> None:  # noqa: B027  no process outlives `measure`
