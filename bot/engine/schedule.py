@@ -96,8 +96,13 @@ class Schedule:
         only_screens = bool(untouched) and (untouched | only_checked).issuperset(cells)
         if not only_screens:  # the change itself is measured first
             cells = [cell for cell in cells if cell not in untouched]
+        may_flag = not only_screens or any(
+            len(judged.record.launches) >= self.record.method.screenings for judged in doubtful
+        )
         self_checks = [
-            cell for cell, judged in self._self_checks.items() if _needs_self_check(judged, bool(cells))
+            cell
+            for cell, judged in self._self_checks.items()
+            if may_flag and _needs_self_check(judged, bool(cells))
         ]
         return Agenda(cells, self_checks, only_screens)
 

@@ -154,12 +154,13 @@ def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: 
 
 
 def _as_screened(change: Change, effects: Effects, method: Method) -> Change:
-    """Lets a cell that runs no changed code pass as soon as it does not look moved. That adds no flag."""
+    """Lets a cell that runs no changed code pass as soon as it does not look moved. That adds no flag.
+
+    A gain must be larger than a loss to be followed up, since missing it harms nobody.
+    """
     threshold = change.threshold_pct
-    looks_moved = abs(change.faster_pct or 0) > threshold or loses_on_average(
-        effects.means, threshold, method
-    )
-    if looks_moved or change.verdict in MOVED:
+    is_within = -threshold <= (change.faster_pct or 0) <= threshold * method.worrying_beyond
+    if not is_within or loses_on_average(effects.means, threshold, method) or change.verdict in MOVED:
         return change
     reason = "it runs no changed code, so it was only screened"
     return replace(change, verdict="same", reason=reason, worrying=False, screened=True)

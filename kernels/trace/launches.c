@@ -76,12 +76,16 @@ static Tally * tally_for(Launch launch, bool captured) {
     return &tallies[tally_count++];
 }
 
-static void * recorded_event(const Events * events, void * stream) {
-    void * event = NULL;
+// Both are made beforehand, so that nothing but the launch lies between their records.
+static void start_timing(const Events * events, Timing * timing) {
     const bool can_time = events->create && events->record && events->wait && events->elapsed && events->destroy;
-    if (!can_time || events->create(&event, 0) != 0) return NULL;
-    events->record(event, stream);
-    return event;
+    if (!can_time || events->create(&timing->stop, 0) != 0) return;
+    if (events->create(&timing->start, 0) == 0) {
+        events->record(timing->start, timing->stream);
+    } else {
+        timing->start = NULL;
+        events->destroy(timing->stop);
+    }
 }
 
 Timing begin_launch(Launch launch) {
@@ -95,7 +99,7 @@ Timing begin_launch(Launch launch) {
     timing.tally = tally_for(launch, capturing);
     const bool is_timed = timing.tally && timing.tally->count++ < TIMINGS && !capturing;
     pthread_mutex_unlock(&lock);
-    if (is_timed) timing.start = recorded_event(events, launch.stream);
+    if (is_timed) start_timing(events, &timing);
     return timing;
 }
 
@@ -105,12 +109,12 @@ int end_launch(Timing timing, int status) {
     if (tally && tally->launch.vendor == CUDA && !cuda_arch) find_cuda_arch();
     if (!timing.start) return status;
     const Events * events = &events_of[tally->launch.vendor];
-    void * stop = recorded_event(events, timing.stream);
+    events->record(timing.stop, timing.stream);
     float ms = 0;
-    if (stop && !events->wait(stop) && !events->elapsed(&ms, timing.start, stop)) {
+    if (!events->wait(timing.stop) && !events->elapsed(&ms, timing.start, timing.stop)) {
         if (!tally->least_ms || ms < tally->least_ms) tally->least_ms = ms;
     }
-    if (stop) events->destroy(stop);
+    events->destroy(timing.stop);
     events->destroy(timing.start);
     return status;
 }

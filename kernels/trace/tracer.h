@@ -32,7 +32,7 @@ typedef struct {
 // What a launch needs between `begin_launch` and `end_launch`.
 typedef struct {
     struct Tally * tally;
-    void *start, *stream;
+    void *start, *stop, *stream;
 } Timing;
 
 Timing begin_launch(Launch launch);

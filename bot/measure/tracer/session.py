@@ -15,6 +15,9 @@ from ..probe_process import ProbeFault
 from ..watcher import Execute
 from .reports import Launched, Listener, Report
 
+_TIMINGS = 3  # of each launch; the tracer keeps the shortest
+_BRIEF_NS = 50e6
+
 
 @dataclass(frozen=True)
 class Tracer:
@@ -79,7 +82,8 @@ class TraceSession:
         self._sought_on_stacks |= entered_before
         launches = _launches(set_up, first)
         if first.launched and self._listener.has_processes:  # a first launch also loads the kernel
-            execute(1)
+            is_brief = sum(launch.ns for launch in first.launched) < _BRIEF_NS
+            execute(_TIMINGS if is_brief else 1)
             again = self._listener.ask().launched
             launches = again if _without_times(again) == _without_times(launches) else launches
         known = range(len(self._tracer.functions))
