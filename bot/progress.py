@@ -2,6 +2,8 @@
 
 import re
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +11,7 @@ from rich import progress as bars
 from rich.console import Console
 
 Advance = Callable[[float, float], None]  # work done, and the whole as now expected
+LONGEST_SILENCE = 25.0  # seconds
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
@@ -40,10 +43,36 @@ class Progress:
 
 
 class Lines(Progress):
+    def __init__(self) -> None:
+        self._said_at = time.monotonic()
+
     def say(self, text: str) -> None:
+        self._said_at = time.monotonic()
         print(as_log_line(text), file=sys.stderr, flush=True)
 
     log = say
+
+    @contextmanager
+    def task(self, title: str) -> Iterator[Advance]:
+        """Gives a sign of life whenever nothing else has been said for a while."""
+        self.say(title)
+        started, ended = time.monotonic(), threading.Event()
+        share = ""
+
+        def advance(done: float, total: float) -> None:
+            nonlocal share
+            share = f", about {done / total:.0%} done" if total else ""
+
+        def remind() -> None:
+            while not ended.wait(self._said_at + LONGEST_SILENCE - time.monotonic()):
+                if time.monotonic() - self._said_at >= LONGEST_SILENCE:
+                    self.say(f"{title.partition(';')[0]}: {time.monotonic() - started:.0f} s so far{share}")
+
+        threading.Thread(target=remind, daemon=True).start()
+        try:
+            yield advance
+        finally:
+            ended.set()
 
 
 class Bars(Progress):

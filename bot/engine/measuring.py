@@ -23,6 +23,7 @@ from .peaks import measure_peaks
 from .selection import empty_record
 from .tracing.preparation import prepare_tracing
 from .tracing.stage import TraceStage
+from .untimed import untimed_work_beside
 from .workspace import Workspace
 
 
@@ -109,8 +110,8 @@ def _measure_suites(
     started = time.monotonic()
     context.budget.start()
     try:
-        if tracing:
-            with context.monitor.not_timing():
+        with context.monitor.not_timing(), untimed_work_beside(launchers, context.budget, workspace.progress):
+            if tracing:
                 launchers = tracing.choose_cells(launchers)
         launch_until_decided(launchers, parts, workspace.progress, context.budget, workspace.save)
         if tracing:

@@ -93,9 +93,10 @@ class Schedule:
             cells += [cell for cell in sweeps.to_screen(sweep, self.record) if cell not in self._cells]
         untouched = {record.cell for record in self.record.cells_and_points if record.untouched}
         only_checked = {record.cell for record in self.record.cells if not record.timed}
-        only_screens = bool(untouched) and (untouched | only_checked).issuperset(cells)
+        can_wait = untouched | only_checked if untouched else set()
+        only_screens = bool(can_wait) and can_wait.issuperset(cells)
         if not only_screens:  # the change itself is measured first
-            cells = [cell for cell in cells if cell not in untouched]
+            cells = [cell for cell in cells if cell not in can_wait]
         may_flag = not only_screens or any(
             len(judged.record.launches) >= self.record.method.screenings for judged in doubtful
         )

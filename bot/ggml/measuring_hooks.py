@@ -15,6 +15,7 @@ from ..config.suites import (
 from ..measure.adapter import AdapterMaker
 from ..measure.kinds import MeasuringHooks
 from .cases.adapter import CasesAdapter
+from .cases.trials import UNTIMED
 from .models import find_model
 from .nodes.adapter import adapter_for_graphs
 from .probe_adapter import GgmlProbeAdapter
@@ -33,6 +34,7 @@ class _GgmlHooks:
         self.tracing_variables: Mapping[str, str] = {
             "GGML_CUDA_DISABLE_GRAPHS": "1",
             "KERNELDELTA_ROTATE_MB": "1",
+            **UNTIMED,
         }
 
     def readable_name(self, kernel: str) -> str:

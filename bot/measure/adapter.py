@@ -119,6 +119,9 @@ class Adapter(Protocol):
     def only_screen(self, cells: Collection[Cell]) -> None:
         """From now on, launches may skip all but timing and checking these cells."""
 
+    def untimed_work(self) -> list[Callable[[], None]]:
+        """Gives jobs that may run beside any others before the survey, which does them if they fail."""
+
     def close(self) -> None:
         """Ends every process that it started."""
 

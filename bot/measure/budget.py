@@ -13,6 +13,10 @@ class Budget:
         if self.seconds is not None and self._deadline == math.inf:
             self._deadline = time.monotonic() + self.seconds
 
+    def end(self) -> None:
+        """Stops the tools that other threads are running."""
+        self._deadline = -math.inf
+
     @property
     def left(self) -> float:
         return self._deadline - time.monotonic()

@@ -3,7 +3,7 @@
 import contextlib
 import random
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from ..build.sources import BASE
 from ..config.suites import ProbeSuite, Suite
@@ -19,7 +19,7 @@ from .probe_group import TWIN, ProbeGroup
 from .probe_process import ProbeFault
 from .protocol import Prepared, Values
 from .shortage import Shortages
-from .turns import Participant, bind_to_base_limit, check_cell, measure_cell, run_once
+from .turns import Participant, bind_to_base_limit, check_cell, measure_cell
 from .watcher import Watcher, execute_on_probe
 
 _SELF_CHECKS = 3
@@ -108,12 +108,8 @@ class ProbeAdapter:
     def only_screen(self, cells: Collection[Cell]) -> None:
         self._screened = set(cells)
 
-    def works_on_baseline(self, cell: Cell) -> bool:
-        """Tries a cell, and records nothing."""
-        self._probes.start([BASE])
-        participant = self._participant(BASE)
-        run_once(cell, participant, check=True)
-        return participant.side.outcome == "pass"
+    def untimed_work(self) -> list[Callable[[], None]]:
+        return []
 
     def close(self) -> None:
         self._probes.kill()

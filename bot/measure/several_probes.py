@@ -1,6 +1,6 @@
 """Measures one suite with several probes, each of which has its own cells."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ..record import Cell, Pair
 from .adapter import Observation
@@ -40,6 +40,9 @@ class SeveralProbes:
     def only_screen(self, cells: Collection[Cell]) -> None:
         for probe in self._probes:
             probe.only_screen(cells)
+
+    def untimed_work(self) -> list[Callable[[], None]]:
+        return []
 
     def close(self) -> None:
         for probe in self._probes:

@@ -30,7 +30,8 @@ def trace_line(runner: RunnerResult) -> str:
         facts.append(f"{counted(found, 'shape')} added, for changed code that no planned one runs")
     screened = sum(result.change.screened for result in runner.unmuted_cells)
     if screened:
-        in_full = counted(len(runner.unmuted_cells) - screened, "shape")
+        timed = sum(result.change.faster_pct is not None for result in runner.unmuted_cells)
+        in_full = counted(timed - screened, "shape")
         facts.append(f"{in_full} measured in full, and {screened:,} with no changed code only screened")
     if runner.coverage and runner.coverage.is_partly_untraced and runner.coverage.failure:
         facts.append(f"not traced: {runner.coverage.failure[:300]}")

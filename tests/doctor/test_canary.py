@@ -8,7 +8,8 @@ import pytest
 from support.hip_builds import ARCHITECTURES
 
 from kerneldelta.binaries import instructions
-from kerneldelta.binaries.code_objects import read_kernels
+from kerneldelta.binaries.code_objects import read_code_object
+from kerneldelta.binaries.elf import Elf
 from kerneldelta.binaries.programs import Programs
 from kerneldelta.errors import CannotMeasure
 from kerneldelta.hardware import canary
@@ -25,7 +26,7 @@ sys.stdout.buffer.write(compile_canaries(sys.argv[1]))
 def test_the_real_hiprtc_compiles_the_canaries_to_the_intended_instructions(real_hip, arch):
     env = {**os.environ, "LD_LIBRARY_PATH": str(real_hip)}
     code_object = subprocess.check_output([sys.executable, "-c", COMPILE, arch], env=env)
-    names = {kernel.symbol: kernel.arch for kernel in read_kernels(code_object, 0)}
+    names = {kernel.symbol: kernel.arch for kernel in read_code_object(Elf(code_object), 0)}
     assert names == {kernel.name: arch for kernel in KERNELS}
     counts = instructions.count_by_function(Programs(None).disassemble(code_object, names))
     steps = 6 if arch.startswith("gfx9") else 5

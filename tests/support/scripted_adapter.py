@@ -44,6 +44,15 @@ class ScriptedAdapter:
     def joules(self, candidate, cell):
         return None
 
+    def execute(self, arm, cells, watcher):
+        pass
+
+    def only_screen(self, cells):
+        pass
+
+    def untimed_work(self):
+        return []
+
     def close(self):
         pass
 

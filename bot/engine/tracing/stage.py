@@ -19,7 +19,7 @@ from .unrun import Unrun
 from .untouched import mark_untouched
 
 _MOST_AT_ONCE = 6  # processes, which share the device's memory
-_CELLS_A_PROCESS = 150
+_CELLS_A_PROCESS = 80
 _SHARE_OF_A_BUDGET = 1 / 2
 _MOST_EXPLAINED = 4  # of a tool's cells, since each takes a whole run
 

@@ -22,6 +22,7 @@ from . import choice
 from .listing import Case, list_cases
 from .programs import compile_programs
 from .selection import Selector
+from .trials import Trials
 
 _LOST_CASES_RUN = 3  # of each operation, to show what head does with them
 _OPS_NAMED = 20
@@ -33,6 +34,7 @@ class _Probes(ProbeAdapter):
     def __init__(self, suite: CasesSuite, context: SuiteContext, commands: Mapping[str, Command]) -> None:
         super().__init__(suite, context, commands, grids=(), own_libraries="libggml")
         self.cells: dict[Cell, bool] = {}
+        self.trials = Trials(commands[BASE], context.logs / f"{suite.name}-trials.log", suite.timeout)
         self._listing_log = context.scratch / "cases.log"
 
     def cases_of(self, arm: str) -> dict[Cell, Case]:
@@ -60,8 +62,9 @@ class CasesAdapter(SeveralProbes):
 
     def survey(self, candidates: Sequence[str]) -> Survey:
         survey = self._usual.survey(candidates)
+        self.close()  # the trials need the room
         scale = choice.CPU if survey.processes[BASE].device.startswith(f"{CPU}:") else choice.GPU
-        selector = Selector(self._suite, scale, self._usual.works_on_baseline)
+        selector = Selector(self._suite, scale, self._usual.trials)
         known = self._usual.cases_of(BASE)
         wanted = selector.matching(case for case in known.values() if case.runs)
         problems = list(self._programs.problems)
@@ -85,9 +88,8 @@ class CasesAdapter(SeveralProbes):
         self._usual.take(selector.select(gained.values(), are_new=True))
         self._usual.take(dict.fromkeys(_first_of_each_op(lost), False))
         if self._changed:
-            selector = Selector(self._suite, scale, self._changed.works_on_baseline)
+            selector = Selector(self._suite, scale, self._changed.trials)
             self._changed.take(selector.select(added.values(), are_new=True))
-        self.close()  # the trials have given base another history than head
         spares = choice.spares(selector.matching(comparable.values()), scale)
         survey = replace(survey, problems=problems, spares=spares, self_contained=True)
         return self._with_cells(survey, {cell.op for cell in known | added})

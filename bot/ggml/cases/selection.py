@@ -1,13 +1,16 @@
 """Applies a suite's grids to the listed cases, and gives its cells."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 
 from ...config.suites import CasesSuite
 from ...record.cells import WILDCARD, Cell, Grid, expand
 from .choice import LARGEST_BYTES, LAUNCH_MARK, Scale, cases_to_check, cases_to_time
 from .listing import Case
+from .trials import Trials
 
 _OUR_AXES = ("resized", *LAUNCH_MARK, "threads")  # added to a case's own parameters
 # An operation that is named, and the cases that a pull request adds, get so many times more.
@@ -18,7 +21,7 @@ _MORE_TIMED, _MORE_CHECKED = 4, 25
 class Selector:
     suite: CasesSuite
     scale: Scale
-    works: Callable[[Cell], bool]
+    trials: Trials
 
     def select(self, cases: Iterable[Case], are_new: bool = False) -> dict[Cell, bool]:
         """Gives the cells, each with whether it is timed."""
@@ -31,8 +34,8 @@ class Selector:
             for case in runnable:
                 if case.cell.matches(wanted):
                     by_op[case.cell.op].append(case)
-            for own in by_op.values():
-                for cell, timed in self._of_one_op(own, ours, are_new or "op" in wanted).items():
+            for chosen in self._of_each_op(by_op.values(), ours, are_new or "op" in wanted):
+                for cell, timed in chosen.items():
                     for varied in _with_axes(cell, ours):
                         cells[varied] = timed or cells.get(varied, False)
         return cells
@@ -43,13 +46,17 @@ class Selector:
         wanted = [case for case in cases if any(map(case.cell.matches, filters))]
         return sorted(wanted, key=lambda case: case.bytes)
 
+    def _of_each_op(self, groups: Iterable[list[Case]], ours: Grid, more: bool) -> Iterator[dict[Cell, bool]]:
+        with closing(self.trials), ThreadPoolExecutor(self.trials.at_once) as pool:
+            yield from pool.map(lambda cases: self._of_one_op(cases, ours, more), groups)
+
     def _of_one_op(self, cases: list[Case], ours: Grid, more: bool) -> dict[Cell, bool]:
         timed = self.suite.timed * (_MORE_TIMED if more else 1)
         checked = self.suite.checked * (_MORE_CHECKED if more else 1)
         if ours.keys() - {"threads"}:  # the grid says how to size them
             return dict.fromkeys((case.cell for case in cases[:timed]), True)
         cells = dict.fromkeys(cases_to_check(cases, checked, self.scale), False)
-        return cells | dict.fromkeys(cases_to_time(cases, timed, self.scale, self.works), True)
+        return cells | dict.fromkeys(cases_to_time(cases, timed, self.scale, self.trials.works), True)
 
 
 def _filter_of(grid: Grid) -> Grid:

@@ -1,7 +1,7 @@
 """Measures a suite with test-backend-ops, whose cases may be named differently in each arm."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ...build.sources import BASE
 from ...config.suites import BackendOpsSuite
@@ -11,7 +11,7 @@ from ...measure.tools.one_shot import OneShotAdapter, Sides, in_batches
 from ...measure.tools.tool import Tool
 from ...record import Side
 from ...record.cells import Cell, Grid, axis_values
-from ..devices import ggml_device
+from ..devices import CPU, ggml_device
 from ..output import drift
 from .backend_ops_arm import UNNAMED_CASE, BackendOpsArm
 
@@ -52,6 +52,11 @@ class BackendOpsAdapter(OneShotAdapter):
         timed = self._suite.mode == "perf"
         return Survey(cells, self.method, self_checks=int(timed), timed=timed, processes=self.tool.processes)
 
+    def untimed_work(self) -> list[Callable[[], None]]:
+        if self._device == CPU:  # each run takes every core
+            return []
+        return [arm.try_in_parallel for arm in self._arms.values() if arm.can_run_in_parallel]
+
     def batches(self, cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
         return in_batches(cells, _PERF_BATCH if self._suite.mode == "perf" else max(len(cells), 1))
 
@@ -63,8 +68,11 @@ class BackendOpsAdapter(OneShotAdapter):
 
     def _run_everything(self, arms: Sequence[str]) -> None:
         for arm in arms:
-            self._progress.say(f"{self._suite.name}: test-backend-ops of {arm}; log: {self.tool.log(arm)}")
-            self._arms[arm].run_everything()
+            if not self._arms[arm].first_results:
+                self._progress.say(
+                    f"{self._suite.name}: test-backend-ops of {arm}; log: {self.tool.log(arm)}"
+                )
+                self._arms[arm].run_everything()
         for arm in arms:
             known_elsewhere: dict[Cell, str] = {}
             for other in arms:

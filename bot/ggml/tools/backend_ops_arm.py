@@ -24,6 +24,7 @@ class BackendOpsArm:
         self.names: dict[Cell, str] = {}  # of its cases, as it printed them
         self.first_results: Sides = {}  # of the run that found the cases, which the first launch uses up
         self._tool = tool
+        self.can_run_in_parallel = mode == "test" and _workers() > 1
         self._arm = arm
         self._mode = mode
         self._device = device
@@ -34,7 +35,8 @@ class BackendOpsArm:
 
     def run_everything(self) -> None:
         """Runs all that the suite's filters match, to learn which cases there are."""
-        if not self._run_in_parallel():
+        self.try_in_parallel()
+        if not self.first_results:
             self.first_results, self._first_failure = self._run_filters(self._mode)
 
     def complete_after_a_crash(self, known_elsewhere: Mapping[Cell, str]) -> None:
@@ -77,21 +79,19 @@ class BackendOpsArm:
             "failed to allocate" in self._tool.run(self._arm, [self._mode, *self._device, "-o", name]).stdout
         )
 
-    def _run_in_parallel(self) -> bool:
+    def try_in_parallel(self) -> None:
         """Tries all cases with -j. Older revisions lack it, and a crash must be traced one case at a time."""
-        workers = min((os.cpu_count() or 1) // 2, _MOST_WORKERS)
-        if self._mode != "test" or workers < 2:
-            return False
+        if not self.can_run_in_parallel:
+            return
         sides: Sides = {}
         for options in self._filters:
-            found, unfinished = self._run(self._mode, [*options, "-j", str(workers)])
+            found, unfinished = self._run(self._mode, [*options, "-j", str(_workers())])
             if unfinished or self._short_of_memory:
                 self.names.clear()
-                self._short_of_memory = False
-                return False
+                self._short_of_memory = self.can_run_in_parallel = False
+                return
             sides |= found
         self.first_results = sides
-        return True
 
     def _run_filters(self, mode: str) -> tuple[Sides, Side | None]:
         """Gives the results, and the first failure of the tool itself."""
@@ -146,3 +146,7 @@ class BackendOpsArm:
             self._tool.processes[self._arm].device = devices_in(output.stdout).get("device", "")
         ended = output.code in (0, 1) and "backends passed" in output.stdout
         return sides, None if ended else output
+
+
+def _workers() -> int:
+    return min((os.cpu_count() or 1) // 2, _MOST_WORKERS)

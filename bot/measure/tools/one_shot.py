@@ -2,7 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
@@ -80,6 +80,9 @@ class OneShotAdapter(ABC):
 
     def only_screen(self, cells: Collection[Cell]) -> None:  # noqa: B027  a launch has nothing to skip
         pass
+
+    def untimed_work(self) -> list[Callable[[], None]]:
+        return []
 
     def close(self) -> None:  # noqa: B027  no process outlives `measure`
         pass

@@ -1,6 +1,8 @@
 // Turns a case into a kernel that the protocol can time and check.
 #pragma once
 
+#include <chrono>
+
 #include "reference.hpp"
 
 class CaseKernel {
@@ -15,7 +17,7 @@ class CaseKernel {
             share_or_verify_inputs();
         }
         for (const ggml_tensor * node : graph_.work) require_support(device, node);
-        batch_ = device.is_gpu() ? executions_in_a_gpu_graph(graph_.flops, graph_.bytes) : 1;
+        if (device.is_gpu() && variable("KERNELDELTA_UNTIMED").empty()) batch_ = choose_batch();
         timed_ = device.is_gpu() ? graph_.repeated(batch_) : graph_.graph;
     }
 
@@ -47,6 +49,25 @@ class CaseKernel {
     ggml_cgraph * timed_ = nullptr;
     int64_t batch_ = 1;
     bool made_reference_ = false, was_timed_ = false;
+
+    // A sort is far slower than its size suggests. Base times it once, and both arms take that batch.
+    int64_t choose_batch() {
+        int64_t batch = executions_in_a_gpu_graph(graph_.flops, graph_.bytes);
+        const std::string path = path_ + ".batch";
+        if (std::ifstream file(path); file >> batch || !may_share() || graph_.bytes < 1 << 20) return batch;
+        ggml_cgraph * once = graph_.repeated(1);
+        double seconds = INFINITY;
+        for (int i = 0; i < 3; i++) {
+            const auto start = std::chrono::steady_clock::now();
+            compute(device_.backend, once);
+            ggml_backend_synchronize(device_.backend);
+            seconds = std::min(seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        }
+        graph_.restore_inputs();
+        batch = std::min(batch, int64_t(std::ceil(2e-3 / seconds)));
+        save_whole(path, {std::to_string(batch)});
+        return batch;
+    }
 
     std::optional<Reference> own_reference() {
         graph_.restore_inputs();
