@@ -31,7 +31,7 @@ struct test_case {
     virtual ggml_tensor * build_graph(ggml_context *) = 0;
     virtual std::string op_desc(ggml_tensor * result) { return ggml_op_desc(result); }
     std::string vars() { return "type=f32,ne=[" + std::to_string(length) + "," + std::to_string(rows) + "]"; }
-    double max_nmse_err() { return 1e-7; /* TOLERANCE */ }
+    double max_nmse_err() { return rows == 64 || length == 33 ? 1e-9 : 1e-7; /* TOLERANCE */ }
     uint64_t op_flops(ggml_tensor *) { return 0; }
     void add_sentinel(ggml_context * context) { sentinels.push_back(ggml_new_tensor_1d(context, GGML_TYPE_F32, 64)); }
 

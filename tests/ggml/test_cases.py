@@ -6,12 +6,14 @@ from pathlib import Path
 import pytest
 from support.programs import ROOT, require, software_vulkan
 
+from kerneldelta import load_run
+
 HARNESS = Path(__file__).with_name("stand_in_harness.cpp").read_text()
 # One change serves several tests, since each harness takes seconds to compile.
 CHANGED = (
     HARNESS.replace("/* MORE CASES */", "cases.emplace_back(new of_one_input<ggml_cos>(256, 64));")
     .replace("<sum_of_16>(4, 4)", "<sum_of_16>(8, 2)")
-    .replace("1e-7; /* TOLERANCE */", "1e9;")
+    .replace("1e-9 : 1e-7; /* TOLERANCE */", "1e9 : 1e9;")
     .replace("cases.emplace_back(new of_one_input<ggml_sqr>(10, 3));", "")
 )
 CONFIG = """
@@ -86,8 +88,11 @@ def with_status(result, status):
 
 
 def test_every_case_is_checked_and_each_operation_is_timed_at_a_useful_size(run_cases):
-    result = run_cases()
+    result = run_cases("--out", "out")
     assert result.json["verdict"] == "same"
+    (suite,) = load_run("out").record.parts[0].suites
+    limits = {record.cell.params["ne"]: record.launches[0].base.limit for record in suite.cells}
+    assert (limits["33x2"], limits["1024x64"]) == (1e-9, 1e-7)  # the second is from the perf list
     assert named(result.json["cells"]) == {
         "NORM 64x5 4096x16",
         "NORM 33x2 4096x16",

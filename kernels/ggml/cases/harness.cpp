@@ -96,7 +96,12 @@ class Adapted : public HarnessCase {
         return error_of(*test_, expected.data(), actual.data(), actual.size(), 0);
     }
 
-    double limit(ggml_backend_t backend) override { return limit_of(*test_, backend, 0); }
+    // The harness never checks its perf list. Some of its limits allow one rounding in a whole tensor, which
+    // correct code exceeds at those sizes, so there none is stricter than its usual one.
+    double limit(ggml_backend_t backend) override {
+        const double own = limit_of(*test_, backend, 0);
+        return from_perf_list && own > 0 ? std::max(own, 1e-7) : own;
+    }
 
   private:
     std::unique_ptr<test_case> test_;
