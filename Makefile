@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Programs from conda-forge that some tests run. Without micromamba, those tests skip.
 TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip vulkan))
+TOOLS += $(if $(shell command -v nvcc),,$(if $(shell command -v micromamba),.tools/cuda/ready))
 TOOLS += $(if $(shell command -v apt-get),.tools/debian/ready)
 
 .PHONY: demo quick test lint
@@ -50,6 +51,10 @@ CREATE = micromamba create --quiet --yes --override-channels --channel conda-for
 
 .tools/hip/ready:
 	$(CREATE) hip-runtime-amd=6.3.3
+	touch $@
+
+.tools/cuda/ready:
+	$(CREATE) cuda-nvcc=13.0
 	touch $@
 
 .tools/vulkan/ready:

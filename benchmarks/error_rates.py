@@ -16,10 +16,10 @@ from kerneldelta.judge.results import MOVED
 SWEEP = {"n": ["1..512"]}
 
 
-def identical(noise: str, runs: int, condition: str = "") -> dict[str, float]:
+def identical(noise: str, runs: int, condition: str = "", screened: bool = False) -> dict[str, float]:
     outcomes = []
     for seed in range(runs):
-        judgement, cost = replay(noise, seed, condition=condition)
+        judgement, cost = replay(noise, seed, condition=condition, screened=screened)
         suite = judgement.runners[0].suites[0]
         changes = [each.change for each in suite.cells]
         intervals = [change.interval_pct for change in changes if change.interval_pct]
@@ -35,22 +35,25 @@ def identical(noise: str, runs: int, condition: str = "") -> dict[str, float]:
     return {key: statistics.mean(each[key] for each in outcomes) for key in outcomes[0]}
 
 
-def one_slower(noise: str, runs: int, pct: float, condition: str = "") -> dict[str, float]:
+def one_slower(
+    noise: str, runs: int, pct: float, condition: str = "", screened: bool = False
+) -> dict[str, float]:
     found = covered = 0
     for seed in range(runs):
         index = random.Random(seed).randrange(120)
-        judgement, _ = replay(noise, seed, {cells_of(GRID)[index]: 1 / (1 - pct / 100)}, condition)
+        slower = {cells_of(GRID)[index]: 1 / (1 - pct / 100)}
+        judgement, _ = replay(noise, seed, slower, condition, screened=screened)
         change = judgement.runners[0].suites[0].cells[index].change
         found += change.verdict == "slower"
         covered += bool(change.interval_pct and change.interval_pct[0] <= -pct <= change.interval_pct[1])
     return {"found": found / runs, "covered": covered / runs}
 
 
-def intermittent(noise: str, runs: int, loss: Loss) -> dict[str, float]:
+def intermittent(noise: str, runs: int, loss: Loss, screened: bool = False) -> dict[str, float]:
     found = 0
     for seed in range(runs):
         index = random.Random(seed).randrange(120)
-        judgement, _ = replay(noise, seed, {cells_of(GRID)[index]: loss})
+        judgement, _ = replay(noise, seed, {cells_of(GRID)[index]: loss}, screened=screened)
         found += judgement.runners[0].suites[0].cells[index].change.verdict == "slower"
     return {"found": found / runs}
 

@@ -171,12 +171,22 @@ def replay(
     slower: Mapping[Cell, Loss] | None = None,
     condition: str = "",
     grid: Mapping[str, Sequence[str]] = GRID,
+    screened: bool = False,
 ) -> tuple[Judgement, int]:
-    """One whole run at default settings, and its cost in launches of one cell."""
+    """One whole run at default settings, and its cost in launches of one cell.
+
+    With `screened`, every cell is marked as a trace marks those that run no changed code.
+    """
     suite = {"name": "replay", "kind": "probe", "command": "none", "op": "OP", "grid": grid}
     (job,) = make_jobs(Settings.model_validate({"suite": [suite]}), Request())
     adapter = Replay(cells_of(grid), noise, slower or {}, condition, seed)
     parts = {"head": Part("local", finished=True, suites=[empty_record(job, job.suites[0])])}
-    launch_until_decided([SuiteLauncher(job, job.suites[0], adapter, parts)], parts, Progress(), Budget())
+    launcher = SuiteLauncher(job, job.suites[0], adapter, parts)
+    if screened:
+        launcher.find_cells()
+        for record in launcher.schedules["head"].record.cells_and_points:
+            record.untouched = True
+        launcher.plan_next()
+    launch_until_decided([launcher], parts, Progress(), Budget())
     run = new_run(Revision("base"), Revision("head"), job.plan, [parts["head"]], command=[], scope=None)
     return judge(run), adapter.cost

@@ -6,7 +6,7 @@ from pathlib import Path
 from .build.cache import key_of, remove
 from .build.git import FIXED_AUTHOR, git
 from .build.sources import two_revisions
-from .engine.comparison import compare
+from .engine.comparison import compare_two
 from .engine.plan import job_for_this_machine
 from .engine.request import parse_request
 from .errors import EXIT_BY_VERDICT
@@ -46,8 +46,7 @@ def run_demo(out: Path, threshold: str | None, progress: Progress) -> Run:
         str(repository / DEFAULT_CONFIG), _runner(), controls=_CONTROLS, threshold=threshold
     )
     sources = two_revisions(str(repository), BASE_BRANCH, BRANCH)
-    (run,) = compare(job_for_this_machine(request), sources, out, progress, survive_interrupt=True)
-    return run
+    return compare_two(job_for_this_machine(request), sources, out, progress)
 
 
 def exit_code(run: Run) -> int:

@@ -1,10 +1,12 @@
 """Hands a finished run to the user: its folder, its report and its exit code."""
 
 import contextlib
+import json
 import os
 import sys
 import tempfile
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +14,13 @@ from ..errors import EXIT_BY_VERDICT, InputError
 from ..judge.thinning import save_readable
 from ..judge.verdict import judge
 from ..record import Run, storage
+from ..report.figures import counted
 from ..report.output import RENDERERS, REPORT_FILE, save_report
 from ..resources import cache_folder
 
 if TYPE_CHECKING:
     from ..bisect.rendering import Report
+    from ..engine.forecast import Forecast
 
 _EARLIER_RUN_FILE = "earlier-run.json"
 
@@ -64,6 +68,19 @@ def deliver_search(report: "Report", run: Run, output_format: str, folder: Path)
     emit(report.render(output_format))
     save_readable(run, folder)
     storage.write_atomically(folder / REPORT_FILE, report.markdown.encode(errors="replace"))
+
+
+def deliver_forecast(expected: "Forecast", output_format: str) -> None:
+    from ..engine.forecast import describe
+
+    if output_format == "json":
+        emit(json.dumps({"format": 1, **asdict(expected)}, indent=2) + "\n")
+        return
+    lines = [describe(expected), ""]
+    for suite in expected.suites:
+        cells = "listed by the build" if suite.cells is None else counted(suite.cells, "cell")
+        lines.append(f"- {suite.suite}: {cells}")
+    emit("\n".join(lines) + "\n")
 
 
 def emit(text: str) -> None:

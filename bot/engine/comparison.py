@@ -6,6 +6,7 @@ from pathlib import Path
 from ..build.sources import SourceSpec
 from ..progress import Progress
 from ..record import Plan, PlannedRunner, Run
+from . import forecast
 from .building import build
 from .inspecting import inspect
 from .measuring import measure
@@ -33,6 +34,14 @@ def compare(
         if not (runs and survive_interrupt):
             raise
     return runs
+
+
+def compare_two(job: Job, spec: SourceSpec, out: Path, progress: Progress) -> Run:
+    """Compares one head for somebody who is waiting: it says the cost first, and survives Ctrl-C."""
+    progress.say(forecast.describe(forecast.forecast(job)))
+    (run,) = compare(job, spec, out, progress, survive_interrupt=True)
+    forecast.remember(job, run.parts[0])
+    return run
 
 
 def only_build(job: Job, spec: SourceSpec, out: Path, progress: Progress) -> list[Run]:

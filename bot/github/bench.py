@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..build.sources import ArmSpec, SourceSpec
-from ..engine.comparison import compare
+from ..engine.comparison import compare_two
 from ..engine.plan import Job, make_jobs
 from ..errors import CannotMeasure, InputError, suggestion
 from ..judge.thinning import save_readable
@@ -28,7 +28,7 @@ def bench(runner: str, shard: int, out: Path, progress: Progress) -> Run:
         revisions.url, ArmSpec(revisions.base), [ArmSpec(revisions.head)], untrusted=revisions.untrusted
     )
     try:
-        (run,) = compare(job, sources, out, progress, survive_interrupt=True)
+        run = compare_two(job, sources, out, progress)
     except (InputError, CannotMeasure) as error:  # belongs in the comment, not only in this job's log
         problem = Problem("unmeasured", redact(str(error)), summary="the job could not start")
         run = plan_output.run(job.plan, [Part(runner, shard, finished=True, problems=[problem])], scope=None)

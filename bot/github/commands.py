@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ..config.arguments import parse_grid
+from ..config.arguments import parse_duration, parse_grid
 from ..config.settings import Settings
 from ..engine.request import Request
 from ..engine.runners import LOCAL_RUNNER
@@ -68,28 +68,41 @@ def parse(body: str, settings: Settings) -> Command:
     line = body.strip().partition("\n")[0]
     if len(line) > _LONGEST_LINE:
         raise InputError(f"the command is over the limit of {_LONGEST_LINE:,} characters")
-    words = split_words(line[len("/bench") :])
+    words = split_words(re.sub(r"\bbudget:?\s+(?=\d)", "budget:", line[len("/bench") :]))
     if words and words[0].lower().lstrip("-") == "help":
         return Command(asks_for_help=True)
+    return _command_of(_terms(words, settings), settings)
+
+
+def _command_of(terms: list[str], settings: Settings) -> Command:
     known_suites = [suite.name for suite in settings.suite]
-    sha = ""
+    sha, budget, full = "", None, False
+    has_budget_axis = any("budget" in grid for suite in settings.suite for grid in suite.grids)
     suites, runners, axes, controls = [], [], [], []
-    for term in _terms(words, settings):
+    for term in terms:
         if term.startswith("control:"):
             controls.append(parse_grid([term.removeprefix("control:")], "control"))
+        elif term.startswith("budget:") or (term.startswith("budget=") and not has_budget_axis):
+            budget = parse_duration(term[len("budget:") :][:80], "budget")
         elif "=" in term:
             axes.append(term)
         elif term in known_suites:
             suites.append(term)
         elif _is_runner(term.removeprefix("runner:"), settings):
             runners.append(term.removeprefix("runner:"))
+        elif term == "full":
+            full = True
         elif _SHA.fullmatch(term):
             sha = term.lower()
         else:
-            known = [*known_suites, *runner_names(settings), "accept", "help"]
+            known = [*known_suites, *runner_names(settings), "accept", "full", "help"]
             raise InputError(f"no suite, runner or command '{term[:80]}'; {suggestion(term, known)}")
+    grid = parse_grid(axes, "grid")
     return Command(
-        sha, Request(runners=runners, suites=suites, grid=parse_grid(axes, "grid"), controls=controls)
+        sha,
+        Request(
+            runners=runners, suites=suites, grid=grid, controls=controls, budget_seconds=budget, full=full
+        ),
     )
 
 

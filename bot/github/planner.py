@@ -73,7 +73,7 @@ class Planner:
             measuring = [runner.name for runner in self._planned_runners(asked) if runner.suites]
             return replace(asked, runners=measuring)
         due = self.by_paths(pull) if pull and not asked.narrows else None
-        return replace(due, controls=asked.controls) if due else asked
+        return replace(asked, runners=due.runners, suites=due.suites, by_paths=due.by_paths) if due else asked
 
     def start_asked(self, pull: PullRequest, asked: Request, named_head: str) -> None:
         if pull.state != "open":

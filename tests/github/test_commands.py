@@ -55,6 +55,13 @@ def test_a_grid_and_a_control_reach_the_runner(github, workflow, propose):
     assert [sign for _, sign in github.reactions] == ["rocket"]
 
 
+@pytest.mark.parametrize("words", ["budget=10m full", "full budget: 600s", "budget 10m, full"])
+def test_a_budget_reaches_the_runner_with_the_suites_that_the_paths_chose(github, workflow, propose, words):
+    planned = workflow.command(github.open_pull(propose()), f"/bench {words}").plan_output
+    assert (planned.request.budget_seconds, planned.request.full) == (600, True)
+    assert (planned.request.by_paths, planned.partial) == (True, "")
+
+
 def test_a_partial_run_cannot_pass_the_check(github, workflow, propose):
     number = github.open_pull(head := propose())
     workflow.finish(workflow.push(number), slowdown=2)
@@ -81,6 +88,7 @@ def test_a_partial_run_does_not_stand_in_the_way_of_the_whole(github, workflow, 
         ("/bench nn=4", "did you mean 'n'?"),
         ("/bench n=1..999999", "over the limit"),
         ("/bench accept", "give a reason"),
+        ("/bench budget=soon", "is not a time such as"),
         ("/bench =4", "is not a name"),
         ("/bench accept,\n1048576 is rare", " 1048576 is rare\n"),
         ("/bench accept too early", "shows no result"),

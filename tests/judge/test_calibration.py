@@ -34,3 +34,11 @@ def test_a_sweep_finds_a_narrow_band_cheaply():
 @pytest.mark.parametrize("name", INTERMITTENT)
 def test_a_loss_that_comes_and_goes_is_found(name):
     assert intermittent(GPU, 12, INTERMITTENT[name])["found"] >= 0.8
+
+
+@pytest.mark.parametrize("noise", [GPU, CPU])
+def test_screening_is_cheap_and_still_finds_a_loss_of_a_tenth(noise):
+    rates = identical(noise, 10, screened=True)
+    assert (rates["flagged"], rates["inconclusive"]) == (0, 0)
+    assert rates["launches"] < 3
+    assert one_slower(noise, 20, 10, screened=True)["found"] >= 0.95

@@ -25,7 +25,8 @@ def skip_in_quick_run():
 
 def require(name):
     skip_in_quick_run()
-    search_path = os.pathsep.join([str(ROOT / ".venv/bin"), str(TOOLS / "actions/bin"), os.environ["PATH"]])
+    folders = [ROOT / ".venv/bin", TOOLS / "actions/bin", os.environ["PATH"], TOOLS / "cuda/bin"]
+    search_path = os.pathsep.join(map(str, folders))
     return shutil.which(name, path=search_path) or missing(f"needs the program {name}")
 
 

@@ -42,6 +42,9 @@ def run(
     shard: Annotated[str | None, Option(metavar="I/N", help="This machine's share of the cells.")] = None,
     budget: options.Budget = None,
     full: Annotated[bool, Option("--full", help="Measure in full even what runs no changed code.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the suites, cells and expected time, and build nothing.")
+    ] = False,
     sandbox: Annotated[bool, Option("--sandbox", help="Treat the code as untrusted.")] = False,
     threshold: options.Threshold = None,
     out: options.Out = None,
@@ -51,13 +54,14 @@ def run(
     from ... import progress
     from ...build.sources import ArmSpec, SourceSpec
     from ...config.arguments import parse_variables
-    from ...engine.comparison import compare
+    from ...engine.comparison import compare_two
+    from ...engine.forecast import forecast
     from ...engine.plan import job_for_this_machine
     from ...engine.request import parse_request
-    from ..results import deliver, fresh_output_folder
+    from ..results import deliver, deliver_forecast, fresh_output_folder
 
     reads_from_out = out and only_moved and only_moved.resolve().is_relative_to(out.resolve())
-    if out and out.is_dir() and not reads_from_out:
+    if out and out.is_dir() and not reads_from_out and not dry_run:
         fresh_output_folder(out)  # at once, since a mistake in the options or the config ends the run too
     baseline = ArmSpec(
         base,
@@ -85,7 +89,10 @@ def run(
         full=full,
     )
     job = job_for_this_machine(request)
+    if dry_run:
+        deliver_forecast(forecast(job), output_format)
+        return
     folder = fresh_output_folder(out)
     sources = SourceSpec(repo, baseline, [candidate], pr, untrusted=sandbox)
-    (result,) = compare(job, sources, folder, progress.for_stderr(), survive_interrupt=True)
+    result = compare_two(job, sources, folder, progress.for_stderr())
     raise Exit(deliver(result, output_format, folder))
