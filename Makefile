@@ -5,7 +5,7 @@ TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8
 TOOLS += $(if $(shell command -v nvcc),,$(if $(shell command -v micromamba),.tools/cuda/ready))
 TOOLS += $(if $(shell command -v apt-get),.tools/debian/ready)
 
-.PHONY: demo quick test lint
+.PHONY: demo quick test lint lock
 
 demo: .venv/installed
 	$(BIN)/kerneldelta demo
@@ -23,6 +23,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# What the action installs. Needs uv.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --extra hip --upgrade \
+		--custom-compile-command "make lock" --output-file requirements.lock pyproject.toml
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

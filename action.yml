@@ -7,7 +7,7 @@ inputs:
       `${NAME}` is filled in from the environment, so a value is always one argument.
     required: true
   token:
-    description: The job's GITHUB_TOKEN. Builds and probes are not given it.
+    description: The job's GITHUB_TOKEN, or an App's or a person's token. Builds and probes are not given it.
     default: ${{ github.token }}
 outputs:
   plan:
@@ -22,8 +22,15 @@ outputs:
 runs:
   using: composite
   steps:
+    # A step of its own, so that neither pip nor a package sees the token.
+    # Python is the shell, so that a Windows runner needs no bash.
+    - shell: ${{ runner.os == 'Windows' && 'python' || 'python3' }} -I {0}
+      env:
+        KERNELDELTA_COMMAND: ${{ inputs.command }}
+      run: |
+        import os, runpy
+        runpy.run_path(os.environ["GITHUB_ACTION_PATH"] + "/bot/github/bootstrap.py")["install"]()
     - id: run
-      # Python is the shell, so that a Windows runner needs no bash.
       shell: ${{ runner.os == 'Windows' && 'python' || 'python3' }} -I {0}
       env:
         GITHUB_TOKEN: ${{ inputs.token }}

@@ -35,7 +35,9 @@ table = { rows = "type", columns = "n" }
 - Steps see `KERNELDELTA_ARCH`, `KERNELDELTA_TARGET`, `KERNELDELTA_INCLUDE` and `KERNELDELTA_BACKEND`
   (`HIP`, `CUDA`, `VULKAN` or `CPU`). Variables named like secrets are withheld from steps and probes.
 - A grid value may be a range, such as `"1..512"`, or `"*"` where the probe can list its values.
-- `paths` are patterns as in `.gitignore`.
+- `paths` are patterns as in `.gitignore`. At the top level, an entry may also be
+  `{ ignore = "**/ggml-vulkan/**", unless = ["VULKAN"] }`: those files
+  [count only for such runners](github.md#which-pushes-are-measured).
 - With no `[[runner]]`, the runner is this machine.
 """
 

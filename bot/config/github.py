@@ -1,13 +1,14 @@
 """The `[github]` section."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from .values import Section
 
 VERDICT_FIELD = "{verdict}"
+RUN_LABEL = "bench"  # the workflow names it too
 _LONGEST_LABEL = 50  # GitHub's limit
 
 
@@ -27,13 +28,21 @@ def _check_login(name: str) -> str:
 
 
 class GitHubSettings(Section):
+    run: Literal["push", "label", "request"] = "push"
+    """When a pull request is measured: on each push, while it has the label `bench`, or only on `/bench`."""
+    drafts: bool = True
+    """With `run = "push"`, whether drafts are measured. `init` writes false."""
     blocking: bool = True
-    """Whether `broken`, `slower` and `unmeasured` fail the check. If false, they leave it neutral."""
+    """Whether `broken`, `slower` and `unmeasured` fail the gate."""
     label: Annotated[str, AfterValidator(_check_label)] = f"kerneldelta: {VERDICT_FIELD}"
     """The pull request's label; empty for none."""
     notify: tuple[Annotated[str, AfterValidator(_check_login)], ...] = Field(default=(), max_length=20)
     """Users who are mentioned when a verdict turns `broken` or `slower`."""
     queue_minutes: float = Field(default=60, gt=0, le=340)
-    """How long the report waits for a runner to take a job."""
+    """Only for workflows whose report job polls: how long it waits for a runner to take a job."""
     wait_minutes: float = Field(default=340, gt=0, le=340)
-    """How long the report waits in all. GitHub ends a hosted job after 360."""
+    """How long such a job waits in all. GitHub ends a hosted job after 360."""
+
+    @property
+    def teams(self) -> list[str]:
+        return [name for name in self.notify if "/" in name]

@@ -10,6 +10,7 @@ from ..errors import suggestion
 from ..gpu_targets import is_amd_target
 from .github import GitHubSettings
 from .nightly import NightlySettings
+from .paths import PathRule
 from .suites import AnySuite
 from .values import CommandLine, Duration, Name, Seconds, Section, Text, Threshold, Variables
 
@@ -103,7 +104,7 @@ class Settings(Section):
     """The smallest change that counts, in percent."""
     budget: Duration | None = None
     """The default of `--budget`, such as `"10m"`. It does not bind `nightly` or `bisect`."""
-    paths: tuple[str, ...] = ()
+    paths: tuple[PathRule, ...] = ()
     """The `paths` of every suite and build-only runner that has none of its own."""
     models: tuple[str, ...] = ()
     """GGUF files or Hugging Face names, such as `OWNER/REPO:Q4_K_M`, for the suites that need one."""

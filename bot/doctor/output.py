@@ -21,37 +21,37 @@ _MARKS = {"ok": "✅", "warning": "🟡", "problem": "❌", "skipped": "⚪"}
 _PIPED_WIDTH = 140
 
 
-def render(findings: Sequence[Finding], runner: str, output_format: str) -> str:
-    """Returns the findings in the given format, with their secrets masked."""
+def render(findings: Sequence[Finding], name: str, output_format: str, kind: str = "runner") -> str:
+    """Returns the findings on a runner or a repository in the given format, with their secrets masked."""
     findings = [replace(finding, detail=redact(finding.detail)) for finding in findings]
     if output_format == "json":
-        return _as_json(findings, runner)
+        return _as_json(findings, kind, name)
+    title = _title(findings, f"{kind.capitalize()} {name}")
     if output_format == "markdown":
-        return _as_markdown(findings, runner)
-    return _for_terminal(findings, runner)
+        return _as_markdown(findings, title)
+    return _for_terminal(findings, title)
 
 
-def _as_json(findings: Sequence[Finding], runner: str) -> str:
+def _as_json(findings: Sequence[Finding], kind: str, name: str) -> str:
     document = {
         "format": _FORMAT_VERSION,
-        "runner": runner,
+        kind: name,
         "fit": is_fit(findings),
         "findings": [asdict(finding) for finding in findings],
     }
     return json.dumps(document, indent=2) + "\n"
 
 
-def _as_markdown(findings: Sequence[Finding], runner: str) -> str:
+def _as_markdown(findings: Sequence[Finding], title: str) -> str:
     template = with_templates_of(__package__).get_template("doctor.md.j2")
-    title = _title(findings, runner)
     return template.render(title=title, findings=findings, marks=_MARKS, version=__version__)
 
 
-def _title(findings: Sequence[Finding], runner: str) -> str:
+def _title(findings: Sequence[Finding], subject: str) -> str:
     if is_fit(findings):
-        state = f"{_MARKS['ok']} Runner {runner} is fit"
+        state = f"{_MARKS['ok']} {subject} is fit"
     else:
-        state = f"{_MARKS['problem']} Runner {runner} is unfit"
+        state = f"{_MARKS['problem']} {subject} is unfit"
     counts = Counter[str](finding.status for finding in findings)
     totals = [counted(counts[status], status) for status in ("problem", "warning") if counts[status]]
     if not totals:
@@ -59,7 +59,7 @@ def _title(findings: Sequence[Finding], runner: str) -> str:
     return f"{state}: {', '.join(totals)}"
 
 
-def _for_terminal(findings: Sequence[Finding], runner: str) -> str:
+def _for_terminal(findings: Sequence[Finding], title: str) -> str:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
@@ -73,4 +73,4 @@ def _for_terminal(findings: Sequence[Finding], runner: str) -> str:
     with console.capture() as drawn:
         console.print(grid)
     table = "".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines())
-    return f"{_title(findings, runner)}\n\n{table}"
+    return f"{title}\n\n{table}"

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..config.settings import Runner
 from ..engine.plan import Job
 from ..errors import InputError
+from ..progress import as_log_line
 from .client import variable
 
+Event = dict[str, Any]
 SUMMARY_BYTES = 1_000_000  # GitHub drops a step's summary beyond 1 MiB
 _MAX_JOBS = 256  # in one matrix
 
 
-def event() -> dict[str, Any]:
+def event() -> Event:
     path = variable("GITHUB_EVENT_PATH")
     try:
         return dict(json.loads(Path(path).read_bytes()))
@@ -26,8 +29,10 @@ def server_url() -> str:
     return os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
 
 
-def run_url() -> str:
-    return f"{server_url()}/{variable('GITHUB_REPOSITORY')}/actions/runs/{variable('GITHUB_RUN_ID')}"
+def run_url(run_id: int | None = None) -> str:
+    return (
+        f"{server_url()}/{variable('GITHUB_REPOSITORY')}/actions/runs/{run_id or variable('GITHUB_RUN_ID')}"
+    )
 
 
 def set_output(name: str, line: str) -> None:
@@ -38,9 +43,22 @@ def add_summary(markdown: str) -> None:
     _append("GITHUB_STEP_SUMMARY", markdown)
 
 
+def warn(sentence: str) -> None:
+    """Shows one of our own sentences at the top of the run's page."""
+    print(f"::warning::{as_log_line(sentence).replace('%', '%25')}", flush=True)
+
+
+def is_re_run() -> bool:
+    return os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1"
+
+
 def job_name(runner: str, shard: int) -> str:
     """Gives the name of a matrix job, which is also that of its artifact."""
     return f"bench-{runner}-{shard}"
+
+
+def labels_of(runner: Runner) -> tuple[str, ...]:
+    return runner.labels or ("self-hosted",)
 
 
 def matrix(jobs: Sequence[Job]) -> list[dict[str, Any]]:
@@ -51,7 +69,7 @@ def matrix(jobs: Sequence[Job]) -> list[dict[str, Any]]:
             "name": job_name(job.runner.name, job.shard),
             "runner": job.runner.name,
             "shard": job.shard,
-            "labels": job.runner.labels or ("self-hosted",),
+            "labels": labels_of(job.runner),
         }
         for job in jobs
     ]

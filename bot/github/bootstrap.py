@@ -1,54 +1,119 @@
-"""Run by action.yml with nothing installed: installs this copy of kerneldelta once, and starts it."""
+"""Run by action.yml with nothing installed: installs what the command needs, and starts it."""
 
 import hashlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
+import sysconfig
 import venv
+from dataclasses import dataclass
 from pathlib import Path
 
 _SOURCE = Path(__file__).parents[2]
-_SHIPPED = ("pyproject.toml", "README.md", "LICENSE", "bot", "kernels", "config")
+_LOCK = _SOURCE / "requirements.lock"
+_PACKAGE = {"bot": "kerneldelta", "kernels": "kerneldelta/kernels", "config": "kerneldelta/presets"}
+_TO_PLAN = (
+    *("filelock", "httpx", "jinja2", "pathspec", "platformdirs", "pydantic"),
+    *("pygithub", "rich", "tenacity", "typer", "zstandard"),
+)
+_TO_REPORT = (*_TO_PLAN, "gguf", "numpy", "pandas", "psutil", "scipy")
+_TO_MEASURE = (
+    *_TO_REPORT,
+    "huggingface-hub",
+    "lz4",
+    "msgpack",
+    "nvidia-ml-py",
+    "pyelftools",
+    "pyhip-interface",
+)
+# Any other command gets every package of the lock.
+_NEEDS = {"ci plan": _TO_PLAN, "nightly plan": _TO_PLAN, "ci report": _TO_REPORT, "ci bench": _TO_MEASURE}
 
 
-def _files() -> list[Path]:
-    paths = (path for name in _SHIPPED for path in (_SOURCE / name, *(_SOURCE / name).rglob("*")))
-    return sorted(path for path in paths if path.is_file() and "__pycache__" not in path.parts)
+@dataclass(frozen=True)
+class _Pin:
+    text: str  # the lock's lines, with the version and its hashes
+    name: str
+    needed_by: frozenset[str]
 
 
-def _installed() -> Path:
-    """Installs this copy unless it is there already, and gives its Python.
+def _pins() -> list[_Pin]:
+    """Reads the lock. Each entry ends in a comment that names the packages which need it."""
+    pins = []
+    for text in re.split(r"^(?=\w)", _LOCK.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]:
+        needed_by = re.findall(r"[\w.-]+", text.partition("# via")[2])
+        pins.append(_Pin(text, text.partition("==")[0], frozenset(needed_by)))
+    return pins
+
+
+def _pins_for(arguments: list[str]) -> list[_Pin]:
+    pins = _pins()
+    names = set(_NEEDS.get(" ".join(arguments[:2]), [pin.name for pin in pins]))
+    while more := {pin.name for pin in pins if pin.needed_by & names} - names:
+        names |= more
+    return [pin for pin in pins if pin.name in names]
+
+
+def _digest() -> str:
+    digest = hashlib.sha256(sys.version.encode() + _LOCK.read_bytes())
+    for path in sorted(path for name in _PACKAGE for path in (_SOURCE / name).rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.relative_to(_SOURCE).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _create(folder: Path) -> None:
+    """The package is copied, since building it would fetch tools that the lock does not pin."""
+    venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+    for name, target in _PACKAGE.items():
+        shutil.copytree(_SOURCE / name, packages / target, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def _add(pins: list[_Pin], python: Path, listing: Path) -> None:
+    listing.write_text("".join(pin.text for pin in pins), encoding="utf-8")
+    options = ["--quiet", "--disable-pip-version-check", "--no-compile", "--no-deps", "--require-hashes"]
+    variables = {
+        name: value for name, value in os.environ.items() if name not in ("GITHUB_TOKEN", "GH_TOKEN")
+    }
+    if subprocess.call([python, "-I", "-m", "pip", "install", *options, "-r", listing], env=variables):
+        sys.exit("error: pip could not install kerneldelta's packages; see the lines above")
+
+
+def _arguments() -> list[str]:
+    return [os.path.expandvars(word) for word in shlex.split(os.environ["KERNELDELTA_COMMAND"])]
+
+
+def install() -> str:
+    """Installs whatever the command needs and is not there yet, and gives its Python.
 
     The folder stays the same from job to job: its path is part of every build's cache key.
     """
-    digest = hashlib.sha256(sys.version.encode())
-    for path in _files():
-        digest.update(path.relative_to(_SOURCE).as_posix().encode() + path.read_bytes())
+    if os.environ.get("KERNELDELTA_PYTHON"):
+        return os.environ["KERNELDELTA_PYTHON"]
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("error: kerneldelta needs Python 3.11 or later, first on the runner's PATH")
     folder = Path(os.environ["RUNNER_TOOL_CACHE"], "kerneldelta")
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    stamp = folder / "installed"
-    if not stamp.exists() or stamp.read_text() != digest.hexdigest():
-        venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
-        with tempfile.TemporaryDirectory() as copy:  # pip builds in the folder that it is given
-            for path in _files():
-                target = Path(copy, path.relative_to(_SOURCE))
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, target)
-            if subprocess.call([python, "-I", "-m", "pip", "install", "--quiet", f"{copy}[hip]"]):
-                sys.exit("error: pip could not install kerneldelta; see the lines above")
-        stamp.write_text(digest.hexdigest())
-    return python
+    stamp = folder / "installed"  # this copy's digest, and the packages
+    installed = set(stamp.read_text().split()) if stamp.exists() else set()
+    digest = _digest()
+    if digest not in installed:
+        _create(folder)
+        installed = {digest}
+    lacking = [pin for pin in _pins_for(_arguments()) if pin.name not in installed]
+    if lacking:
+        stamp.unlink(missing_ok=True)  # an install that is cut short must not count
+        _add(lacking, python, folder / "requirements.txt")
+        stamp.write_text("\n".join(sorted(installed | {pin.name for pin in lacking})))
+    return str(python)
 
 
 def main() -> None:
-    python = os.environ.get("KERNELDELTA_PYTHON")
-    if not python and sys.version_info < (3, 11):
-        sys.exit("error: kerneldelta needs Python 3.11 or later, first on the runner's PATH")
-    arguments = [os.path.expandvars(word) for word in shlex.split(os.environ["KERNELDELTA_COMMAND"])]
-    command = [python or str(_installed()), "-I", "-m", "kerneldelta", *arguments]
+    command = [install(), "-I", "-m", "kerneldelta", *_arguments()]
     if os.name == "nt":
         sys.exit(subprocess.call(command))
     os.execvp(command[0], command)  # so that the signal of a cancelled job reaches it

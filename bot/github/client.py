@@ -14,7 +14,7 @@ from ..errors import InputError
 
 T = TypeVar("T")
 
-BOT_LOGIN = "github-actions[bot]"  # GITHUB_TOKEN cannot ask who it is
+GONE = 410  # the answer to a new issue where Issues are off
 _ATTEMPTS = 6
 _LONGEST_WAIT = 3700  # seconds; the hourly limit is always renewed sooner
 # The errors of `requests`, which PyGithub uses, are OSErrors.
@@ -24,6 +24,10 @@ _FAULTS = (GithubException, OSError, httpx.RequestError)
 class GitHubError(InputError):
     """GitHub refused, or stayed out of reach."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 def variable(name: str) -> str:
     value = os.environ.get(name)
@@ -32,11 +36,11 @@ def variable(name: str) -> str:
     return value
 
 
-def connect(name: str | None = None) -> Repository:
+def connect(name: str | None = None, token: str | None = None) -> Repository:
     """Gives the repository OWNER/NAME, by default the workflow's own."""
     name = name or variable("GITHUB_REPOSITORY")
     client = Github(
-        auth=Auth.Token(variable("GITHUB_TOKEN")),
+        auth=Auth.Token(token or variable("GITHUB_TOKEN")),
         base_url=os.environ.get("GITHUB_API_URL") or "https://api.github.com",
         per_page=100,
         timeout=30,
@@ -62,7 +66,8 @@ def with_retries(operation: Callable[[], T], doing: str, permission: str) -> T:
     try:
         return retrying(operation)
     except _FAULTS as error:
-        raise GitHubError(f"could not {doing}: {_explain(error, permission)}") from error
+        status = error.status if isinstance(error, GithubException) else None
+        raise GitHubError(f"could not {doing}: {_explain(error, permission)}", status) from error
 
 
 def unless_missing(operation: Callable[[], T]) -> T | None:
@@ -73,6 +78,16 @@ def unless_missing(operation: Callable[[], T]) -> T | None:
         if error.status in (404, 422):
             return None
         raise
+
+
+def unless_refused(operation: Callable[[], T]) -> T | None:
+    """Gives the result, or None where the token may not ask. A fault that may pass is still raised."""
+    try:
+        return operation()
+    except GithubException as error:
+        if _may_pass(error):
+            raise
+        return None
 
 
 def pause(seconds: float) -> None:

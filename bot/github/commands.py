@@ -13,6 +13,7 @@ _LONGEST_LINE = 1000
 _LONGEST_REASON = 300
 _SHORTEST_DECIMAL_SHA = 12  # digits; fewer may begin a reason
 _SHA = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
+_ACCEPTANCE = re.compile(r"\s*/bench\s+`?accept\b[`,:.]?(.*)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ def is_command(body: str) -> bool:
     return bool(re.match(r"\s*/bench(\s|$)", body, re.IGNORECASE))
 
 
+def is_acceptance(body: str) -> bool:
+    return bool(_ACCEPTANCE.match(body))
+
+
 def runner_names(settings: Settings) -> list[str]:
     return [runner.name for runner in settings.runner] or [LOCAL_RUNNER.name]
 
@@ -48,7 +53,7 @@ def split_words(text: str) -> list[str]:
 
 def acceptance(body: str) -> Accepting | None:
     """Reads `/bench accept`, whose reason may run on over several lines. None for another command."""
-    match = re.match(r"\s*/bench\s+`?accept\b[`,:.]?(.*)", body, re.IGNORECASE | re.DOTALL)
+    match = _ACCEPTANCE.match(body)
     if not match:
         return None
     words = match[1].split()

@@ -1,5 +1,7 @@
 """Keeps one verdict label on a pull request."""
 
+from urllib.parse import quote
+
 from github.PullRequest import PullRequest
 
 from ..config.github import VERDICT_FIELD
@@ -15,7 +17,10 @@ def follow(pull: PullRequest, pattern: str, verdict: Verdict | None) -> None:
         present = {label.name.casefold() for label in pull.get_labels()}
         for word, name in names.items():
             if word != verdict and name.casefold() in present:
-                pull.remove_from_labels(name)
+                # PyGithub's remove_from_labels leaves a slash in the name as it is.
+                pull.requester.requestJsonAndCheck(
+                    "DELETE", f"{pull.issue_url}/labels/{quote(name, safe='')}"
+                )
         if verdict and names[verdict].casefold() not in present:
             # PyGithub's add_to_labels sends a bare list, which GitHub's description has no schema for.
             pull.requester.requestJsonAndCheck(

@@ -13,6 +13,7 @@ from ..engine.request import Request
 from ..errors import InputError
 from ..record import Part, Plan, Revision, Run, Scope, new_run
 from .client import GitHubError, unless_missing, variable, with_retries
+from .gate import GateKind
 
 
 def now() -> str:
@@ -66,6 +67,8 @@ class PlanOutput(BaseModel):
     revisions: Revisions
     request: Request  # of the whole fleet, so that every job arrives at the same error budgets
     partial: str = ""  # the command, where it asked for other work than the check stands for
+    gate: GateKind = "check"
+    fingerprint: str = ""  # equal for two runs of which either can stand for the other
 
     @classmethod
     def of_this_job(cls) -> "PlanOutput":

@@ -1,20 +1,25 @@
 """Turns a pull request and a request for work into the jobs of the workflow."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from github.PullRequest import PullRequest
 from github.Repository import Repository
 
+from .. import __version__
+from ..build.cache import key_of
+from ..config.github import GitHubSettings
 from ..config.settings import Settings
 from ..engine.plan import make_jobs
 from ..engine.request import Request, as_words
 from ..errors import InputError
 from ..record import PlannedRunner
-from . import actions, paths, revisions
-from .client import variable
+from . import actions, bot_comment, identity, paths, revisions
+from .client import variable, with_retries
+from .gate import GateKind
 from .plan_output import BadConfig, ConfigSource, PlanOutput, Revisions
 from .pull_request import Display
+from .statuses import open_gate
 
 _LONGEST_COMMAND = 120  # as the comment repeats it
 
@@ -38,19 +43,31 @@ def check_head(pull: PullRequest, named: str, required: bool) -> None:
 
 
 @dataclass(frozen=True)
+class Workflow:
+    """What the workflow's file says to the plan job."""
+
+    config: str
+    gate: GateKind = "check"
+
+    def display_without_config(self, repository: Repository, pull: PullRequest) -> Display:
+        return Display(open_gate(repository, self.gate), pull, GitHubSettings())
+
+
+@dataclass(frozen=True)
 class Planner:
     repository: Repository
+    gate: GateKind
     config: ConfigSource
     settings: Settings
 
     @classmethod
-    def trusting_default_branch(cls, repository: Repository, name: str) -> "Planner":
+    def trusting_default_branch(cls, repository: Repository, workflow: Workflow) -> "Planner":
         commit = revisions.commit_of(repository, f"refs/heads/{repository.default_branch}")
-        config = ConfigSource(name=name.removeprefix("./"), commit=commit)
-        return cls(repository, config, config.read(repository))
+        config = ConfigSource(name=workflow.config.removeprefix("./"), commit=commit)
+        return cls(repository, workflow.gate, config, config.read(repository))
 
     def display(self, pull: PullRequest) -> Display:
-        return Display(self.repository, pull, self.settings.github)
+        return Display(open_gate(self.repository, self.gate), pull, self.settings.github)
 
     def by_paths(self, pull: PullRequest) -> Request | None:
         """Gives the work that the changed files call for; None where the pull request is unrelated."""
@@ -87,16 +104,47 @@ class Planner:
     def start_pull(self, pull: PullRequest, request: Request, partial: str = "") -> None:
         plan_output = self.start(revisions.of_pull(self.repository, pull), request, partial)
         self.display(pull).announce(plan_output, [runner.name for runner in self._planned_runners(request)])
+        self._warn_of_teams()
+
+    def reuse(self, pull: PullRequest, request: Request) -> bool:
+        """Shows the last result again if the push changed neither tree. A re-run asks for a fresh one."""
+        if self.gate != "status" or actions.is_re_run():
+            return False
+        shown = bot_comment.read(pull).shown
+        if not (shown and shown.fingerprint):
+            return False
+        if shown.fingerprint != self._fingerprint(revisions.of_pull(self.repository, pull), request):
+            return False
+        self.display(pull).reuse(shown)
+        return True
 
     def start(self, pinned: Revisions, request: Request, partial: str = "") -> PlanOutput:
-        plan_output = PlanOutput(config=self.config, revisions=pinned, request=request, partial=partial)
+        plan_output = PlanOutput(
+            config=self.config, revisions=pinned, request=request, partial=partial, gate=self.gate
+        )
         # A new run of a pull request cancels the one before, unless either does only a part.
         shared = pinned.pull and not pinned.upstream and not partial
+        if shared and self.gate == "status":
+            plan_output.fingerprint = self._fingerprint(pinned, request)
         group = f"pr-{pinned.pull}" if shared else f"run-{variable('GITHUB_RUN_ID')}"
         jobs = actions.matrix(make_jobs(self.settings, request))
         actions.set_output("matrix", json.dumps([job | {"group": f"{group}-{job['name']}"} for job in jobs]))
         actions.set_output("plan", plan_output.as_output())
         return plan_output
+
+    def _fingerprint(self, pinned: Revisions, request: Request) -> str:
+        trees = [revisions.tree_of(self.repository, commit) for commit in (pinned.base, pinned.head)]
+        return key_of(trees, self.settings.model_dump(), asdict(request), __version__)
+
+    def _warn_of_teams(self) -> None:
+        teams = self.settings.github.teams
+        requester = self.repository.requester
+        if (
+            teams
+            and with_retries(lambda: identity.login_of(requester), "ask who the token is", "contents: read")
+            == identity.JOB_LOGIN
+        ):
+            actions.warn(f"notify: GITHUB_TOKEN cannot notify the team {teams[0]}. Name its members.")
 
     def _planned_runners(self, request: Request) -> list[PlannedRunner]:
         return make_jobs(self.settings, request)[0].plan.runners

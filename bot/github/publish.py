@@ -1,4 +1,4 @@
-"""The report job: waits for the runners, judges their records together, and publishes."""
+"""The report job: judges the runners' records together, and publishes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,18 +11,24 @@ from ..engine.plan import make_jobs
 from ..errors import EXIT_BY_VERDICT
 from ..judge.thinning import save_readable
 from ..progress import Progress
-from ..report import headline
 from ..report.output import save_report
 from . import actions, upstream, wording
 from .client import GitHubError, connect
+from .findings import Findings
 from .fleet import Fleet
 from .plan_output import PlanOutput
-from .pull_request import Display, Findings
+from .pull_request import Display
 from .revisions import get_pull
+from .statuses import open_gate
+
+Destination = Callable[[Findings], bool]  # says whether people were told
 
 
-def publish(out: Path, progress: Progress) -> int:
-    """Runs the job, and gives its exit code. That tells the verdict only where no check or issue does."""
+def publish(out: Path, after: str | None, progress: Progress) -> int:
+    """Runs the job, and gives its exit code. That tells the verdict only where no gate or issue does.
+
+    `after` names the bench job that this one follows. Without it, this job polls until all have ended.
+    """
     plan_output = PlanOutput.of_this_job()
     repository = connect()
     settings = plan_output.config.read(repository)
@@ -30,9 +36,12 @@ def publish(out: Path, progress: Progress) -> int:
     deliver = _destination(repository, plan_output, settings.github)
     failure = None
     try:
-        for findings in fleet.watch(settings.github):
-            progress.say(f"Waiting for {', '.join(findings.awaited)}")
-            _try_delivering(deliver, findings, progress)
+        if after:
+            fleet.look(after)
+        else:
+            for findings in fleet.watch(settings.github):
+                progress.say(f"Waiting for {', '.join(findings.awaited)}")
+                _try_delivering(deliver, findings, progress)
     except KeyboardInterrupt:
         fleet.give_up("the workflow was cancelled")
     except GitHubError as error:
@@ -40,38 +49,32 @@ def publish(out: Path, progress: Progress) -> int:
         failure = error
     findings = fleet.findings()
     _keep(findings, out)  # first, so that a refusal below loses nothing
-    progress.say(headline.title(findings.judgement))
-    if deliver:
-        deliver(findings)
+    progress.say(findings.title)
+    is_told = deliver(findings)
     if failure:
         raise failure
-    if deliver and fleet.lost_a_job:  # so that "Re-run failed jobs" publishes what it measures
+    if is_told and fleet.lost_a_job and not after:  # so that "Re-run failed jobs" publishes what it measures
         return EXIT_BY_VERDICT["unmeasured"]
-    return 0 if deliver else EXIT_BY_VERDICT[findings.judgement.verdict]
+    return 0 if is_told or findings.awaited else EXIT_BY_VERDICT[findings.judgement.verdict]
 
 
-def _destination(
-    repository: Repository, plan_output: PlanOutput, settings: GitHubSettings
-) -> Callable[[Findings], None] | None:
+def _destination(repository: Repository, plan_output: PlanOutput, settings: GitHubSettings) -> Destination:
     if plan_output.revisions.upstream:
         return partial(upstream.deliver, repository, plan_output)
-    number = plan_output.revisions.pull
-    if number is None:
-        return None
 
-    def deliver_to_pull_request(findings: Findings) -> None:
-        pull = get_pull(repository, number)  # anew each time, since its head may have moved
-        Display(repository, pull, settings).deliver(plan_output, findings)
+    def deliver_to_pull_request(findings: Findings) -> bool:
+        if plan_output.revisions.pull is None:
+            return False
+        pull = get_pull(repository, plan_output.revisions.pull)  # anew, since its head may have moved
+        Display(open_gate(repository, plan_output.gate), pull, settings).deliver(plan_output, findings)
+        return True
 
     return deliver_to_pull_request
 
 
-def _try_delivering(
-    deliver: Callable[[Findings], None] | None, findings: Findings, progress: Progress
-) -> None:
+def _try_delivering(deliver: Destination, findings: Findings, progress: Progress) -> None:
     try:
-        if deliver:
-            deliver(findings)
+        deliver(findings)
     except GitHubError as error:
         progress.say(f"The results so far were not published: {error}")
 
@@ -79,5 +82,7 @@ def _try_delivering(
 def _keep(findings: Findings, out: Path) -> None:
     save_readable(findings.judgement.run, out)
     save_report(findings.judgement, out)
-    actions.add_summary(wording.report(findings.judgement, findings.notes, actions.SUMMARY_BYTES))
+    if findings.awaited:
+        actions.add_summary(wording.say("so_far", list(findings.awaited), actions.run_url()) + "\n")
+    actions.add_summary(findings.report(actions.SUMMARY_BYTES))
     actions.set_output("verdict", findings.judgement.verdict)

@@ -1,34 +1,30 @@
-"""All that the bot shows on a pull request: its comment, its check and its label."""
+"""All that the bot shows on a pull request: its comment, its gate and its label."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from github.PullRequest import PullRequest
-from github.Repository import Repository
 
 from ..config.github import GitHubSettings
-from ..judge.results import Judgement
-from ..report import headline
-from . import actions, bot_comment, checks, labels, wording
+from . import actions, bot_comment, labels, wording
+from .annotations import annotations
 from .bot_comment import Acceptance, Result, State
-from .checks import Status
+from .gate import Gate, Outcome, conclusion_of
 from .plan_output import PlanOutput, now
+
+if TYPE_CHECKING:  # the plan job lacks the packages that a report needs
+    from .findings import Findings
 
 _BAD = ("broken", "slower")
 _EARLIER_RUNS = 5
-
-
-@dataclass(frozen=True)
-class Findings:
-    judgement: Judgement
-    notes: Sequence[str] = ()
-    awaited: Sequence[str] = ()  # runners that may yet report
-    settled: bool = True  # the check need not wait for them
+_NOT_MEASURED = ("skipped", "action_required", "cancelled")
+_BEFORE_ANY_RUN = "0"
 
 
 @dataclass(frozen=True)
 class Display:
-    repository: Repository
+    gate: Gate
     pull: PullRequest
     settings: GitHubSettings
 
@@ -37,18 +33,57 @@ class Display:
         banner = wording.say("under_way", head, list(runners), actions.run_url())
         state = self._set_banner(plan_output.started, banner, create=True)
         if not plan_output.partial:
-            self._write_check(state, head, plan_output.started, Status(None, "Measuring", banner))
+            self._set_gate(state, head, plan_output.started, Outcome(None, "Measuring", banner))
 
     def pass_unrelated(self) -> None:
         self._not_measured("skipped", "No measured file changed", "unrelated")
 
     def ask_for_command(self) -> None:
-        conclusion = "action_required" if self.settings.blocking else "neutral"
-        self._not_measured(conclusion, f"To measure, comment /bench {self.pull.head.sha}", "needs_command")
+        self._wait(f"To measure, comment /bench {self.pull.head.sha}", "needs_command")
+
+    def hold_back(self, until: str) -> None:
+        self._wait(f"Not measured until {until}", "held_back", until)
 
     def refuse_config(self, error: str) -> None:
-        conclusion = checks.conclusion_of("unmeasured", self.settings.blocking)
+        conclusion = conclusion_of("unmeasured", self.settings.blocking)
         self._not_measured(conclusion, "The config cannot be used", "bad_config", error)
+
+    def close_abandoned(self, run_url: str, was_to_set_the_gate: bool) -> None:
+        """Ends the wait for a run that has ended without a report, or even without a plan."""
+        head = self.pull.head.sha
+        banner = wording.say("abandoned", head, run_url)
+
+        def change(state: State) -> None:
+            if f"({run_url})" in state.banner:
+                state.banner = banner
+
+        state = self._revise(change, create=False)
+        standing = self.gate.standing(head)
+        is_left_open = was_to_set_the_gate
+        if standing:
+            is_left_open = not standing.conclusion and standing.url == run_url
+        if is_left_open:
+            conclusion = "cancelled" if self.settings.blocking else "neutral"
+            outcome = Outcome(conclusion, "Not tested: the run ended without a result", banner)
+            self._set_gate(state, head, standing.started if standing else _BEFORE_ANY_RUN, outcome)
+
+    def reuse(self, earlier: Result) -> None:
+        """Lets a result stand for a head with the same files, and its acceptance with it."""
+        head, started = self.pull.head.sha, now()
+
+        def change(state: State) -> None:
+            state.shown = earlier.model_copy(update={"head": head, "started": started})
+            state.newest = started
+            if head != earlier.head:
+                state.banner = wording.say("reused", head)
+            accepted = state.acceptance_of(earlier.head)
+            if accepted:
+                state.accepted = accepted.model_copy(update={"head": head})
+
+        state = self._revise(change)
+        outcome = Outcome(conclusion_of(earlier.verdict, self.settings.blocking), earlier.title, state.report)
+        if self._set_gate(state, head, started, outcome):
+            labels.follow(self.pull, self.settings.label, earlier.verdict)
 
     def accept(self, acceptance: Acceptance) -> None:
         def record(state: State) -> None:
@@ -57,15 +92,14 @@ class Display:
             state.accepted = acceptance
 
         state = self._revise(record)
-        self._write_check(state, acceptance.head, now(), Status("success", "", ""))
+        self._set_gate(state, acceptance.head, now(), Outcome("success", "", ""))
 
-    def deliver(self, plan_output: PlanOutput, findings: Findings) -> None:
+    def deliver(self, plan_output: PlanOutput, findings: "Findings") -> None:
         """Shows a run's findings. The pull request must have been read just now: its head may have moved."""
         judgement = findings.judgement
         verdict = judgement.verdict
         head = plan_output.revisions.head
-        report = wording.report(judgement, findings.notes)
-        title = headline.title(judgement)
+        report, title = findings.report(), findings.title
         result = Result(
             started=plan_output.started,
             head=head,
@@ -73,45 +107,50 @@ class Display:
             title=title,
             url=actions.run_url(),
             command=plan_output.partial,
+            fingerprint=plan_output.fingerprint if findings.is_whole else "",
         )
         current = self.pull.head.sha
         state = self._revise(lambda state: _take_in(state, result, report, findings, current))
         if plan_output.partial and verdict not in _BAD:
             return
         if findings.settled:
-            only_optional = not any(runner.planned.required for runner in judgement.runners)
-            blocking = self.settings.blocking and (verdict in _BAD or not only_optional)
-            conclusion = checks.conclusion_of(verdict, blocking)
-            status = Status(conclusion, title, report, checks.annotations(judgement))
+            conclusion = conclusion_of(verdict, self.settings.blocking and findings.may_block)
+            outcome = Outcome(conclusion, title, report, annotations(judgement.run))
         else:
-            status = Status(None, f"So far: {title}", report)
+            outcome = Outcome(None, f"So far: {title}", report)
         # No later check has looked at a partial run's shapes, or at what undid an acceptance.
         outranks_later_checks = plan_output.partial or state.overruled == plan_output.started
         is_final = findings.settled and current == head
         started = now() if is_final and outranks_later_checks else plan_output.started
-        written = self._write_check(state, head, started, status)
+        written = self._set_gate(state, head, started, outcome)
         if written and is_final:
             labels.follow(self.pull, self.settings.label, verdict)
+
+    def _wait(self, title: str, message: str, *details: str) -> None:
+        self._not_measured(
+            "action_required" if self.settings.blocking else "neutral", title, message, *details
+        )
 
     def _not_measured(self, conclusion: str, title: str, message: str, *details: str) -> None:
         """Says why head is not measured, unless a command was quicker or a push went back to one that is."""
         head = self.pull.head.sha
         started = now()
         banner = wording.say(message, head, *details)
-        standing = checks.standing(self.repository, head)
+        standing = self.gate.standing(head)
         shown = bot_comment.read(self.pull).shown
-        if standing != "in_progress" and not (shown and shown.head == head):
+        is_under_way = standing is not None and not standing.conclusion
+        if not is_under_way and not (shown and shown.head == head):
             self._set_banner(started, banner, create=False)
             labels.follow(self.pull, self.settings.label, None)
-        if standing in (None, "skipped") and standing != conclusion:
-            checks.write(self.repository, head, started, Status(conclusion, title, banner))
+        if standing is None or (standing.conclusion in _NOT_MEASURED and standing.conclusion != conclusion):
+            self.gate.write(head, started, Outcome(conclusion, title, banner))
 
-    def _write_check(self, state: State, head: str, started: str, status: Status) -> bool:
+    def _set_gate(self, state: State, head: str, started: str, outcome: Outcome) -> bool:
         accepted = state.acceptance_of(head)
         if accepted:
-            summary = f"{wording.say('accepted', accepted)}\n\n{status.summary}".strip()
-            status = Status("success", f"Accepted by {accepted.by}: {accepted.reason}"[:200], summary)
-        return checks.write(self.repository, head, started, status)
+            summary = f"{wording.say('accepted', accepted)}\n\n{outcome.summary}".strip()
+            outcome = Outcome("success", f"Accepted by {accepted.by}: {accepted.reason}"[:200], summary)
+        return self.gate.write(head, started, outcome)
 
     def _set_banner(self, started: str, banner: str, create: bool) -> State:
         def change(state: State) -> None:
@@ -128,7 +167,7 @@ class Display:
         return bot_comment.revise(self.pull, new_text, create)
 
 
-def _take_in(state: State, result: Result, report: str, findings: Findings, current_head: str) -> None:
+def _take_in(state: State, result: Result, report: str, findings: "Findings", current_head: str) -> None:
     """Adds a result to the comment. One that is late, or is for a head that has gone, is only listed."""
     by_start = {known.started: known for known in (*state.results, result)}
     shown = state.shown if state.shown and state.shown.head == current_head else None
@@ -158,7 +197,7 @@ def _is_superseded(result: Result, known: Sequence[Result]) -> bool:
     return any(not other.command for other in later)
 
 
-def _update_alert(state: State, result: Result, findings: Findings) -> None:
+def _update_alert(state: State, result: Result, findings: "Findings") -> None:
     accepted = state.acceptance_of(result.head)
     if accepted and result.verdict == "broken" and not accepted.of_broken:
         state.accepted, state.overruled = None, result.started

@@ -1,5 +1,8 @@
 """Pins the commits to compare, and tells whose code they are."""
 
+import re
+
+from github.Commit import Commit
 from github.PullRequest import PullRequest
 from github.Repository import Repository
 
@@ -10,6 +13,10 @@ from .plan_output import Revisions
 _DEPENDABOT = "dependabot[bot]"  # its branches hold strangers' code, and its token cannot write
 
 
+def is_repository_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", name, re.ASCII))
+
+
 def get_pull(repository: Repository, number: int) -> PullRequest:
     doing = f"read pull request {number} of {repository.full_name}"
     return with_retries(lambda: repository.get_pull(number), doing, "pull-requests: read")
@@ -18,6 +25,15 @@ def get_pull(repository: Repository, number: int) -> PullRequest:
 def from_outside(pull: PullRequest) -> bool:
     source = pull.head.repo  # none once a fork is deleted
     return not source or source.full_name != pull.base.repo.full_name or pull.user.login == _DEPENDABOT
+
+
+def may_command(repository: Repository, login: str) -> bool:
+    permission = with_retries(
+        lambda: unless_missing(lambda: repository.get_collaborator_permission(login)),
+        f"read the permission of {login}",
+        "contents: read",
+    )
+    return permission in ("admin", "write")
 
 
 def changed_files(pull: PullRequest) -> list[str] | None:
@@ -35,6 +51,17 @@ def commit_of(repository: Repository, name: str) -> str:
     if commit is None:
         raise InputError(f"no branch, tag or commit '{name}' in {repository.full_name}")
     return commit
+
+
+def unread_commit(repository: Repository, sha: str) -> Commit:
+    """Gives a commit to hang requests on, without the request that would read it."""
+    return Commit(
+        repository.requester, {}, {"sha": sha, "url": f"{repository.url}/commits/{sha}"}, completed=True
+    )
+
+
+def tree_of(repository: Repository, sha: str) -> str:
+    return with_retries(lambda: repository.get_git_commit(sha).tree.sha, f"read {sha[:8]}", "contents: read")
 
 
 def of_pull(repository: Repository, pull: PullRequest) -> Revisions:

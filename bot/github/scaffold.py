@@ -24,13 +24,16 @@ _GGML_SIGNS = ("ggml/include/ggml.h", "include/ggml.h")
 
 def installed_action() -> str:
     """Names the action by the repository and commit that pip installed this from, if it did."""
-    origin = json.loads(metadata.distribution("kerneldelta").read_text("direct_url.json") or "{}")
+    try:
+        origin = json.loads(metadata.distribution("kerneldelta").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:  # the action copies the package
+        return UNKNOWN_ACTION
     name = re.search(r"github\.com[/:]([\w-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
     commit = origin.get("vcs_info", {}).get("commit_id")
     return f"{name[1]}@{commit}" if name and commit else UNKNOWN_ACTION
 
 
-def contents(root: Path, action: str, architectures: Sequence[str]) -> dict[Path, str]:
+def contents(root: Path, action: str, architectures: Sequence[str], nightly: bool = True) -> dict[Path, str]:
     """Gives the text of the config and of each workflow, by its path."""
     if not re.fullmatch(r"[\w-]+/[\w./-]+@[\w./+-]+", action, re.ASCII):
         raise InputError(f"--action: '{action}' should look like OWNER/kerneldelta@COMMIT")
@@ -50,6 +53,8 @@ def contents(root: Path, action: str, architectures: Sequence[str]) -> dict[Path
     texts = {Path(DEFAULT_CONFIG): config}
     workflows = (files(__package__) / "templates/workflows").iterdir()
     for workflow in sorted(workflows, key=lambda workflow: workflow.name):
+        if "nightly" in workflow.name and not nightly:
+            continue
         text = workflow.read_text("utf-8").replace("__ACTION__", action).replace("__CONFIG__", DEFAULT_CONFIG)
         texts[_WORKFLOWS / workflow.name] = text
     return texts

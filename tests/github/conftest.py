@@ -3,8 +3,14 @@ from support.workflow import Workflow
 
 
 @pytest.fixture
-def workflow(github, kd, monkeypatch, tmp_path):
-    return Workflow(github, kd, monkeypatch, tmp_path)
+def gate():
+    """A test that holds for the first release's workflows too takes `check` as a parameter."""
+    return "status"
+
+
+@pytest.fixture
+def workflow(github, kd, monkeypatch, tmp_path, gate):
+    return Workflow(github, kd, monkeypatch, tmp_path, gate)
 
 
 @pytest.fixture

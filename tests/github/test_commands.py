@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import records
 from support.project import CONFIG
-from support.workflow import comment_event, fork_run_event, push_event
+from support.workflow import comment_event, either_gate, push_event
 
 from kerneldelta.config.load import parse
 from kerneldelta.engine.plan import make_jobs
@@ -62,6 +62,7 @@ def test_a_budget_reaches_the_runner_with_the_suites_that_the_paths_chose(github
     assert (planned.request.by_paths, planned.partial) == (True, "")
 
 
+@either_gate
 def test_a_partial_run_cannot_pass_the_check(github, workflow, propose):
     number = github.open_pull(head := propose())
     workflow.finish(workflow.push(number), slowdown=2)
@@ -120,6 +121,7 @@ def test_a_reader_is_refused_once(github, workflow, propose):
     assert not github.checks
 
 
+@either_gate
 def test_accepting_holds_for_that_head_only(github, workflow, propose):
     number = github.open_pull(head := propose())
     workflow.finish(workflow.push(number), slowdown=2)
@@ -138,21 +140,22 @@ def test_accepting_holds_for_that_head_only(github, workflow, propose):
 
 
 @pytest.mark.parametrize("who", [{"fork": True}, {"author": "dependabot[bot]"}])
+@either_gate
 def test_outside_code_waits_for_its_full_sha(github, workflow, propose, who):
     number = github.open_pull(head := propose(), **who)
     planned = workflow.plan("pull_request", push_event(github, number), token="fork")
     assert planned.code == 0
     assert planned.outputs == {}
-    workflow.plan("workflow_run", fork_run_event(github, number), token="status")
+    workflow.after_run(number)
     assert github.check(head)["conclusion"] == "action_required"
-    assert f"\n/bench {head}\n" in github.check(head)["output"]["summary"]
+    assert github.check(head)["output"]["title"].endswith(f" /bench {head}")
     assert not github.said(number)
     for body in ("/bench mul_mat", f"/bench {head[:12]} mul_mat"):
         assert not workflow.command(number, body).outputs
         assert f"\n/bench {head} mul_mat\n" in github.said(number)[-1]
     assert "comes from outside" in workflow.dispatch(pr=str(number)).err
     assert workflow.command(number, f"/bench {head}").plan_output.revisions.untrusted
-    workflow.plan("workflow_run", fork_run_event(github, number), token="status")
+    workflow.after_run(number)
     assert github.check(head)["status"] == "in_progress"
     github.push(number, propose())
     assert not workflow.command(number, f"/bench {head}").outputs
@@ -161,10 +164,11 @@ def test_outside_code_waits_for_its_full_sha(github, workflow, propose, who):
 def test_an_unrelated_fork_needs_no_command(github, workflow, project, propose):
     project.configure(before='paths = ["/kernels/**"]\n')
     number = github.open_pull(head := propose(), fork=True)
-    workflow.plan("workflow_run", fork_run_event(github, number), token="status")
+    workflow.after_run(number)
     assert github.check(head)["conclusion"] == "skipped"
 
 
+@either_gate
 def test_a_partial_run_s_regression_counts_although_a_whole_run_came_after(github, workflow, propose):
     number = github.open_pull(head := propose())
     part, whole = workflow.command(number, "/bench n=96"), workflow.command(number, "/bench")
@@ -174,6 +178,7 @@ def test_a_partial_run_s_regression_counts_although_a_whole_run_came_after(githu
     assert "Slower" in github.said(number)[0].partition("Earlier runs")[0]
 
 
+@either_gate
 def test_accepting_a_slowdown_does_not_cover_wrong_results(github, workflow, propose):
     def find_wrong_results(planned):
         workflow.hand_in(planned, records.part([records.cell_record(head="fail", type="q4_0", n=64)]))

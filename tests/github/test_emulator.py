@@ -11,17 +11,18 @@ from support.programs import TOOLS, missing
 
 from kerneldelta.engine.request import Request
 from kerneldelta.github import bot_comment, revisions
-from kerneldelta.github.client import BOT_LOGIN, connect
+from kerneldelta.github.client import connect
+from kerneldelta.github.findings import Findings
+from kerneldelta.github.identity import JOB_LOGIN
 from kerneldelta.github.plan_output import PlanOutput
-from kerneldelta.github.planner import Planner
-from kerneldelta.github.pull_request import Findings
+from kerneldelta.github.planner import Planner, Workflow
 from kerneldelta.judge.verdict import judge
 
 SEED = {
-    "tokens": {"token": {"login": BOT_LOGIN, "scopes": ["repo", "user"]}},
+    "tokens": {"token": {"login": JOB_LOGIN, "scopes": ["repo", "user"]}},
     "github": {
-        "users": [{"login": BOT_LOGIN}],
-        "orgs": [{"login": "example", "members": [{"login": BOT_LOGIN, "role": "admin"}]}],
+        "users": [{"login": JOB_LOGIN}],
+        "orgs": [{"login": "example", "members": [{"login": JOB_LOGIN, "role": "admin"}]}],
         "repos": [{"owner": "example", "name": "kernels", "auto_init": True}],
     },
 }
@@ -59,7 +60,7 @@ def test_a_verdict_is_published_and_accepted(emulator):
     emulator.create_git_ref("refs/heads/topic", base)
     head = emulator.create_file("mmq.cuh", "Tune", "tiles", branch="topic")["commit"].sha
     pull = emulator.create_pull("main", "topic", title="Tune the tiles")
-    planner = Planner.trusting_default_branch(emulator, "kerneldelta.toml")
+    planner = Planner.trusting_default_branch(emulator, Workflow("kerneldelta.toml"))
     plan_output = PlanOutput(
         config=planner.config, revisions=revisions.of_pull(emulator, pull), request=Request()
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from support import records
 from support.project import CONFIG
-from support.workflow import zipped
+from support.workflow import either_gate, first_release, zipped
 
 from kerneldelta.config.load import parse
 from kerneldelta.engine.plan import ERROR_BUDGET
@@ -54,6 +54,28 @@ def test_the_llama_preset_measures_hip_changes_only():
     assert paths.called_for(settings, ["ggml/src/ggml-metal/ggml-metal.m", "README.md"]) is None
 
 
+@pytest.mark.parametrize(
+    ("folder", "runners"),
+    [
+        ("cuda", "gfx1151 cuda second-backend own-paths unknown"),
+        ("hip", "gfx1151 second-backend own-paths unknown"),
+        ("vulkan", "vulkan second-backend own-paths unknown"),
+        ("rpc", "own-paths unknown"),
+        ("cpu", "gfx1151 cuda vulkan cpu second-backend own-paths unknown"),
+    ],
+)
+def test_the_preset_s_paths_follow_each_runner_s_backend(folder, runners):
+    config = """extends = "llama.cpp"
+    runner = [
+        { name = "gfx1151" }, { name = "cuda" }, { name = "vulkan" }, { name = "cpu" },
+        { name = "second-backend", arch = "gfx906", env = { CMAKE_EXTRA = "-DGGML_VULKAN=on" } },
+        { name = "own-paths", arch = "gfx906", paths = ["/ggml"] },
+        { name = "unknown" },
+    ]"""
+    request = paths.called_for(parse(config.encode(), "config"), [f"ggml/src/ggml-{folder}/a.cpp"])
+    assert set(request.runners) == set(runners.split())
+
+
 def test_shards_boards_and_a_build_only_runner(github, workflow, project, propose):
     project.configure(
         '[[runner]]\nname = "a"\narch = "cpu"\nshards = 2\nlabels = ["self-hosted", "rack"]\n'
@@ -80,6 +102,7 @@ def test_shards_boards_and_a_build_only_runner(github, workflow, project, propos
 @pytest.mark.parametrize(
     ("required", "meanwhile", "finally_"), [("true", None, "failure"), ("false", "success", "success")]
 )
+@first_release
 def test_an_offline_runner_holds_no_result_back(
     github, workflow, project, propose, monkeypatch, required, meanwhile, finally_
 ):
@@ -108,6 +131,7 @@ def test_an_offline_runner_holds_no_result_back(
 @pytest.mark.parametrize(
     ("ending", "words"), [("cancelled", "was cancelled"), ("failure", "failed or was lost")]
 )
+@either_gate
 def test_a_job_that_left_nothing_is_not_tested(github, workflow, project, propose, ending, words):
     project.configure(TWO)
     planned = workflow.push(number := github.open_pull(propose()))
@@ -115,7 +139,7 @@ def test_a_job_that_left_nothing_is_not_tested(github, workflow, project, propos
     github.jobs["bench-b-1"] = ending
     reported = workflow.report(planned)
     assert reported.outputs["verdict"] == "slower"
-    assert reported.code == (3 if ending == "failure" else 0)
+    assert reported.code == (3 if ending == "failure" and workflow.gate == "check" else 0)
     assert f"b: the job {words}" in github.said(number)[0]
     assert "not tested: b" in github.said(number)[0]
 
@@ -128,6 +152,7 @@ def test_an_optional_runner_alone_blocks_nothing_by_its_absence(github, workflow
     assert github.check(head)["conclusion"] == "neutral"
 
 
+@first_release
 def test_a_cancelled_workflow_closes_its_check(github, workflow, propose, monkeypatch):
     def cancel(_):
         raise KeyboardInterrupt

@@ -37,6 +37,12 @@ def test_nothing_is_overwritten_unasked(kd):
     assert Path("kerneldelta.toml").read_text() == "mine"
 
 
+def test_the_nightly_workflows_can_be_left_out(kd):
+    kd("init", "--no-nightly")
+    written = {path.stem for path in WORKFLOW.parent.iterdir()}
+    assert written == {"kerneldelta", "kerneldelta-forks", "kerneldelta-runner"}
+
+
 def test_an_architecture_that_the_kept_config_lacks_is_named(kd):
     kd("init", "--arch", "gfx906")
     printed = kd("init", "--arch", "gfx906", "--arch", "gfx1101").out

@@ -7,7 +7,9 @@ import pytest
 from support import records
 
 
-@pytest.mark.parametrize("after", ["issues/create-comment", "issues/delete-comment", "checks/update"])
+@pytest.mark.parametrize(
+    "after", ["issues/create-comment", "issues/delete-comment", "repos/create-commit-status"]
+)
 def test_a_report_job_that_is_killed_passes_nothing_and_can_run_again(
     github, workflow, propose, tmp_path, after
 ):
@@ -24,6 +26,7 @@ def test_a_report_job_that_is_killed_passes_nothing_and_can_run_again(
 
     github.perform = perform_then_kill
     command = [sys.executable, "-m", "kerneldelta", "ci", "report", "--out", tmp_path / "killed"]
+    command += ["--after", "bench-local-1"]
     files = {name: str(tmp_path / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
     job = subprocess.Popen(command, env=os.environ | files | {"KERNELDELTA_PLAN": planned.outputs["plan"]})
     assert job.wait() == -signal.SIGKILL

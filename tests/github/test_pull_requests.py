@@ -1,9 +1,10 @@
 import pytest
 from support.github_server import Fault
 from support.project import CONFIG
-from support.workflow import fork_run_event, push_event
+from support.workflow import either_gate, push_event
 
 
+@either_gate
 def test_a_regression_goes_from_push_to_comment_check_and_label(github, workflow, project, propose):
     head = propose({"type=iq4_nl n=64": 6.5})
     base, _ = project.first, project.commit({"type=q4_0": 3})  # main has moved on since
@@ -32,12 +33,13 @@ def test_the_config_of_a_pull_request_is_not_used(github, workflow, propose):
     assert workflow.report(planned).outputs["verdict"] == "slower"
 
 
+@either_gate
 def test_a_new_compile_error_is_annotated_once(github, workflow, propose):
     head = propose(files={"build.sh": "echo \"$PWD/src/mmq.cuh:12:3: error: no 'tile<8>'\"; exit 1"})
     number = github.open_pull(head)
     planned = workflow.push(number)
     workflow.bench(planned)
-    github.faults.append(Fault("checks/update", stored=True))
+    github.faults.append(Fault("checks/update" if workflow.gate == "check" else "checks/create", stored=True))
     workflow.report(planned)
     [annotation] = github.check(head)["annotations"]
     assert annotation["path"] == "src/mmq.cuh"
@@ -73,6 +75,7 @@ def test_only_a_turn_for_the_worse_posts_anew(github, workflow, project, propose
 
 
 @pytest.mark.parametrize("pushed_again", [False, True])
+@either_gate
 def test_a_late_result_never_replaces_a_newer_one(github, workflow, propose, pushed_again):
     number = github.open_pull(propose())
     early = workflow.push(number)
@@ -95,6 +98,7 @@ def test_an_event_for_a_head_that_has_gone_starts_nothing(github, workflow, prop
     assert not workflow.plan("pull_request", event).outputs
 
 
+@either_gate
 def test_an_unrelated_change_gets_no_job_no_comment_and_a_check_that_passes(
     github, workflow, project, propose
 ):
@@ -124,6 +128,7 @@ def test_a_file_that_moves_out_of_the_paths_counts(github, workflow, project):
     assert workflow.push(github.open_pull(project.commit())).jobs
 
 
+@either_gate
 def test_an_advisory_bot_does_not_fail_the_check(github, workflow, project, propose):
     project.configure('[github]\nblocking = false\nlabel = ""')
     number = github.open_pull(head := propose())
@@ -147,11 +152,15 @@ def test_a_copied_marker_is_not_taken_for_ours_even_among_many_comments(github, 
     "fault",
     [{"status": 502}, {"status": 502, "stored": True}, {"status": None, "stored": True}, {"status": 429}],
 )
+@either_gate
 def test_faults_end_with_one_comment_and_one_check(github, workflow, propose, fault):
     number = github.open_pull(propose())
-    github.faults += [Fault(name, **fault) for name in ("issues/create-comment", "checks/create")]
+    opens, closes = ("checks/create", "checks/update")
+    if workflow.gate == "status":
+        opens, closes = ("repos/create-commit-status", "checks/create")
+    github.faults += [Fault(name, **fault) for name in ("issues/create-comment", opens)]
     planned = workflow.push(number)
-    others = ["issues/create-comment", "issues/delete-comment", "issues/add-labels", "checks/update"]
+    others = ["issues/create-comment", "issues/delete-comment", "issues/add-labels", closes]
     reads = ["actions/download-artifact", "actions/list-jobs-for-workflow-run"]
     github.faults += [Fault(name, **fault) for name in others]
     github.faults += [Fault(name, fault["status"]) for name in reads]
@@ -165,10 +174,13 @@ def test_faults_end_with_one_comment_and_one_check(github, workflow, propose, fa
 
 
 @pytest.mark.parametrize("permission", ["pull-requests", "checks"])
+@either_gate
 def test_a_missing_permission_is_named_and_the_report_stays_in_the_summary(
     github, workflow, propose, permission
 ):
     planned = workflow.push(github.open_pull(propose()))
+    if workflow.gate == "status":
+        permission = permission.replace("checks", "statuses")
     github.tokens["report"][permission] = "read"
     reported = workflow.finish(planned, slowdown=2)
     assert reported.code == 2
@@ -207,6 +219,7 @@ def test_a_push_back_to_an_unrelated_head_takes_the_label_off(github, workflow, 
     assert github.issues[number]["labels"] == []
 
 
+@either_gate
 def test_a_fork_that_was_unrelated_to_its_first_base_needs_a_command_for_its_next(github, workflow, project):
     project.configure(before='paths = ["/src/**"]\n')
     project.commit()
@@ -216,10 +229,11 @@ def test_a_fork_that_was_unrelated_to_its_first_base_needs_a_command_for_its_nex
     number = github.open_pull(head := project.commit(files={"README.md": "words"}), base="lower", fork=True)
     for base, conclusion in (("lower", "skipped"), ("main", "action_required")):
         github.pulls[number]["base"] = base
-        workflow.plan("workflow_run", fork_run_event(github, number), token="status")
+        workflow.after_run(number)
         assert github.check(head)["conclusion"] == conclusion
 
 
+@either_gate
 def test_a_bad_config_fails_the_check_and_can_be_mended(github, workflow, project, propose):
     project.configure(before='paths = ["/src/**"]\n')
     workflow.push(github.open_pull(typo := propose(files={"kerneldelta.toml": "treshold = 3"})))
@@ -232,6 +246,7 @@ def test_a_bad_config_fails_the_check_and_can_be_mended(github, workflow, projec
     assert github.check(mend)["conclusion"] == "success"
 
 
+@either_gate
 def test_a_merge_queue_gets_its_check(github, workflow, propose):
     workflow.plan("merge_group", {"merge_group": {"head_sha": (head := propose())}})
     assert github.check(head)["conclusion"] == "skipped"

@@ -1,18 +1,18 @@
 """The workflows that `init` writes, run by act from event to comment."""
 
 import pytest
-from support.act import ACTION, act
+from support.act import act, write_workflows
 from support.project import PYTHON
-from support.workflow import comment_event, dispatch_event, fork_run_event, push_event
+from support.workflow import comment_event, dispatch_event, ended_run_event, first_release, push_event
 
 SLOWER = {"type=iq4_nl n=64": 6.5}
 ALL_JOBS = dict.fromkeys(["plan", "bench-local-1", "report"], "success")
 
 
 @pytest.fixture
-def run(github, kd, project):
+def run(github, kd, project, gate):
     project.configure(replace=(PYTHON, "/usr/bin/python3"))  # one that the sandbox holds
-    assert kd("init", "--action", ACTION).code == 0
+    write_workflows(kd, project, gate)
     project.commit()
 
     def run_workflow(name, event, file="kerneldelta.yml", skipped=False, **options):
@@ -34,10 +34,47 @@ def test_a_pull_request(run, github, propose):
     assert set(github.artifacts) == {"bench-local-1", "report"}
 
 
+@first_release
+def test_the_first_release_s_workflows_and_then_an_upgrade(run, github, propose, kd, project):
+    number = github.open_pull(head := propose(SLOWER))
+    assert run("pull_request", push_event(github, number)) == ALL_JOBS
+    assert (github.merge_box(head), github.statuses[head]) == ("failure", [])
+    write_workflows(kd, project, "status")
+    run("issue_comment", comment_event(github, number, "/bench accept worth it"))
+    assert (github.merge_box(head), len(github.statuses[head])) == ("success", 1)
+    assert len(github.said(number)) == 1
+
+
+def test_a_fleet_with_a_runner_that_is_offline(run, github, propose, project):
+    runners = '[[runner]]\nname = "up"\n[[runner]]\nname = "down"\nlabels = ["nobody"]\n'
+    project.configure(runners)
+    number = github.open_pull(head := propose(SLOWER))
+
+    def expire(*_):  # act skips the job at once, where GitHub takes a day
+        github.jobs["bench-down-1"] = "expired"
+
+    run("pull_request", push_event(github, number), on_job=expire)
+    assert "Slower: 1 of 4 shapes" in github.said(number)[0]
+    assert "not tested: down" in github.said(number)[0]
+    assert github.merge_box(head) == "failure"
+
+
+def test_a_draft_a_label_and_a_cancelled_run(run, github, propose, project):
+    project.configure("[github]\ndrafts = false")
+    number = github.open_pull(head := propose(), draft=True)
+    label = {"label": {"name": "documentation"}}
+    assert not run("pull_request", push_event(github, number, "labeled") | label, skipped=True)
+    assert not run("workflow_run", ended_run_event(github, number), "kerneldelta-forks.yml")
+    run("workflow_run", ended_run_event(github, number, "cancelled"), "kerneldelta-forks.yml")
+    assert github.merge_box(head) == "failure"
+    assert run("pull_request", push_event(github, number)) == {"plan": "success"}
+    assert github.check(head)["output"]["title"] == "Not measured until it is ready for review"
+
+
 def test_a_fork_with_a_command(run, github, propose):
     number = github.open_pull(head := propose(SLOWER), fork=True)
     assert run("pull_request", push_event(github, number)) == {"plan": "success"}
-    run("workflow_run", fork_run_event(github, number), "kerneldelta-forks.yml")
+    run("workflow_run", ended_run_event(github, number), "kerneldelta-forks.yml")
     command = github.check(head)["output"]["title"].removeprefix("To measure, comment ")
     assert run("issue_comment", comment_event(github, number, command)) == ALL_JOBS
     [comment] = github.said(number)

@@ -1,5 +1,5 @@
 import pytest
-from support.act import ACTION, act
+from support.act import act, write_workflows
 from support.github_server import Fault
 from support.project import git
 from support.workflow import Workflow
@@ -97,6 +97,21 @@ def test_a_missing_permission_is_named_and_the_night_is_kept(regressed, publish,
     assert git(remote, "ls-tree", "-r", "--name-only", "kerneldelta-history").count("nights/") == 2
 
 
+def test_without_issues_a_regression_is_in_the_summary_until_they_are_on(
+    regressed, publish, github, kd, monkeypatch, tmp_path
+):
+    github.has_issues = False
+    for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    assert kd("nightly", "plan").out.startswith("::warning::Issues are off")
+    culprit = regressed[1]()
+    assert publish().code == 0
+    assert f"**Culprit** {culprit}" in (tmp_path / "GITHUB_STEP_SUMMARY").read_text()
+    github.has_issues = True
+    publish()
+    assert culprit in github.issues[2]["body"]
+
+
 def test_an_offline_runner_does_not_hold_up_the_others(github, project, kd, monkeypatch, tmp_path):
     project.configure('[[runner]]\nname = "up"\n[[runner]]\nname = "down"\n')
     monkeypatch.setenv("GITHUB_OUTPUT", str(output := tmp_path / "output"))
@@ -106,15 +121,16 @@ def test_an_offline_runner_does_not_hold_up_the_others(github, project, kd, monk
     assert output.read_text() == "verdict=unmeasured\n"
 
 
-def test_the_scheduled_workflow_under_act(github, project, kd):
+@pytest.mark.parametrize("gate", ["status", "check"])
+def test_the_scheduled_workflow_under_act(github, project, kd, gate):
     project.configure(f'[nightly]\nanchor = "{project.first}"\n')
-    assert kd("init", "--action", ACTION).code == 0
+    write_workflows(kd, project, gate)
     culprit = project.commit(SLOW)
     workflow = project.root / ".github/workflows/kerneldelta-nightly.yml"
-    for night in (1, 2):
+    for night, has_issues in enumerate([False, True] if gate == "status" else [True], 1):
+        github.has_issues = has_issues
         outcome = act(github, workflow, "schedule", {})
         assert outcome.code == 0, outcome.log
         assert project.git("ls-tree", "-r", "--name-only", "kerneldelta-history").count("nights/") == night
-        (issue,) = github.issues.values()
-        assert culprit in issue["body"]
-    assert set(github.artifacts) == {"night-local", "artifact"}  # the second is the site
+        assert set(github.artifacts) == {"night-local", "site-local-1" if gate == "status" else "artifact"}
+        assert [culprit in issue["body"] for issue in github.issues.values()] == [True] * has_issues

@@ -14,6 +14,7 @@ from pathlib import Path
 from .fake_github import REPOSITORY, TOKEN
 from .github_server import serve
 from .programs import ROOT, require, require_namespaces
+from .workflow import WORKFLOWS
 
 ACTION = "example/kerneldelta@" + "0123456789" * 4  # for `init --action`; it stands for this checkout
 _STAND_INS = Path(__file__).with_name("actions")
@@ -34,6 +35,16 @@ class Outcome:
     code: int = 0
     jobs: dict = field(default_factory=dict)  # the result of each that ran, by name
     log: str = ""
+
+
+def write_workflows(kd, project, gate):
+    """As today's `init` writes them, or for the gate `check` as the first release's did."""
+    if gate == "status":
+        assert kd("init", "--action", ACTION, "--force").code == 0
+        return
+    for path in WORKFLOWS[gate].iterdir():
+        text = path.read_text().replace("__ACTION__", ACTION).replace("__CONFIG__", "kerneldelta.toml")
+        project.write(files={f".github/workflows/{path.name}": text})
 
 
 def act(github, workflow, event_name, event, *, labels=(), env=None, on_job=lambda name, state: None):
@@ -83,13 +94,14 @@ def act(github, workflow, event_name, event, *, labels=(), env=None, on_job=lamb
 def _options(github, workflow, scratch, labels, env):
     options = ["--json", "--container-daemon-socket", "-", "--no-cache-server", "--action-offline-mode"]
     options += ["--concurrent-jobs", "8", "--secret", f"GITHUB_TOKEN={TOKEN}", "--no-skip-checkout"]
-    for label in ("ubuntu-latest", "self-hosted", *labels):
+    for label in ("ubuntu-latest", "ubuntu-24.04", "self-hosted", *labels):
         options += ["--platform", f"{label}=-self-hosted"]
     own = scratch / "action"
     (own / "bot/github").mkdir(parents=True)
     for name in ("action.yml", "bot/github/bootstrap.py"):
         (own / name).write_bytes((ROOT / name).read_bytes())
-    for used in set(re.findall(r"uses: (\S+@\S+)", workflow.read_text())):
+    texts = "".join(path.read_text() for path in workflow.parent.iterdir())
+    for used in set(re.findall(r"uses: (\S+@\S+)", texts)):
         folder = own if used == ACTION else _STAND_INS / re.split("[/@]", used)[1].replace("-pages-", "-")
         options += ["--local-repository", f"{used}={folder}"]
     inherited = {
@@ -100,12 +112,19 @@ def _options(github, workflow, scratch, labels, env):
     return options + [word for name, value in variables.items() for word in ("--env", f"{name}={value}")]
 
 
+def _name_of(entry):
+    """act calls a called workflow's job CALLER/WORKFLOW/JOB, and pads the names."""
+    if entry.get("jobID") == "bench":
+        return re.search(r"bench-\w+-\d+", entry["job"])[0]
+    return (entry.get("matrix") or {}).get("name") or entry.get("jobID")
+
+
 def _follow(child, github, on_job):
     """Tells the fake GitHub how the jobs stand, as the real one would know."""
     outcome = Outcome()
     for line in child.stdout:
         entry = json.loads(line) if line.startswith("{") else {"msg": line}
-        name = (entry.get("matrix") or {}).get("name") or entry.get("jobID")
+        name = _name_of(entry)
         outcome.log += f"[{name}] {entry['msg'].rstrip()}\n"
         state = entry.get("jobResult") or outcome.jobs.get(name, "in_progress")
         if name and state != "skipped" and outcome.jobs.get(name) != state:

@@ -12,6 +12,8 @@ import threading
 from contextlib import contextmanager
 
 from . import openapi
+from .fake_settings import Settings
+from .fake_statuses import Statuses
 from .github_server import Refusal, serve
 from .project import git
 
@@ -56,12 +58,15 @@ def _limited(text):
     return text
 
 
-class FakeGitHub:
+class FakeGitHub(Statuses, Settings):
     def __init__(self, root, port):
+        Statuses.__init__(self)
+        Settings.__init__(self)
         self.root, self.port, self.url = root, port, f"http://127.0.0.1:{port}"
         self.api = f"{self.url}/repos/{REPOSITORY}"
         self.lock, self._ids = threading.RLock(), itertools.count(1000)
         self.tokens = {TOKEN: None}  # each one's `permissions`; none is all
+        self.login = BOT  # whose the tokens are
         self.roles = {"maintainer": "write", "owner": "admin"}
         self.issues, self.pulls, self.comments, self.checks = {}, {}, {}, {}
         self.jobs, self.artifacts = {}, {}  # by name: a status or a conclusion; a zip
@@ -78,10 +83,13 @@ class FakeGitHub:
 
     # What people do
 
-    def open_pull(self, head, *, fork=False, author="contributor", base="main", title="Tune the tiles"):
+    def open_pull(
+        self, head, *, fork=False, author="contributor", base="main", title="Tune the tiles", draft=False
+    ):
         number = self.open_issue(title, author=author)
         source = f"{author}/kernels" if fork else REPOSITORY
         self.pulls[number] = {"source": source, "base": base, "base_sha": self._commit(base), "merged": None}
+        self.pulls[number]["draft"] = draft
         self.push(number, head)
         return number
 
@@ -111,12 +119,16 @@ class FakeGitHub:
         return [
             each["body"]
             for each in self.comments.values()
-            if (each["issue"], each["author"]) == (number, BOT)
+            if (each["issue"], each["author"]) == (number, self.login)
         ]
 
     def check(self, head):
-        """The check run that counts: the newest."""
-        return next((each for each in reversed(self.checks.values()) if each["head_sha"] == head), None)
+        """The gate in the words of a check run, even if it is a status."""
+        return self.status_as_check(head) or self.check_run(head, "kerneldelta")
+
+    def check_run(self, head, name):
+        newest_first = reversed(self.checks.values())
+        return next((each for each in newest_first if (each["head_sha"], each["name"]) == (head, name)), None)
 
     # Plumbing
 
@@ -124,15 +136,18 @@ class FakeGitHub:
         if token not in self.tokens:
             raise Refusal(401, "Bad credentials")
         area, _, verb = operation.partition("/")
+        if area == "users":
+            return self.users_get_authenticated()
+        if operation.endswith("-for-org"):
+            return self.actions_list_self_hosted_runners_for_org()
         writes = not verb.startswith(("get", "list", "compare", "download"))
         self.addressed, values = "/".join(values[:2]), values[2:]
         on_pull = area == "issues" and ("comment" in verb or "label" in verb) and self._about_pull(values[0])
         granted = self.tokens[token]
-        level = (
-            "write"
-            if granted is None
-            else granted.get("pull-requests" if on_pull else _NEEDS.get(area, area))
-        )
+        needed = "statuses" if "commit-status" in verb else _NEEDS.get(area, area)
+        level = "write" if granted is None else granted.get("pull-requests" if on_pull else needed)
+        if area == "checks" and writes and not self.login.endswith("[bot]"):
+            raise Refusal(403, "You must authenticate via a GitHub App.")
         if level is None or (writes and (level != "write" or self.addressed != REPOSITORY)):
             raise Refusal(403, "Resource not accessible by integration")
         return getattr(self, operation.replace("/", "_").replace("-", "_"))(*values, given)
@@ -167,7 +182,8 @@ class FakeGitHub:
             "html_url": f"{self.url}/{self.addressed}/pull/{number}",
             "issue_url": f"{self.url}/repos/{self.addressed}/issues/{number}",
             "head": {"sha": head, "ref": "topic", "repo": {"full_name": pull["source"]}},
-            "base": {"sha": pull["base_sha"], "ref": pull["base"], "repo": {"full_name": self.addressed}},
+            "base": {"sha": pull["base_sha"], "ref": pull["base"], "repo": self.repos_get(None)},
+            "draft": pull["draft"],
             "merged_at": pull["merged"] and "2026-01-01T00:00:00Z",
         }
 
@@ -180,14 +196,28 @@ class FakeGitHub:
         check = self.checks[int(identity)]
         output = {**check["output"], "annotations_count": len(check["annotations"])}
         kept = {key: check.get(key) for key in ("name", "head_sha", "status", "conclusion", "external_id")}
+        kept["details_url"] = check.get("details_url")
         kept["check_suite"] = {"id": 1}
         return kept | {"id": int(identity), "url": f"{self.api}/check-runs/{identity}", "output": output}
 
     # Operations
 
+    def users_get_authenticated(self):
+        if self.login.endswith("[bot]"):
+            raise Refusal(403, "Resource not accessible by integration")
+        return {"login": self.login}
+
+    def graphql(self, query):
+        assert query == "query { viewer { login } }"
+        return {"data": {"viewer": {"login": self.login}}}
+
     def repos_get(self, _):
+        if self.addressed in self.absent:
+            raise Refusal(404, "Not Found")
         url, page = f"{self.url}/repos/{self.addressed}", f"{self.url}/{self.addressed}"
         names = {"full_name": self.addressed, "name": self.addressed.split("/")[1], "default_branch": "main"}
+        names["owner"] = {"login": self.addressed.split("/")[0], "type": self.owner_type}
+        names |= {"has_issues": self.has_issues, "private": self.addressed in self.private}
         return names | {"url": url, "html_url": page, "clone_url": f"{page}.git"}
 
     def repos_get_commit(self, ref, _):
@@ -206,6 +236,9 @@ class FakeGitHub:
     def repos_list_pull_requests_associated_with_commit(self, sha, _):
         heads = {number: self.head(number) for number in self.pulls}
         return [self._pull(n) for n, pull in self.pulls.items() if sha in (pull["merged"], heads[n])]
+
+    def git_get_commit(self, sha, _):
+        return {"sha": sha, "tree": {"sha": self._git("rev-parse", f"{sha}^{{tree}}")}}
 
     def git_get_ref(self, ref, _):
         return {
@@ -246,7 +279,10 @@ class FakeGitHub:
         return issue | ({"pull_request": {}} if int(number) in self.pulls else {})
 
     def issues_create(self, body):
-        return self._issue(self.open_issue(body["title"], _limited(body.get("body")), body.get("labels", ())))
+        if not self.has_issues:
+            raise Refusal(410, "Issues has been disabled in this repository.")
+        text = _limited(body.get("body"))
+        return self._issue(self.open_issue(body["title"], text, body.get("labels", ()), self.login))
 
     def issues_update(self, number, body):
         _limited(body.get("body"))
@@ -260,7 +296,7 @@ class FakeGitHub:
         return self._comment(identity)
 
     def issues_create_comment(self, number, body):
-        return self._comment(self.comment(int(number), _limited(body["body"]), BOT))
+        return self._comment(self.comment(int(number), _limited(body["body"]), self.login))
 
     def issues_update_comment(self, identity, body):
         _found(self.comments.get(int(identity)))["body"] = _limited(body["body"])
@@ -317,7 +353,9 @@ class FakeGitHub:
         jobs = [
             {"name": name, "status": state}
             if state in ("queued", "in_progress")
-            else {"name": name, "status": "completed", "conclusion": state}
+            else {"name": name, "status": "completed", "conclusion": "cancelled"}
+            if state == "expired"  # after 24 hours in the queue
+            else {"name": name, "status": "completed", "conclusion": state, "runner_name": "a machine"}
             for name, state in self.jobs.items()
         ]
         return {"total_count": len(jobs), "jobs": jobs}

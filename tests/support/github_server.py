@@ -72,6 +72,9 @@ class _Handler(BaseHTTPRequestHandler):
             return 200, github.artifacts[name] if name else list(github.artifacts), {}
         if url.path.endswith(("/info/refs", "/git-upload-pack", "/git-receive-pack")):
             return self.git(github, url.path)
+        if url.path == "/graphql":
+            github.requests.append("graphql")
+            return 200, github.graphql(json.loads(self.body)["query"]), {}
         operation, values = openapi.route(self.command, url.path)
         name, query = operation["operationId"], dict(parse_qsl(url.query))
         body = json.loads(self.body or "null")

@@ -83,6 +83,12 @@ def _choices(schema):
     return [each for choice in inner for each in _choices(choice)] if inner else [schema]
 
 
+def _may_hold(schema, value):
+    properties = schema.get("properties", {})
+    kinds = properties.get("type", {}).get("enum")
+    return set(value) <= set(properties) and (not kinds or value.get("type", kinds[0]) in kinds)
+
+
 def _filled(schema, value):
     choices = _choices(schema)
     if value is None and any(each.get("type") == "null" for each in choices):
@@ -91,7 +97,7 @@ def _filled(schema, value):
         items = next(each["items"] for each in choices if "items" in each)
         return [_filled(items, each) for each in value]
     if isinstance(value, dict):
-        choices = [each for each in choices if set(value) <= set(each.get("properties", ()))]
+        choices = [each for each in choices if _may_hold(each, value)]
         assert choices, f"GitHub sends no object with all of {sorted(value)}"
     elif value is not None:
         return value

@@ -6,6 +6,7 @@ import json
 import zipfile
 from dataclasses import dataclass
 
+import pytest
 import yaml
 
 from kerneldelta.config.load import load
@@ -16,16 +17,20 @@ from kerneldelta.record import storage
 from . import records
 from .programs import ROOT
 
-TEMPLATES = ROOT / "bot/github/templates/workflows"
+# By the gate that they set. The check's are those of the first release, which must keep working.
+WORKFLOWS = {
+    "status": ROOT / "bot/github/templates/workflows",
+    "check": ROOT / "tests/compatibility/workflows",
+}
+
+either_gate = pytest.mark.parametrize("gate", WORKFLOWS)
+first_release = pytest.mark.parametrize("gate", ["check"])
 
 
 @functools.cache
-def _jobs(file):
-    return yaml.safe_load((TEMPLATES / file).read_text())["jobs"]
-
-
-def permissions(job, file="kerneldelta.yml"):
-    return dict(_jobs(file)[job]["permissions"])
+def _jobs(gate, *files):
+    paths = [WORKFLOWS[gate] / file for file in files if (WORKFLOWS[gate] / file).exists()]
+    return {name: job for path in paths for name, job in yaml.safe_load(path.read_text())["jobs"].items()}
 
 
 def zipped(content, name="run.json"):
@@ -34,8 +39,8 @@ def zipped(content, name="run.json"):
     return buffer.getvalue()
 
 
-def push_event(github, number):
-    return {"action": "synchronize", "pull_request": {"number": number, "head": {"sha": github.head(number)}}}
+def push_event(github, number, action="synchronize"):
+    return {"action": action, "pull_request": {"number": number, "head": {"sha": github.head(number)}}}
 
 
 def comment_event(github, number, body, author="maintainer"):
@@ -51,9 +56,12 @@ def comment_event(github, number, body, author="maintainer"):
     }
 
 
-def fork_run_event(github, number):
+def ended_run_event(github, number, conclusion="success", event="pull_request", run_id=1):
     source = {"full_name": github.pulls[number]["source"]}
-    run = {"event": "pull_request", "head_sha": github.head(number), "head_branch": "topic"}
+    run = {"event": event, "head_sha": github.head(number), "head_branch": "topic"}
+    run |= {"id": run_id, "conclusion": conclusion, "display_title": "Tune the tiles"}
+    if event != "pull_request":
+        run |= {"head_sha": "0" * 40, "head_branch": "main", "display_title": f"Pull request {number}"}
     return {"action": "completed", "workflow_run": run | {"head_repository": source}}
 
 
@@ -67,6 +75,7 @@ class Step:
     err: str
     outputs: dict
     summary: str
+    out: str
 
     @property
     def plan_output(self):
@@ -82,11 +91,17 @@ class Step:
 
 
 class Workflow:
-    def __init__(self, github, kd, monkeypatch, folder):
+    def __init__(self, github, kd, monkeypatch, folder, gate="status"):
         self.github, self._kd, self._monkeypatch, self.folder = github, kd, monkeypatch, folder
-        github.tokens |= {job: permissions(job) for job in ("plan", "bench", "report")}
-        github.tokens["status"] = permissions("plan", "kerneldelta-forks.yml")
-        github.tokens["fork"] = dict.fromkeys(permissions("plan"), "read")
+        self.install(gate)
+
+    def install(self, gate):
+        self.gate = gate
+        jobs = _jobs(gate, "kerneldelta.yml", "kerneldelta-runner.yml")
+        tokens = self.github.tokens
+        tokens |= {job: dict(jobs[job]["permissions"]) for job in ("plan", "bench", "report")}
+        tokens["status"] = _jobs(gate, "kerneldelta-forks.yml")["plan"]["permissions"]
+        tokens["fork"] = dict.fromkeys(tokens["plan"], "read")
 
     def _step(self, token, *arguments, **variables):
         files = {name: self.folder / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
@@ -102,16 +117,21 @@ class Workflow:
                 patch.setenv(name, str(value))
             result = self._kd("ci", *arguments)
         outputs, summary = (path.read_text() for path in files.values())
-        return Step(
-            result.code, result.err, dict(line.split("=", 1) for line in outputs.splitlines()), summary
-        )
+        by_name = dict(line.split("=", 1) for line in outputs.splitlines())
+        return Step(result.code, result.err, by_name, summary, result.out)
 
     def plan(self, name, event, token="plan"):
         (path := self.folder / "event.json").write_text(json.dumps(event))
-        return self._step(token, "plan", GITHUB_EVENT_NAME=name, GITHUB_EVENT_PATH=path)
+        if name == "pull_request":
+            self.github.suites[event["pull_request"]["head"]["sha"]] += 1
+        options = ["--gate", "status"] * (self.gate == "status")
+        return self._step(token, "plan", *options, GITHUB_EVENT_NAME=name, GITHUB_EVENT_PATH=path)
 
-    def push(self, number):
-        return self.plan("pull_request", push_event(self.github, number))
+    def push(self, number, action="synchronize"):
+        return self.plan("pull_request", push_event(self.github, number, action))
+
+    def after_run(self, number, *details):
+        return self.plan("workflow_run", ended_run_event(self.github, number, *details), token="status")
 
     def command(self, number, body, author="maintainer"):
         return self.plan("issue_comment", comment_event(self.github, number, body, author))
@@ -119,9 +139,12 @@ class Workflow:
     def dispatch(self, **inputs):
         return self.plan("workflow_dispatch", dispatch_event(**inputs))
 
-    def bench(self, planned):
+    def bench(self, planned, offline=()):
         """Really builds and measures."""
         for job in json.loads(planned.outputs["matrix"]):
+            if job["name"] in offline:
+                self.github.jobs[job["name"]] = "expired"
+                continue
             out = self.folder / job["name"]
             options = ["--runner", job["runner"], "--shard", job["shard"], "--out", out]
             step = self._step("bench", "bench", *options, KERNELDELTA_PLAN=planned.outputs["plan"])
@@ -144,9 +167,13 @@ class Workflow:
     def upload(self, job, archive):
         self.github.artifacts[job], self.github.jobs[job] = archive, "success"
 
+    def report_after(self, planned, job):
+        options = ["--out", self.folder / "report", *(["--after", job] if self.gate == "status" else [])]
+        return self._step("report", "report", *options, KERNELDELTA_PLAN=planned.outputs["plan"])
+
     def report(self, planned):
-        out = self.folder / "report"
-        step = self._step("report", "report", "--out", out, KERNELDELTA_PLAN=planned.outputs["plan"])
+        """The run's last job."""
+        step = self.report_after(planned, planned.jobs[-1])
         self.github.jobs.clear()
         self.github.artifacts.clear()
         return step

@@ -1,3 +1,4 @@
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,13 +13,24 @@ ci = Typer(
 _Out = Annotated[Path, Option("--out", metavar="DIR", help="Gets the job's artifact.")]
 
 
+class _Gate(StrEnum):
+    status = "status"
+    check = "check"
+
+
 @ci.command()
-def plan(config: options.Config = DEFAULT_CONFIG) -> None:
+def plan(
+    config: options.Config = DEFAULT_CONFIG,
+    gate: Annotated[
+        _Gate, Option(help="What a branch rule requires. `status` needs statuses: write.")
+    ] = _Gate.check,
+) -> None:
     """Decide what the event calls for, and pin its commits."""
     from ...github import events
+    from ...github.planner import Workflow
     from ...progress import Lines
 
-    events.plan(config, Lines())
+    events.plan(Workflow(config, "status" if gate is _Gate.status else "check"), Lines())
 
 
 @ci.command()
@@ -36,10 +48,15 @@ def bench(
 
 
 @ci.command()
-def report(out: _Out) -> None:
-    """Wait for the runners, judge their results, and publish."""
+def report(
+    out: _Out,
+    after: Annotated[
+        str | None, Option(metavar="JOB", help="The bench job that has just ended. [default: wait for all]")
+    ] = None,
+) -> None:
+    """Judge the runners' results, and publish."""
     from ...github.publish import publish
     from ...progress import Lines
     from ..results import fresh_output_folder
 
-    raise Exit(publish(fresh_output_folder(out), Lines()))
+    raise Exit(publish(fresh_output_folder(out), after, Lines()))

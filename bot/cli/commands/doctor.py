@@ -22,6 +22,13 @@ def doctor(
     full: Annotated[
         bool, Option("--full", help="Also run the demo, in and out of the sandbox, and inspect it.")
     ] = False,
+    github: Annotated[
+        str | None,
+        Option(
+            metavar="OWNER/NAME",
+            help="Check that repository's set-up instead, with GH_TOKEN. Changes nothing.",
+        ),
+    ] = None,
     out: options.Out = None,
     output_format: Annotated[
         _Format | None, Option("--format", help="[default: term; markdown with --full]")
@@ -36,6 +43,14 @@ def doctor(
     from ...report.output import REPORT_FILE
     from ..results import emit, fresh_output_folder
 
+    if github:
+        if runner or quick or full or out:
+            raise InputError("--github goes only with --config and --format")
+        from ...github.setup.checkup import examine
+
+        found = examine(github, config)
+        emit(render(found, github, output_format or "term", "repository"))
+        raise Exit(0 if is_fit(found) else EXIT_BY_VERDICT["unmeasured"])
     if quick and full:
         raise InputError("give --quick or --full, not both")
     checkup = Checkup.of(config, runner, progress.for_stderr())

@@ -24,6 +24,9 @@ def init(
     force: Annotated[
         bool, Option("--force", help="Replace workflows that exist. The config is always kept.")
     ] = False,
+    nightly: Annotated[
+        bool, Option("--nightly/--no-nightly", help="Whether to write the nightly workflows.")
+    ] = True,
 ) -> None:
     """Write kerneldelta.toml and the GitHub workflows."""
     from ...errors import InputError
@@ -33,7 +36,7 @@ def init(
         raise InputError(f"no folder {folder}")
     action = action or scaffold.installed_action()
     pinned = False
-    for path, text in scaffold.contents(folder, action, arch or []).items():
+    for path, text in scaffold.contents(folder, action, arch or [], nightly).items():
         is_workflow = path.suffix == ".yml"
         written = scaffold.write(folder / path, text, overwrite=force and is_workflow)
         pinned |= written and is_workflow

@@ -100,9 +100,9 @@ def push(
 def plan(config: options.Config = DEFAULT_CONFIG) -> None:
     """Workflow step: list the runners."""
     from ...config.load import load
-    from ...github.nightly import steps
+    from ...github.nightly import planning
 
-    steps.plan(load(config))
+    planning.plan(load(config))
 
 
 @nightly.command()

@@ -1,9 +1,13 @@
 # Measures pull requests, obeys /bench comments, and compares revisions on request.
 name: kerneldelta
+# If a command's run is cut short, kerneldelta-forks.yml finds its pull request by this name.
+run-name: >-
+  ${{ !inputs.repository && (github.event.issue.number || inputs.pr) &&
+  format('Pull request {0}', github.event.issue.number || inputs.pr) || '' }}
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, edited] # edited, for a change of base
+    types: [opened, synchronize, reopened, ready_for_review, labeled, edited] # edited, for a change of base
   merge_group:
   # Safe here: the plan job checks the writer's permission, and no job with a write token runs the code.
   issue_comment: # zizmor: ignore[dangerous-triggers]
@@ -32,13 +36,15 @@ jobs:
     name: plan
     if: >-
       (github.event.action != 'edited' || github.event.changes.base) &&
+      (github.event.action != 'labeled' || github.event.label.name == 'bench') &&
       (github.event_name != 'issue_comment' ||
       (github.event.issue.pull_request && startsWith(github.event.comment.body, '/bench')))
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 75 # outlasts a rate limit
     permissions:
       contents: read
-      checks: write # the check on head
+      statuses: write # the gate on head
+      checks: write # the report beside it
       pull-requests: write # the comment and the label
       issues: write # a reaction to a command
     outputs:
@@ -48,58 +54,29 @@ jobs:
       - id: plan
         uses: __ACTION__
         with:
-          command: ci plan --config __CONFIG__
+          command: ci plan --config __CONFIG__ --gate status
 
-  # Runs the code under test. Give it no secret, no write permission and no cache.
-  bench:
-    name: ${{ matrix.name }} # the report job finds it by this
+  # Each runner has a workflow of its own, so that no hosted job waits and an offline runner holds up no other.
+  runner:
+    name: ${{ matrix.runner }}
     needs: plan
     if: needs.plan.outputs.plan != ''
     strategy:
       fail-fast: false
       matrix:
         include: ${{ fromJSON(needs.plan.outputs.matrix || '[{}]') }}
-    runs-on: ${{ matrix.labels }}
-    timeout-minutes: 340
-    concurrency:
-      group: kerneldelta-${{ matrix.group }}
-      cancel-in-progress: true
-    permissions:
+    permissions: # the most that its jobs may ask for
       contents: read
-    steps:
-      - uses: __ACTION__
-        with:
-          command: ci bench --runner ${{ matrix.runner }} --shard ${{ matrix.shard }} --out ${RUNNER_TEMP}/kerneldelta
-        env:
-          KERNELDELTA_PLAN: ${{ needs.plan.outputs.plan }}
-      - if: always()
-        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        with:
-          name: ${{ matrix.name }}
-          path: ${{ runner.temp }}/kerneldelta
-          overwrite: true
-
-  # Watches the bench jobs in place of needing them, so that an offline runner holds up no other.
-  report:
-    name: report
-    needs: plan
-    if: needs.plan.outputs.plan != ''
-    runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      actions: read # the bench jobs and their artifacts
-      checks: write # the check on head
-      pull-requests: write # the comment and the label
-      issues: write # the report on another repository's code
-    steps:
-      - uses: __ACTION__
-        with:
-          command: ci report --out ${RUNNER_TEMP}/kerneldelta
-        env:
-          KERNELDELTA_PLAN: ${{ needs.plan.outputs.plan }}
-      - if: always()
-        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        with:
-          name: report
-          path: ${{ runner.temp }}/kerneldelta
-          overwrite: true
+      actions: read
+      statuses: write
+      checks: write
+      pull-requests: write
+      issues: write
+    uses: ./.github/workflows/kerneldelta-runner.yml # zizmor: ignore[self-repository] act does not know `$/` yet
+    with:
+      plan: ${{ needs.plan.outputs.plan }}
+      name: ${{ matrix.name }}
+      runner: ${{ matrix.runner }}
+      shard: ${{ matrix.shard }}
+      labels: ${{ toJSON(matrix.labels) }}
+      group: ${{ matrix.group }}

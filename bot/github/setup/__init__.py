@@ -1,0 +1,1 @@
+"""`doctor --github`: whether a repository is set up for the bot. It only reads."""
