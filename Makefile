@@ -24,10 +24,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# What the action installs. Needs uv.
+# What the action installs, with setuptools to build pyhip. Needs uv.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --extra hip --upgrade \
-		--custom-compile-command "make lock" --output-file requirements.lock pyproject.toml
+	echo setuptools | uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --extra hip --upgrade \
+		--custom-compile-command "make lock" --output-file requirements.lock pyproject.toml -
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -39,7 +39,7 @@ ON_THE_CARD = 5 * 60  # a one-file build and the preset, on an H100
 JOB_START = 30  # of a hosted job
 DRAFTS, REWORDINGS = 0.3, 0.15  # assumed shares: of the pull requests, and of their later pushes
 # What a pull request changes, by the count among ggml's last 300 commits.
-AS_IN_GGML = {"ggml-cuda": 88, "ggml-vulkan": 50, "docs": 162}
+AS_IN_GGML = {"ggml-cuda": 89, "ggml-vulkan": 49, "docs": 162}
 PATHS = {
     "check": 'paths = ["/src/ggml*"]\n',
     "status": 'paths = ["/src/ggml*", { ignore = "**/ggml-vulkan/**", unless = ["VULKAN"] }]\n',

@@ -8,8 +8,10 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import venv
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 _SOURCE = Path(__file__).parents[2]
@@ -28,7 +30,9 @@ _TO_MEASURE = (
     "nvidia-ml-py",
     "pyelftools",
     "pyhip-interface",
+    "setuptools",
 )
+_WITHOUT_WHEEL = ("pyhip-interface",)
 # Any other command gets every package of the lock.
 _NEEDS = {"ci plan": _TO_PLAN, "nightly plan": _TO_PLAN, "ci report": _TO_REPORT, "ci bench": _TO_MEASURE}
 
@@ -58,28 +62,59 @@ def _pins_for(arguments: list[str]) -> list[_Pin]:
 
 
 def _digest() -> str:
-    digest = hashlib.sha256(sys.version.encode() + _LOCK.read_bytes())
+    digest = hashlib.sha256(f"{sys.version} {_has_recent_pip()}".encode() + _LOCK.read_bytes())
     for path in sorted(path for name in _PACKAGE for path in (_SOURCE / name).rglob("*")):
         if path.is_file() and "__pycache__" not in path.parts:
             digest.update(path.relative_to(_SOURCE).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
 
 
+def _has_recent_pip() -> bool:
+    """Such a pip can install into another environment, which spares five seconds of copying it there."""
+    return any(int(pip.version.partition(".")[0]) >= 23 for pip in metadata.distributions(name="pip"))
+
+
 def _create(folder: Path) -> None:
     """The package is copied, since building it would fetch tools that the lock does not pin."""
-    venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
+    venv.create(folder, clear=True, with_pip=not _has_recent_pip(), symlinks=os.name != "nt")
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
     for name, target in _PACKAGE.items():
         shutil.copytree(_SOURCE / name, packages / target, ignore=shutil.ignore_patterns("__pycache__"))
 
 
-def _add(pins: list[_Pin], python: Path, listing: Path) -> None:
-    listing.write_text("".join(pin.text for pin in pins), encoding="utf-8")
-    options = ["--quiet", "--disable-pip-version-check", "--no-compile", "--no-deps", "--require-hashes"]
+def _add(pins: list[_Pin], python: Path, *options: str) -> None:
+    """Reading the index keeps pip's one core busy, so several pips each fetch a share."""
+    if not pins:
+        return
+    shares = min(len(pins), os.cpu_count() or 1, 4)
+    with tempfile.TemporaryDirectory() as wheels:
+        fetches = []
+        for share in range(shares):
+            listing = Path(wheels, f"share-{share}.txt")
+            listing.write_text("".join(pin.text for pin in pins[share::shares]), encoding="utf-8")
+            fetches.append(
+                _start_pip(python, "wheel", "--require-hashes", "-w", wheels, "-r", listing, *options)
+            )
+        _await_pips(fetches)
+        _await_pips(
+            [_start_pip(python, "install", "--no-index", "--no-compile", *Path(wheels).glob("*.whl"))]
+        )
+
+
+def _start_pip(python: Path, *arguments: str | Path) -> subprocess.Popen[bytes]:
+    pip: list[str | Path] = [python, "-I", "-m", "pip"]
+    if _has_recent_pip():
+        pip = [sys.executable, "-I", "-m", "pip", "--python", python]
     variables = {
         name: value for name, value in os.environ.items() if name not in ("GITHUB_TOKEN", "GH_TOKEN")
     }
-    if subprocess.call([python, "-I", "-m", "pip", "install", *options, "-r", listing], env=variables):
+    options = ["--quiet", "--disable-pip-version-check", "--no-deps"]
+    return subprocess.Popen([*pip, *arguments, *options], env=variables)
+
+
+def _await_pips(pips: list[subprocess.Popen[bytes]]) -> None:
+    exit_codes = [pip.wait() for pip in pips]
+    if any(exit_codes):
         sys.exit("error: pip could not install kerneldelta's packages; see the lines above")
 
 
@@ -107,7 +142,9 @@ def install() -> str:
     lacking = [pin for pin in _pins_for(_arguments()) if pin.name not in installed]
     if lacking:
         stamp.unlink(missing_ok=True)  # an install that is cut short must not count
-        _add(lacking, python, folder / "requirements.txt")
+        _add([pin for pin in lacking if pin.name not in _WITHOUT_WHEEL], python)
+        # By the lock's setuptools, where pip would fetch the newest.
+        _add([pin for pin in lacking if pin.name in _WITHOUT_WHEEL], python, "--no-build-isolation")
         stamp.write_text("\n".join(sorted(installed | {pin.name for pin in lacking})))
     return str(python)
 

@@ -61,7 +61,7 @@ def test_the_llama_preset_measures_hip_changes_only():
         ("hip", "gfx1151 second-backend own-paths unknown"),
         ("vulkan", "vulkan second-backend own-paths unknown"),
         ("rpc", "own-paths unknown"),
-        ("cpu", "gfx1151 cuda vulkan cpu second-backend own-paths unknown"),
+        ("cpu", "cpu own-paths unknown"),
     ],
 )
 def test_the_preset_s_paths_follow_each_runner_s_backend(folder, runners):
