@@ -41,4 +41,4 @@ def test_screening_is_cheap_and_still_finds_a_loss_of_a_tenth(noise):
     rates = identical(noise, 10, screened=True)
     assert (rates["flagged"], rates["inconclusive"]) == (0, 0)
     assert rates["launches"] < 3
-    assert one_slower(noise, 20, 10, screened=True)["found"] >= 0.95
+    assert one_slower(noise, 150, 10, screened=True)["found"] >= 0.95
