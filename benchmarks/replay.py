@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from kerneldelta.config.settings import Settings
-from kerneldelta.engine.launches import SuiteLauncher, launch_until_decided
+from kerneldelta.engine.launches import SuiteLauncher
+from kerneldelta.engine.loop import launch_until_decided
 from kerneldelta.engine.plan import make_jobs
 from kerneldelta.engine.request import Request
 from kerneldelta.engine.selection import empty_record

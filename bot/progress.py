@@ -48,7 +48,7 @@ class Lines(Progress):
 
     def say(self, text: str) -> None:
         self._said_at = time.monotonic()
-        print(as_log_line(text), file=sys.stderr, flush=True)
+        print(f"{as_log_line(text)}\n", end="", file=sys.stderr, flush=True)  # in one piece, among threads
 
     log = say
 
@@ -76,14 +76,10 @@ class Lines(Progress):
 
 
 class Bars(Progress):
+    """Several threads may have a task at once."""
+
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False)
-
-    def say(self, text: str) -> None:
-        self._console.print(as_log_line(text), soft_wrap=True)
-
-    @contextmanager
-    def task(self, title: str) -> Iterator[Advance]:
         columns = (
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
@@ -93,9 +89,24 @@ class Bars(Progress):
             bars.TextColumn("left"),
         )
         # Redrawing is rare because it competes with the kernels for the CPU.
-        with bars.Progress(*columns, console=self._console, transient=True, refresh_per_second=2) as bar:
-            task = bar.add_task(as_log_line(title), total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+        self._bars = bars.Progress(*columns, console=self._console, transient=True, refresh_per_second=2)
+        self._lock = threading.Lock()
+
+    def say(self, text: str) -> None:
+        self._console.print(as_log_line(text), soft_wrap=True)
+
+    @contextmanager
+    def task(self, title: str) -> Iterator[Advance]:
+        with self._lock:
+            task = self._bars.add_task(as_log_line(title), total=None)
+            self._bars.start()
+        try:
+            yield lambda done, total: self._bars.update(task, completed=done, total=total)
+        finally:
+            with self._lock:
+                self._bars.remove_task(task)
+                if not self._bars.tasks:
+                    self._bars.stop()
 
 
 def for_stderr() -> Progress:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..process.sandbox import Sandbox
@@ -38,16 +38,24 @@ def compare_builds(base: Path, head: Path, sandbox: Sandbox | None = None) -> Co
     return compare_and_map(base, head, sandbox)[0]
 
 
-def compare_and_map(base: Path, head: Path, sandbox: Sandbox | None) -> tuple[CodeChanges, CodeMap]:
+def compare_and_map(
+    base: Path, head: Path, sandbox: Sandbox | None, leftovers: Collection[Path] = ()
+) -> tuple[CodeChanges, CodeMap]:
     """Returns how the GPU kernels and host functions of two files or two folders differ, and where.
 
     Whatever cannot be read is listed as unread. The sandbox confines LLVM's programs.
+    `leftovers` are files that the other side need not have.
     """
     try:
         files = {_printable(name): paths for name, paths in pair_files(base, head).items()}
         strays = stray_links(base, head)
     except (TooManyFiles, OSError) as error:
         return CodeChanges(unread=[Unread(_printable(head.name), _printable(str(error)))]), CodeMap()
+    files = {
+        name: paths
+        for name, paths in files.items()
+        if (paths.base and paths.head) or (paths.base or paths.head) not in leftovers
+    }
     programs = Programs(sandbox)
     comparison = _Comparison(programs)
     for name in strays:

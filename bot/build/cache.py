@@ -4,12 +4,14 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -22,6 +24,10 @@ _EVICTABLE = ("builds", "probes", "runs", "repositories")
 _ABANDONED_AFTER = 7 * 86400  # seconds; a killed run cannot remove its scratch folder
 _UNLOCKED = ("runs", "repositories")  # these have no lock of their own
 _IN_USE_FOR = 86400  # seconds after its last use for which an unlocked folder is kept
+# What Ninja and CMake rewrite whenever they run.
+_BOOKKEEPING = re.compile(r"(^|/)(\.ninja_\w+$|CMakeFiles/(?!.*\.(o|obj)$))")
+
+Listing = dict[str, list[int] | None]  # each file's size and time; None for folders and for bookkeeping
 
 
 def key_of(*parts: object) -> str:
@@ -37,6 +43,13 @@ class _Usage:
     last_used: float
     size: int
     folder: Path
+
+
+@dataclass(frozen=True)
+class Seal:
+    label: str
+    files: Listing
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,31 +70,50 @@ class Entry:
     def _seal(self) -> Path:
         return self.folder / "seal.json"
 
-    def sealed_as(self) -> str | None:
-        """The label it was sealed with; none if it never was, or if a file has since changed or gone."""
+    @property
+    def results(self) -> Path:
+        """For what was learned by running the content. It goes when the content does."""
+        return self.folder / "results"
+
+    def read_seal(self) -> Seal | None:
+        """Gives none if it was never sealed, or if a file has since changed or gone."""
         try:
-            seal = json.loads(self._seal.read_bytes())
-            for name, signature in seal["files"].items():
-                if _signature(self.content / name) != signature:
+            seal = Seal(**json.loads(self._seal.read_bytes()))
+            for name, signature in seal.files.items():
+                if signature and _signature(self.content / name) != signature:
                     return None
-            return str(seal["label"])
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return seal
+        except (OSError, ValueError, TypeError, AttributeError):
             return None
 
+    def sealed_as(self) -> str | None:
+        seal = self.read_seal()
+        return seal.label if seal else None
+
+    def listing(self) -> Listing:
+        """Everything outside .git."""
+        listing: Listing = {}
+        for parent, folders, files in os.walk(self.content):
+            folders[:] = [name for name in folders if name != ".git"]
+            within = Path(parent).relative_to(self.content)
+            listing |= dict.fromkeys((within / name).as_posix() for name in folders)
+            for name in files:
+                path = (within / name).as_posix()
+                listing[path] = None if _BOOKKEEPING.search(path) else _signature(self.content / path)
+        return listing
+
     def seal(self, label: str) -> None:
-        """Records the label, and the size and time of every file outside .git."""
-        files = {}
-        for path in files_in(self.content):
-            relative = path.relative_to(self.content)
-            if ".git" not in relative.parts:
-                files[str(relative)] = _signature(path)
-        write_atomically(self._seal, json.dumps({"label": label, "files": files}).encode())
+        self.write_seal(Seal(label, self.listing()))
+
+    def write_seal(self, seal: Seal) -> None:
+        write_atomically(self._seal, json.dumps(vars(seal)).encode())
 
     def unseal(self) -> None:
         self._seal.unlink(missing_ok=True)
 
     def clear(self) -> None:
         self.unseal()
+        remove(self.results)
         remove(self.content)
 
 

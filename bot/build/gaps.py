@@ -13,6 +13,9 @@ class Gaps:
     redirected: dict[Path, Path]  # each link's target
     pointers: list[Path]  # whose content was not found
 
+    def __bool__(self) -> bool:
+        return bool(self.redirected or self.pointers)
+
     def still_missing(self) -> str:
         """Names a file whose content the checkout lacks, with advice; empty if there is none."""
         for path in self.pointers:

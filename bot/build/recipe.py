@@ -1,29 +1,30 @@
 """Everything but the source that decides what a build produces."""
 
+import contextlib
 import os
 import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..config.settings import Runner, Settings
 from ..config.suites import Suite
+from ..errors import InputError
 from ..hardware import host
 from ..process import environment
 from ..resources import kernels_folder
 from . import toolchain
-from .cache import Cache, key_of
+from .cache import key_of
 
 
 @dataclass(frozen=True)
 class Recipe:
     written: list[str]  # the steps as the config has them, which is safe to record
     steps: list[list[str]]
+    common_steps: int  # how many come from [build]; the rest are those of the chosen suites
     env: dict[str, str]
     timeout: float
     versions: dict[str, str]
-    key: str
+    key: str  # the same whichever suites are chosen
 
 
 def runner_variables(
@@ -72,19 +73,23 @@ def make_recipe(
     del env["KERNELDELTA_DEVICE"], env["KERNELDELTA_DEVICES"]  # two cards of one machine share their builds
     written = [*settings.build.steps, *_steps_of(suites)]
     steps = [split_command(step, env) for step in written]
-    programs = [argv[0] for argv in steps]
+    possible = steps[: len(settings.build.steps)]
+    for step in _steps_of([*settings.suite, *suites]):
+        with contextlib.suppress(InputError):  # a suite that is not chosen may lack a variable
+            possible.append(split_command(step, env))
     versions = toolchain.versions(env)
     key = key_of(
-        steps,
+        possible,
+        len(settings.build.steps),
         environment.affecting_builds(os.environ) | env,
         versions,
-        toolchain.fingerprint(programs, env),
-        toolchain.outside_files(steps, env),
+        toolchain.fingerprint([argv[0] for argv in possible], env),
+        toolchain.outside_files(possible, env),
         (kernels_folder() / "probe.hpp").read_text(encoding="utf-8"),
         host.cpu_model(),
         host.cpu_features(),
     )
-    return Recipe(written, steps, env, settings.build.timeout, versions, key)
+    return Recipe(written, steps, len(settings.build.steps), env, settings.build.timeout, versions, key)
 
 
 def _build_variables(settings: Settings, runner: Runner, own: Mapping[str, str]) -> dict[str, str]:
@@ -103,18 +108,3 @@ def _steps_of(suites: Sequence[Suite]) -> list[str]:
             if step not in steps:
                 steps.append(step)
     return steps
-
-
-def ambient_variables(checkout: Path, cache: Cache, compiler_cache: Path) -> dict[str, str]:
-    """The variables that make a build quicker without changing what it produces."""
-    defaults = {"CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count() or 1)}
-    if shutil.which("ccache"):
-        for language in ("C", "CXX", "HIP", "CUDA"):
-            defaults[f"CMAKE_{language}_COMPILER_LAUNCHER"] = "ccache"
-        defaults["CCACHE_DIR"] = str(compiler_cache)
-        defaults["CCACHE_MAXSIZE"] = f"{cache.max_bytes // 4000}k"  # a quarter of the cache, in kB
-    variables = {name: os.environ.get(name, default) for name, default in defaults.items()}
-    # These two let one checkout reuse what another compiled.
-    variables["CCACHE_BASEDIR"] = str(checkout)
-    variables["CCACHE_NOHASHDIR"] = "1"
-    return variables

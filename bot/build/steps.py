@@ -1,9 +1,9 @@
 """Runs a list of build steps and says how it went."""
 
 import shlex
-import time
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Event
 
 from ..process import child, environment
 from ..record import Build
@@ -11,32 +11,34 @@ from .diagnostics import read_log
 
 
 def run_steps(commands: Sequence[child.Command], checkout: Path, log: Path, timeout: float) -> Build:
-    """Runs the commands in order until one fails, with their output in the log."""
-    started = time.monotonic()
+    """Runs the commands in order until one fails, with their output in a new log."""
     log.write_bytes(b"")
     build = Build("built", str(checkout), log=str(log))
     for command in commands:
-        shown = environment.redact(shlex.join(command.argv))
-        with log.open("a", encoding="utf-8", errors="replace") as file:
-            print(f"$ {shown}", file=file)
-        try:
-            code = child.run_logged(command, log, timeout)
-        except OSError as error:
-            build.status = "failed" if _is_program_of(checkout, command) else "blocked"
-            build.reason = f"cannot run '{command.argv[0]}': {error.strerror}"
-            break
-        if code != 0:
-            summary = read_log(log, checkout)
-            if summary.machine_fault:
-                build.status = "blocked"
-                build.reason = summary.machine_fault
-            else:
-                build.status = "failed"
-                build.reason = f"'{shown[:120]}' {child.describe_exit(code)}"
-            build.excerpt = summary.excerpt
-            build.diagnostics = summary.diagnostics
-            break
-    build.seconds = round(time.monotonic() - started, 1)
+        if build.ok:
+            build = run_step(command, checkout, log, timeout)
+    return build
+
+
+def run_step(
+    command: child.Command, checkout: Path, log: Path, timeout: float, stop: Event | None = None
+) -> Build:
+    build = Build("built", str(checkout), log=str(log))
+    shown = environment.redact(shlex.join(command.argv))
+    with log.open("a", encoding="utf-8", errors="replace") as file:
+        print(f"$ {shown}", file=file)
+    try:
+        code = child.run_logged(command, log, timeout, stop)
+    except OSError as error:
+        build.status = "failed" if _is_program_of(checkout, command) else "blocked"
+        build.reason = f"cannot run '{command.argv[0]}': {error.strerror}"
+        return build
+    if code != 0:
+        summary = read_log(log, checkout)
+        build.status = "blocked" if summary.machine_fault else "failed"
+        build.reason = summary.machine_fault or f"'{shown[:120]}' {child.describe_exit(code)}"
+        build.excerpt = summary.excerpt
+        build.diagnostics = summary.diagnostics
     return build
 
 

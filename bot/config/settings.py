@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -22,6 +22,8 @@ class BuildSettings(Section):
     """Variables for the steps."""
     timeout: Seconds = 4 * 3600
     """Seconds for one step."""
+    overlap: bool = True
+    """Whether head may be built while base still is. Turn it off if the steps write outside the checkout."""
 
 
 class Runner(Section):
@@ -49,6 +51,10 @@ class Runner(Section):
     """A pull request uses the runner only if it changes a file that matches; empty means any file."""
     shards: int = Field(default=1, ge=1, le=64)
     """How many like machines share its cells."""
+    lanes: Literal[1, 2, 3, 6] | None = None
+    """How many sets of probes share the device. By default what fits for ggml's probes, and one for yours."""
+    compile_on: tuple[str, ...] = ()
+    """The labels of a machine that needs no GPU, and compiles for this one through `[cache] remote`."""
     template: bool = False
     """Left out until `--runner`, or a config that extends this one, names it."""
 
@@ -88,6 +94,8 @@ def entry_for_amd_card(name: str) -> dict[str, object]:
 class CacheSettings(Section):
     max_gb: float = Field(default=20, gt=0)
     """The least recently used builds are deleted beyond this. ccache gets a quarter of it."""
+    remote: Text = ""
+    """ccache's remote storage, such as `redis://ci:${CCACHE_PASSWORD}@cache.lan`. Only trusted runs write."""
 
 
 class SandboxSettings(Section):

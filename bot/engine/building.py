@@ -1,12 +1,15 @@
 """The build stage: builds the baseline and every candidate, in the sandbox if they are untrusted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..binaries.code_map import CodeMap
 from ..build import links, toolchain
-from ..build.arms import Builder, BuiltArm
+from ..build.arms import Builder, Building, BuiltArm
+from ..build.compiler_cache import CompilerCache
 from ..build.sources import BASE, Source
+from ..measure.budget import Budget
 from ..process import sandbox
 from ..record import Build, CodeChanges, Problem
 from ..resources import kernels_folder
@@ -16,26 +19,52 @@ from .workspace import Workspace
 @dataclass(frozen=True)
 class Builds:
     builder: Builder
+    outcome: Build  # of the baseline
     baseline: BuiltArm
     candidates: list[BuiltArm]  # those that can be compared: none if the baseline did not build
     inspections: dict[str, tuple[CodeChanges, CodeMap]] = field(default_factory=dict)  # by candidate
 
 
-def build(workspace: Workspace) -> Builds:
-    """Builds every arm, and records how that went in each candidate's run."""
-    sources = workspace.sources
+def build(workspace: Workspace, meanwhile: Callable[[Builds, Budget], None] | None = None) -> Builds:
+    """Builds every arm, and records how that went in each candidate's run.
+
+    `meanwhile` gets the baseline alone, if that is ready while the other builds leave cores idle.
+    """
+    sources, settings = workspace.sources, workspace.job.settings
     confinement = None if sources.trusted else _confinement(workspace)
-    builder = Builder(workspace.recipes, workspace.cache, confinement, sources.trusted, workspace.progress)
-    builds = builder.build_all([sources.baseline, *sources.candidates])
+    compiler_cache = CompilerCache(workspace.cache, sources.trusted, settings.cache.remote)
+    builder = Builder(workspace.recipes, compiler_cache, confinement, workspace.progress)
+    with builder.building([sources.baseline, *sources.candidates], settings.build.overlap) as building:
+        base = building.jobs[BASE].result()
+        baseline = _built_arm(BASE, base, workspace, builder)
+        if meanwhile and base.ok and settings.build.overlap and building.waits_for_few_cores():
+            meanwhile(Builds(builder, base, baseline, []), _while_worth_it(building, workspace))
+    builds = {name: job.result() for name, job in building.jobs.items()}
     candidates = []
     for name, part in workspace.parts.items():
-        part.builds = {"base": replace(builds[BASE]), "head": builds[name]}
-        if builds[BASE].ok and builds[name].ok:
-            candidates.append(_built_arm(name, builds[name], workspace, confinement))
+        part.builds = {"base": replace(base), "head": builds[name]}
+        if base.ok and builds[name].ok:
+            candidates.append(_built_arm(name, builds[name], workspace, builder))
     for candidate in sources.candidates:
         workspace.parts[candidate.name].problems += _shared_files(sources.baseline, candidate)
         workspace.parts[candidate.name].problems += _shared_files(candidate, sources.baseline)
-    return Builds(builder, _built_arm(BASE, builds[BASE], workspace, confinement), candidates)
+    return Builds(builder, base, baseline, candidates)
+
+
+def _while_worth_it(building: Building, workspace: Workspace) -> Budget:
+    """A budget that ends with the builds if nothing is left to measure, or if measuring has a budget."""
+    budget = Budget()
+    candidates = [job for name, job in building.jobs.items() if name != BASE]
+
+    def reconsider(_: object) -> None:
+        if all(job.done() for job in candidates):
+            has_a_candidate = any(not job.exception() and job.result().ok for job in candidates)
+            if workspace.job.budget_seconds or not has_a_candidate:
+                budget.end()
+
+    for job in candidates:
+        job.add_done_callback(reconsider)
+    return budget
 
 
 def _shared_files(arm: Source, other: Source) -> list[Problem]:
@@ -70,11 +99,9 @@ def _confinement(workspace: Workspace) -> sandbox.Sandbox | None:
     return confinement
 
 
-def _built_arm(
-    name: str, built: Build, workspace: Workspace, confinement: sandbox.Sandbox | None
-) -> BuiltArm:
-    root = Path(built.folder)
+def _built_arm(name: str, built: Build, workspace: Workspace, builder: Builder) -> BuiltArm:
     for_measuring = None
-    if confinement:
-        for_measuring = replace(confinement, gpu=True).allowing(read=[root, kernels_folder()])
-    return BuiltArm(name, root, workspace.sources.spec.arms[name].env, for_measuring)
+    if builder.sandbox:
+        readable = [Path(built.folder), kernels_folder()]
+        for_measuring = replace(builder.sandbox, gpu=True).allowing(read=readable)
+    return builder.built_arm(name, built, workspace.sources.spec.arms[name].env, for_measuring)

@@ -1,6 +1,7 @@
 """Runs a planned job through its stages: build, inspect, and then select, trace and measure."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..build.sources import SourceSpec
@@ -8,14 +9,23 @@ from ..progress import Progress
 from ..record import Plan, PlannedRunner, Run
 from . import forecast
 from .building import build
+from .head_start import study_baseline
 from .inspecting import inspect
 from .measuring import measure
 from .plan import Job
 from .workspace import open_workspace
 
+_WORTH_TELLING_EARLY = 180  # seconds of work that is left; another job takes about one minute to start
+
 
 def compare(
-    job: Job, spec: SourceSpec, out: Path, progress: Progress, *, survive_interrupt: bool = False
+    job: Job,
+    spec: SourceSpec,
+    out: Path,
+    progress: Progress,
+    *,
+    survive_interrupt: bool = False,
+    stop_at_a_loss_within: float = 0,
 ) -> list[Run]:
     """Gives a run for each candidate, against the baseline. The runs and the logs are also saved in `out`.
 
@@ -25,9 +35,11 @@ def compare(
     try:
         with open_workspace(job, spec, out, progress) as workspace:
             runs = list(workspace.runs.values())
-            builds = build(workspace)
-            builds = inspect(workspace, builds)
-            measure(workspace, builds)
+            with workspace.timing("build"):
+                builds = build(workspace, meanwhile=partial(study_baseline, workspace))
+            with workspace.timing("inspect"):
+                builds = inspect(workspace, builds)
+            measure(workspace, builds, stop_at_a_loss_within)
     except KeyboardInterrupt:
         if runs:
             progress.say("Interrupted; what was measured so far is kept")
@@ -36,10 +48,16 @@ def compare(
     return runs
 
 
-def compare_two(job: Job, spec: SourceSpec, out: Path, progress: Progress) -> Run:
-    """Compares one head for somebody who is waiting: it says the cost first, and survives Ctrl-C."""
-    progress.say(forecast.describe(forecast.forecast(job)))
-    (run,) = compare(job, spec, out, progress, survive_interrupt=True)
+def compare_two(job: Job, spec: SourceSpec, out: Path, progress: Progress, tell_early: bool = False) -> Run:
+    """Compares one head for somebody who is waiting: it says the cost first, and survives Ctrl-C.
+
+    With `tell_early` it stops at a confirmed loss if much work is left. The run then `goes_on`.
+    """
+    expected = forecast.forecast(job)
+    progress.say(forecast.describe(expected))
+    # What was measured until then is measured again, so it must be the smaller part.
+    early = min(expected.seconds - _WORTH_TELLING_EARLY, expected.seconds / 2) if tell_early else 0
+    (run,) = compare(job, spec, out, progress, survive_interrupt=True, stop_at_a_loss_within=early)
     forecast.remember(job, run.parts[0])
     return run
 

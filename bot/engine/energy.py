@@ -31,6 +31,10 @@ def measure_energy(
                 record.joules.append(joules)
 
 
+def has_work(launchers: Sequence[SuiteLauncher], candidate: str) -> bool:
+    return bool(_worth_measuring(launchers, candidate))
+
+
 def _worth_measuring(launchers: Sequence[SuiteLauncher], candidate: str) -> list[tuple[CellRecord, Adapter]]:
     """The cells that moved and whose launches did not show their energy: losses first, largest first."""
     ranked = []

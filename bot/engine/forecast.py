@@ -59,7 +59,9 @@ def describe(expected: Forecast) -> str:
 
 def remember(job: Job, part: Part) -> None:
     """Keeps the time of a job that went as planned, for the next forecast."""
-    went_as_planned = part.finished and all(problem.effect == "warning" for problem in part.problems)
+    went_as_planned = (
+        part.finished and not part.goes_on and all(problem.effect == "warning" for problem in part.problems)
+    )
     if went_as_planned and part.seconds and part.seconds < (job.budget_seconds or float("inf")):
         with contextlib.suppress(OSError):
             _memory_of(job).parent.mkdir(exist_ok=True)

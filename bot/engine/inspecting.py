@@ -28,7 +28,10 @@ def inspect(workspace: Workspace, builds: Builds) -> Builds:
             and candidate.root != baseline.root
         ):
             with workspace.progress.task("Comparing the binaries"):
-                code, places = compare_and_map(baseline.root, candidate.root, builds.builder.sandbox)
+                leftovers = baseline.leftovers | candidate.leftovers
+                code, places = compare_and_map(
+                    baseline.root, candidate.root, builds.builder.sandbox, leftovers
+                )
             inspections[candidate.name] = code, places
             part.code = code if job.shard == 1 else None  # the other shards would only repeat it
         problem = fault_of_baseline or _wrong_target(job.runner, candidate)

@@ -1,24 +1,23 @@
-"""Gives each suite launch after launch, for all candidates at once, until its cells are decided."""
+"""Launches one suite, for all candidates at once."""
 
 import contextlib
-import time
-from collections import deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..build.sources import BASE
 from ..config.suites import AnySuite
-from ..errors import CannotMeasure
+from ..errors import CannotMeasure, MeasuringError
 from ..measure.adapter import Adapter, CandidateBroken, Survey
 from ..measure.budget import Budget, OutOfTime
 from ..progress import Progress
-from ..record import Effect, Method, Pair, Part, Problem
+from ..record import Cell, Effect, Method, Pair, Part, Problem
+from .orders import Order
 from .plan import Job
 from .schedule import Agenda, Schedule
 from .selection import select
 from .suites import expected_cells
 
-_CHECKPOINT_SECONDS = 15  # the most that a SIGKILL loses
 _MOST_CELLS_GUESSED = 200
 
 
@@ -39,6 +38,7 @@ class SuiteLauncher:
         self._told: set[tuple[str, str]] = set()
         self._parts = parts
         self._launches = 0
+        self._launched_with = ""
         # The candidates that need another launch. None has an agenda before the survey.
         self._agendas: dict[str, Agenda | None] = dict.fromkeys(parts)
 
@@ -60,15 +60,54 @@ class SuiteLauncher:
         with self._costing_only_this_suite():
             self._select()
 
-    def launch(self, progress: Progress, budget: Budget, on_cell: Callable[[], None]) -> None:
-        """Runs one launch, or as much of it as the budget allows, and plans the next."""
+    def check_ahead(self) -> None:
+        """Lets the adapter check the cells that are not timed, beside other untimed work."""
+        records = [record for schedule in self.schedules.values() for record in schedule.record.cells]
+        if self.survey and self.survey.check_ahead:
+            self.survey.check_ahead(self.candidates, [record.cell for record in records if not record.timed])
+
+    def can_launch_with(self, other: "SuiteLauncher") -> bool:
+        return bool(self._launched_with) and (self._launched_with, self.only_screens, self.candidates) == (
+            other._launched_with,
+            other.only_screens,
+            other.candidates,
+        )
+
+    def launch(
+        self,
+        partners: Sequence["SuiteLauncher"],
+        progress: Progress,
+        budget: Budget,
+        on_cell: Callable[[], None],
+    ) -> None:
+        """Runs one launch, or as much of it as the budget allows, and plans the next.
+
+        The partners' cells go along. A fault of that launch is nobody's: each suite then tries by itself.
+        """
+        together = [self, *partners]
         with self._costing_only_this_suite():
             if not self.schedules:
                 self._select()
-            self._measure(progress, budget, on_cell)
-        if self.schedules:
-            self.plan_next(most_doubtful_first=budget.seconds is not None)
-            self._tell_of_losses(progress)
+            try:
+                self._measure(together, progress, budget, on_cell)
+            except MeasuringError:
+                if not partners:
+                    raise
+                for each in together:
+                    each._launched_with = ""
+        for each in together:
+            if each.schedules:
+                each.plan_next(most_doubtful_first=budget.seconds is not None)
+                each._tell_of_losses(progress)
+
+    @property
+    def is_yet_to_be_launched(self) -> bool:
+        return self._launches == 0
+
+    @property
+    def has_a_loss(self) -> bool:
+        """Whether a cell is confirmed as broken or slower."""
+        return bool(self._told)
 
     def plan_next(self, most_doubtful_first: bool = False) -> None:
         agendas = {name: self.schedules[name].agenda(most_doubtful_first) for name in self._agendas}
@@ -111,6 +150,7 @@ class SuiteLauncher:
 
     def _select(self) -> None:
         self.survey = survey = self.adapter.survey(list(self._agendas))
+        self._launched_with = survey.launched_with
         effect, name = effect_of_losing(self.suite), self.suite.name
         for candidate in self._agendas:
             record = select(self._job, self.suite, survey)
@@ -124,66 +164,44 @@ class SuiteLauncher:
             self.schedules[candidate] = Schedule(self.suite, record)
             self._agendas[candidate] = self.schedules[candidate].agenda()
 
-    def _measure(self, progress: Progress, budget: Budget, on_cell: Callable[[], None]) -> None:
+    def _measure(
+        self,
+        together: Sequence["SuiteLauncher"],
+        progress: Progress,
+        budget: Budget,
+        on_cell: Callable[[], None],
+    ) -> None:
         """Launches what any candidate needs. Each records only its own, so that it is judged as if alone."""
-        agendas = {candidate: agenda for candidate, agenda in self._agendas.items() if agenda is not None}
-        cells = list(dict.fromkeys(cell for agenda in agendas.values() for cell in agenda.cells))
-        self_checks = list(dict.fromkeys(cell for agenda in agendas.values() for cell in agenda.self_checks))
-        wanted = {candidate: set(agenda.cells) for candidate, agenda in agendas.items()}
+        orders = [order for each in together for order in each._orders(progress)]
+        cells: Counter[Cell] = Counter()
+        self_checks: Counter[Cell] = Counter()
+        for order in orders:
+            cells |= order.cells
+            self_checks |= order.self_checks
+        for observation in self.adapter.launch(
+            self.candidates, [*cells.elements()], [*self_checks.elements()]
+        ):
+            for order in orders:
+                if order.take(observation) and observation.candidate:
+                    on_cell()
+            if observation.candidate and budget.spent:
+                return
+
+    def _orders(self, progress: Progress) -> list[Order]:
+        lanes = self.survey.lanes if self.survey else 1
+        orders = [
+            Order.for_agenda(name, self.schedules[name], agenda, lanes)
+            for name, agenda in self._agendas.items()
+            if agenda is not None
+        ]
+        cells = {cell for order in orders for cell in order.cells}
         looks = next(iter(self.schedules.values())).record.method.looks
         if cells and self._launches in (0, *looks):
             progress.log(f"{self.suite.name}: launch {self._launches + 1}, cells: {len(cells)}")
-        self._launches += 1
-        for observation in self.adapter.launch(list(agendas), cells, self_checks):
-            if observation.candidate is None:
-                for candidate, agenda in agendas.items():
-                    if observation.cell in agenda.self_checks:
-                        self.schedules[candidate].add(observation)
-            elif observation.cell in wanted[observation.candidate]:
-                self.schedules[observation.candidate].add(observation)
-                on_cell()
-                if budget.spent:
-                    return
+        self._launches += max((count for order in orders for count in order.cells.values()), default=1)
+        return orders
 
     def _give_up(self, candidates: Sequence[str], problem: Problem) -> None:
         for candidate in candidates:
             self._parts[candidate].problems.append(replace(problem))
             del self._agendas[candidate]
-
-
-def launch_until_decided(
-    launchers: Sequence[SuiteLauncher],
-    parts: Mapping[str, Part],
-    progress: Progress,
-    budget: Budget,
-    checkpoint: Callable[[], None] = lambda: None,
-) -> None:
-    """The one loop: each suite in turn gets a launch for the cells that are still in doubt."""
-    budget.start()
-    saved_at = time.monotonic()
-    queue = deque(launcher for launcher in launchers if launcher.unfinished)
-    done = expected = 0
-    with progress.task("Measuring") as advance:
-
-        def count_a_cell() -> None:
-            nonlocal done
-            done += 1
-            advance(done, max(expected, done))
-
-        while queue and not budget.spent:
-            expected = done + sum(launcher.work_ahead() for launcher in queue)
-            launcher = next((each for each in queue if not each.only_screens), queue[0])
-            queue.remove(launcher)
-            launcher.launch(progress, budget, count_a_cell)
-            if launcher.unfinished:
-                queue.append(launcher)
-            if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-                checkpoint()
-                saved_at = time.monotonic()
-    undone = [launcher.left_undone() for launcher in queue]
-    for candidate, part in parts.items():
-        left = [by_candidate[candidate] for by_candidate in undone if candidate in by_candidate]
-        if left:
-            summary = f"the budget of {budget.seconds:g} s ran out; shapes still undecided"
-            advice = "Run again with a larger --budget, or with --only-moved and this run's folder"
-            part.problems.append(Problem.of("warning", summary, ", ".join(left), advice))

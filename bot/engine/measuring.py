@@ -1,24 +1,23 @@
 """The measure stage: takes the device, checks its health, and measures every suite of the job."""
 
-import os
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from ..config.settings import Runner
 from ..errors import CannotMeasure
-from ..hardware import cards, device_lock, host
+from ..hardware import device_lock, host
 from ..hardware.canary import require_healthy
-from ..hardware.monitor import Monitor, watching_all
-from ..hardware.sensors import find_sensor
+from ..hardware.monitor import watching_all
+from ..judge.verdict import judge
 from ..measure.adapter import SuiteContext
 from ..measure.budget import Budget
 from ..record import Part, Problem
 from .building import Builds
-from .energy import measure_energy
-from .launches import SuiteLauncher, effect_of_losing, launch_until_decided
+from .context import suite_context
+from .energy import has_work, measure_energy
+from .launches import SuiteLauncher, effect_of_losing
+from .loop import launch_until_decided
 from .peaks import measure_peaks
 from .selection import empty_record
 from .tracing.preparation import prepare_tracing
@@ -27,45 +26,30 @@ from .untimed import untimed_work_beside
 from .workspace import Workspace
 
 
-def measure(workspace: Workspace, builds: Builds) -> None:
-    """Measures the candidates that were built, and adds the samples to their runs."""
+def measure(workspace: Workspace, builds: Builds, stop_at_a_loss_within: float = 0) -> None:
+    """Measures the candidates that were built, and adds the samples to their runs.
+
+    A loss that is confirmed within the given seconds ends the measuring.
+    """
     job = workspace.job
     if not builds.candidates or not job.suites:
         return
     parts = {candidate.name: workspace.parts[candidate.name] for candidate in builds.candidates}
-    monitor, *other_monitors = [
-        _monitor_for(job.runner, card, job.settings.energy) for card in job.runner.cards
-    ]
-    with tempfile.TemporaryDirectory(
-        dir=workspace.cache.root / "scratch", ignore_cleanup_errors=True
-    ) as scratch:
-        context = SuiteContext(
-            baseline=builds.baseline,
-            candidates=builds.candidates,
-            env={},
-            builder=builds.builder,
-            logs=workspace.out / "logs",
-            scratch=Path(scratch),
-            budget=Budget(job.budget_seconds),
-            monitor=monitor,
-            other_monitors=other_monitors,
-        )
-        launchers = _make_launchers(workspace, context, parts)
-        tracing = prepare_tracing(workspace, builds, context, parts)
+    with suite_context(workspace, builds, Budget(job.budget_seconds)) as context:
+        with workspace.timing("probes"):
+            launchers = _make_launchers(workspace, context, parts)
+            tracing = prepare_tracing(workspace, builds, context, parts)
         with (
             device_lock.hold(job.runner.cards, job.runner.env, workspace.progress),
-            watching_all(monitor, other_monitors) as conditions,
+            workspace.timing("device"),
+            watching_all(context.monitor, context.other_monitors) as conditions,
         ):
             for part in parts.values():
                 part.conditions = conditions
             _check_device(job.runner, parts)
-            _measure_suites(workspace, context, launchers, tracing, parts)
-
-
-def _monitor_for(runner: Runner, device: str, energy: bool) -> Monitor:
-    card = cards.physical_device(device, {**os.environ, **runner.env})
-    arch = host.CPU_ARCH if runner.device.lower() == host.CPU_ARCH else runner.arch
-    return Monitor(find_sensor(card, arch), energy)
+            launchers = _measure_suites(workspace, context, launchers, tracing, parts, stop_at_a_loss_within)
+            if not any(part.goes_on for part in parts.values()):
+                _measure_after_the_verdict(workspace, context, launchers, parts)
 
 
 def _make_launchers(
@@ -103,25 +87,53 @@ def _check_device(runner: Runner, parts: Mapping[str, Part]) -> None:
 def _measure_suites(
     workspace: Workspace,
     context: SuiteContext,
-    launchers: Sequence[SuiteLauncher],
+    launchers: list[SuiteLauncher],
     tracing: TraceStage | None,
     parts: Mapping[str, Part],
-) -> None:
+    stop_at_a_loss_within: float,
+) -> list[SuiteLauncher]:
+    """Gives the suites that it has measured, with those that the trace added."""
+    progress, budget = workspace.progress, context.budget
     started = time.monotonic()
-    context.budget.start()
+    budget.start()
     try:
-        with context.monitor.not_timing(), untimed_work_beside(launchers, context.budget, workspace.progress):
+        beside = untimed_work_beside([launcher.adapter for launcher in launchers], budget, progress)
+        with workspace.timing("trace"), context.monitor.not_timing(), beside:
             if tracing:
                 launchers = tracing.choose_cells(launchers)
-        launch_until_decided(launchers, parts, workspace.progress, context.budget, workspace.save)
+            elif context.lanes.fitting > 1:  # only suites that know their cells can be launched together
+                for launcher in (launcher for launcher in launchers if not launcher.suite.one_shot):
+                    launcher.find_cells()
+        with workspace.timing("measure"):
+            has_stopped = launch_until_decided(
+                launchers, parts, progress, budget, workspace.save, started + stop_at_a_loss_within
+            )
         if tracing:
-            with context.monitor.not_timing():
+            with workspace.timing("trace"), context.monitor.not_timing():
                 tracing.explain(launchers)
     finally:
         for part in parts.values():
             part.seconds = round(time.monotonic() - started, 2)
-    with context.monitor.not_timing():
+    for part in parts.values():
+        part.goes_on = has_stopped
+    return launchers
+
+
+def _measure_after_the_verdict(
+    workspace: Workspace, context: SuiteContext, launchers: Sequence[SuiteLauncher], parts: Mapping[str, Part]
+) -> None:
+    """Adds what only explains. The runs are whole without it, even if it is interrupted."""
+    for part in parts.values():
+        part.finished = True
+    with workspace.timing("energy"), context.monitor.not_timing():
+        with_energy = [
+            name for name in parts if context.monitor.measures_energy and has_work(launchers, name)
+        ]
+        for candidate in with_energy:
+            workspace.save()
+            verdict = judge(workspace.runs[candidate]).verdict
+            workspace.progress.say(f"Verdict: {verdict}. Its energy is measured next; Ctrl-C skips that.")
         if workspace.job.settings.inspect:
             measure_peaks(workspace.job.runner, context, launchers, parts)
-        for candidate in parts if context.monitor.measures_energy else ():
+        for candidate in with_energy:
             measure_energy(launchers, candidate, workspace.progress, context.budget)

@@ -6,7 +6,7 @@ from ..config.suites import AnySuite
 from ..judge import doubt, sweeps
 from ..judge.correctness import judge_checks
 from ..judge.results import MOVED, Change
-from ..judge.timing import effects_of, judge_cell, judge_mean
+from ..judge.timing import effects_of, is_usable, judge_cell, judge_mean
 from ..measure.adapter import Observation
 from ..record import Cell, CellRecord, Launch, Pair, SuiteRecord
 from ..record.traces import Work
@@ -122,6 +122,19 @@ class Schedule:
                 elif judged.result.change.verdict == "slower":
                     losses.setdefault("slower", cell)
         return losses
+
+    def launches_due(self, cell: Cell, self_check: bool = False) -> int:
+        """How many launches a cell of the agenda will get before anything could end them."""
+        method = self.record.method
+        judged = (self._self_checks if self_check else self._cells).get(cell)
+        if judged is None:  # a swept point
+            done = len(self._points[cell].launches)
+            return max(method.screenings - done, 1) if done else 1
+        launches = judged.record.launches
+        is_first_screening = judged.record.untouched and not launches
+        if not judged.record.timed or is_first_screening or not all(map(is_usable, launches)):
+            return 1
+        return min((look - len(launches) for look in method.looks if look > len(launches)), default=1)
 
     def launches_until_a_look(self, agenda: Agenda) -> int:
         """Adds up the launches that each cell needs until its next look, for the progress bar."""

@@ -44,6 +44,7 @@ def select(job: Job, suite: AnySuite, survey: Survey) -> SuiteRecord:
     record.method = survey.method
     record.models = survey.models
     record.skipped = survey.skipped
+    record.left_out = survey.left_out
     record.shard_sizes = [whole.shard(index + 1, job.shards).size for index in range(job.shards)]
     record.listing = hashlib.sha256("\n".join(map(str, cells)).encode(errors="replace")).hexdigest()[:12]
     for cell in own.cells:

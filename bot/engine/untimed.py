@@ -5,19 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from ..errors import MeasuringError
+from ..measure.adapter import Adapter
 from ..measure.budget import Budget, OutOfTime
 from ..progress import Progress
-from .launches import SuiteLauncher
 
-_MOST_AT_ONCE = 2  # each takes half the cores
+_MOST_AT_ONCE = 3  # two may take half the cores each
 
 
 @contextlib.contextmanager
-def untimed_work_beside(
-    launchers: Sequence[SuiteLauncher], budget: Budget, progress: Progress
-) -> Iterator[None]:
+def untimed_work_beside(adapters: Sequence[Adapter], budget: Budget, progress: Progress) -> Iterator[None]:
     """All of it has ended when the block does, so that it disturbs no sample."""
-    work = [job for launcher in launchers for job in launcher.adapter.untimed_work()]
+    work = [job for adapter in adapters for job in adapter.untimed_work()]
     with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
         try:
             jobs = [pool.submit(_attempt, job) for job in work]

@@ -1,6 +1,7 @@
 """What the stages of one job share: the sources, the cache, and a run record for each candidate."""
 
 import platform
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -37,6 +38,15 @@ class Workspace:
     def parts(self) -> dict[str, Part]:
         """This job's part of each candidate's run, which the stages fill in."""
         return {candidate: run.parts[0] for candidate, run in self.runs.items()}
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            for part in self.parts.values():
+                part.stages[stage] = round(part.stages.get(stage, 0) + time.monotonic() - started, 2)
 
     def save(self) -> None:
         """Writes a lone candidate's run.json to `out`, and those of several to a folder each."""

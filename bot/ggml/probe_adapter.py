@@ -1,8 +1,9 @@
 """Measures a suite of kind `ggml` with our own probe."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
+from ..build.cache import key_of
 from ..build.sources import BASE
 from ..config.suites import GgmlSuite
 from ..measure.adapter import SuiteContext, Survey
@@ -30,8 +31,14 @@ class GgmlProbeAdapter(ProbeAdapter):
         self._compiled = compile_probes(context, suite.libraries)
         self._models = [work_of(model) for model in models]
         grids: Sequence[Grid] = list(grids_of(self._models, suite.grids)) if models else suite.grids
+        pools = context.kept.under("pools", suite.libraries).folder / "inputs"
+        context = replace(context, lasting_inputs=pools)
         commands = {arm: probe.ggml.command(probe.program, context) for arm, probe in self._compiled.items()}
-        super().__init__(suite, context, commands, grids, own_libraries="libggml")
+        shared_as = "" if suite.needs_model else key_of(suite.libraries, suite.timeout, context.env)
+        super().__init__(suite, context, commands, grids, own_libraries="libggml", shared_as=shared_as)
+
+    def _inputs_of(self, cell: Cell) -> Hashable:
+        return cell.op, cell.params.get("type")  # a pool of quantised blocks
 
     def survey(self, candidates: Sequence[str]) -> Survey:
         survey = super().survey(candidates)

@@ -113,6 +113,7 @@ class AmdSensor:
             throttling=tuple(sorted(reasons)),
             filter_seconds=self._filter_seconds,
             used_bytes=self._used_bytes(),
+            total_bytes=_integer(self._card.folder / "mem_info_vram_total"),
         )
 
     def users(self) -> set[int]:

@@ -56,13 +56,15 @@ class NvidiaSensor:
         if busy_pct == 0:  # some cards give the power cap as the reason for their idle clocks
             reasons &= ~_SOFTWARE_POWER_CAP
         milliwatts = _ask("nvmlDeviceGetPowerUsage", card)
+        memory = _ask("nvmlDeviceGetMemoryInfo", card)
         return SensorReading(
             watts=milliwatts / 1000 if milliwatts else None,
             celsius=_ask("nvmlDeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
             megahertz=_ask("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
             busy_pct=busy_pct,
             throttling=tuple(reason for reason, bits in _THROTTLING.items() if reasons & bits),
-            used_bytes=getattr(_ask("nvmlDeviceGetMemoryInfo", card), "used", None),
+            used_bytes=getattr(memory, "used", None),
+            total_bytes=getattr(memory, "total", None),
         )
 
     def users(self) -> set[int]:

@@ -20,6 +20,7 @@ class SensorReading:
     throttling: tuple[str, ...] = ()
     filter_seconds: float = 0  # the time constant, if `watts` is filtered and lags the true power
     used_bytes: int | None = None  # of the card's memory, by all processes
+    total_bytes: int | None = None
 
     @property
     def by_unit(self) -> dict[str, float | None]:

@@ -196,6 +196,7 @@ class SuiteResult:
     unconfirmed: list[Cell]  # swept points that looked moved, and got no further
     growth: list[Growth] = field(default_factory=list)
     skipped: str = ""  # why it does not apply to this project
+    left_out: int = 0  # cases that were not run, since no machine code has changed
 
     @property
     def gave_results(self) -> bool:

@@ -72,6 +72,7 @@ def judge_suite(shards: Sequence[Shard], controls: Sequence[Grid]) -> SuiteResul
         unconfirmed=[cell for shard in shards for cell in unconfirmed_points(shard.record)],
         growth=growth,
         skipped=first.skipped,
+        left_out=first.left_out,
     )
 
 

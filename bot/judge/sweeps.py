@@ -12,7 +12,7 @@ from .growth import memory_in_doubt
 from .outliers import loses_on_average
 from .results import MOVED, Band, CellResult, CellVerdict, Cliff, SweepResult
 from .statistics import as_pct
-from .timing import effects_of, is_usable
+from .timing import effects_of, is_usable, with_outliers_that_count
 
 STRIDE = 8  # the narrowest band that a sweep cannot miss; tile widths are multiples of it
 SWEPT_FROM = 33  # values; a shorter range is measured in full
@@ -91,7 +91,7 @@ def judge_sweep(sweep: Sweep, results: Mapping[Cell, CellResult], method: Method
 
 
 def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
-    effects = effects_of(point.launches, suite)
+    effects = with_outliers_that_count(effects_of(point.launches, suite), point, suite.method)
     if not effects.launches:
         return False
     typical_pct = as_pct(statistics.fmean(effects.groups[0]))

@@ -134,6 +134,7 @@ def _estimate_worries(pct: float, threshold: float, method: Method) -> bool:
 def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: SuiteRecord) -> CellResult:
     """Gives a cell's change, which is all that scheduling needs; `add_figures` adds what a report shows."""
     if effects.launches and check.head in WORKING:
+        effects = with_outliers_that_count(effects, record, suite.method)
         effect = effects.estimate(suite.method.trim)
         change = judge_change(effect, effects, record.threshold_pct, record.error_budget, suite.method)
         if record.untouched:
@@ -151,6 +152,14 @@ def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: 
         found=record.found,
         trace=record.trace,
     )
+
+
+def with_outliers_that_count(effects: Effects, record: CellRecord, method: Method) -> Effects:
+    """A shared machine can slow some samples of one build for minutes, so unchanged code gets more room."""
+    least_loss = record.threshold_pct * method.untouched_outliers_beyond
+    if record.untouched and not loses_on_average(effects.means, least_loss, method):
+        return replace(effects, means=[])
+    return effects
 
 
 def _as_screened(change: Change, effects: Effects, method: Method) -> Change:

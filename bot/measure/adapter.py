@@ -8,11 +8,14 @@ from typing import Protocol
 from ..build.arms import Builder, BuiltArm
 from ..build.sources import BASE, role_of
 from ..errors import MeasuringError
+from ..hardware.lanes import Lanes
 from ..hardware.monitor import Monitor
 from ..process.child import Command
 from ..record import Cell, Launch, Method, ModelWork, Pair, Problem, Process, Unit
 from ..record.traces import Work
 from .budget import Budget
+from .cell_notes import CellNotes
+from .kept import Kept
 from .watcher import Watcher
 
 VariablesByArm = dict[str, dict[str, str]]
@@ -31,6 +34,21 @@ class SuiteContext:
     budget: Budget
     monitor: Monitor
     other_monitors: Sequence[Monitor] = ()  # of the cards that only a split model uses
+    lanes: Lanes = field(default_factory=Lanes)
+    shared_notes: dict[str, CellNotes] = field(default_factory=dict)  # all suites get the same dictionary
+    same_code: Collection[str] = ()  # the candidates whose machine code is base's throughout
+    lasting_inputs: Path | None = None  # in place of a folder for this run alone
+
+    @property
+    def kept(self) -> Kept:
+        """For base with this suite's variables. A prebuilt arm may change, so nothing of it lasts."""
+        return Kept.in_folder(self.baseline.results or self.scratch / "results").under(self.env[BASE])
+
+    @property
+    def inputs(self) -> Path:
+        folder = self.lasting_inputs or self.scratch / "inputs"
+        folder.mkdir(exist_ok=True)
+        return folder
 
     @property
     def arms(self) -> dict[str, BuiltArm]:
@@ -39,9 +57,7 @@ class SuiteContext:
 
     def command(self, arm: str, argv: Sequence[str]) -> Command:
         """A measuring process of the arm. The baseline may leave inputs in a folder that all can read."""
-        built = self.arms[arm]
-        inputs = self.scratch / "inputs"
-        inputs.mkdir(exist_ok=True)
+        built, inputs = self.arms[arm], self.inputs
         env = self.env[arm] | {"KERNELDELTA_ARM": role_of(arm), "KERNELDELTA_INPUTS": str(inputs)}
         sandbox = None
         if built.sandbox:
@@ -75,6 +91,13 @@ class Survey:
     # Its probes read nothing of an arm but its binaries, and head's can run before base's.
     self_contained: bool = False
     peak_cell: Cell | None = None  # on which the device does its most arithmetic a second
+    left_out: int = 0  # further cells, which were not run since no machine code has changed
+    lanes: int = (
+        1  # a launch may name a cell so many times, and then measures it in as many sets of processes
+    )
+    launched_with: str = ""  # suites that say the same here can have their cells measured by one adapter
+    # Takes the candidates and the cells that are only checked. It may run beside other untimed work.
+    check_ahead: Callable[[Sequence[str], Sequence[Cell]], None] | None = None
 
 
 @dataclass(frozen=True)

@@ -2,28 +2,26 @@
 
 import contextlib
 import random
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 
 from ..build.sources import BASE
 from ..config.suites import ProbeSuite, Suite
 from ..errors import CannotMeasure
 from ..process.child import Command, describe_exit
-from ..record import Launch, Method, Pair
+from ..record import Method, Pair
 from ..record.cells import MAX_CELLS, WILDCARD, Cell, Grid, expand
-from ..record.traces import Work
 from .adapter import CandidateBroken, Observation, SuiteContext, Survey
+from .cell_notes import CellNotes
 from .energy import joules_of
-from .pacing import Pace
 from .probe_group import TWIN, ProbeGroup
+from .probe_launch import ProbeLauncher
 from .probe_process import ProbeFault
 from .protocol import Prepared, Values
 from .shortage import Shortages
-from .turns import Participant, bind_to_base_limit, check_cell, measure_cell
 from .watcher import Watcher, execute_on_probe
 
 _SELF_CHECKS = 3
-_MAX_HANGS_IN_A_ROW = 8  # past this the device or the probe is gone, and each cell costs a timeout
 
 
 class ProbeAdapter:
@@ -34,56 +32,51 @@ class ProbeAdapter:
         commands: Mapping[str, Command],
         grids: Sequence[Grid],
         own_libraries: str = "",
+        shared_as: str = "",
     ) -> None:
-        self.untimed: set[Cell] = set()  # the cells that are only checked
+        """Adapters with one `shared_as` have probes that are alike, and can measure each other's cells."""
         self._context = context
         self._commands = commands
         self._timeout = suite.timeout
-        self._is_ours = not isinstance(suite, ProbeSuite)
         self._grids = grids
         self._method = Method()
-        self._probes = ProbeGroup(suite, context, commands, own_libraries)
-        self._paces: dict[Cell, Pace | None] = {}
-        self._cannot_run: set[tuple[str, Cell]] = set()  # the candidate crashed, hung or declined
-        self._ignores_count: set[tuple[str, Cell]] = set()
-        self._screened: set[Cell] = set()
-        self._weighings: Counter[Cell] = Counter()
-        self._heavier: set[Cell] = set()  # on a candidate, in some launch
-        self._order = random.Random()
-        self._hangs_in_a_row = 0
+        is_ours = not isinstance(suite, ProbeSuite)
+        self._shared_as = shared_as
+        self._notes = CellNotes(context.lanes.for_probes(of_known_size=is_ours and not suite.needs_model))
+        if shared_as:
+            self._notes = context.shared_notes.setdefault(shared_as, self._notes)
+        self._probes = ProbeGroup(suite, context, commands, own_libraries, self._notes.described)
+        self._launcher = ProbeLauncher([self._probes], self._notes, self._method, is_ours, self._inputs_of)
+        self.untimed = self._launcher.untimed  # the cells that are only checked
         self._ended_badly_alone: dict[str, list[bool]] = defaultdict(list)  # by candidate, then launch
 
     def survey(self, candidates: Sequence[str]) -> Survey:
-        self._probes.start([BASE, *candidates, TWIN])  # these serve the first launch too
+        arms = [BASE, *candidates]
+        if not (self._shared_as and all(self._notes.described[arm].device for arm in arms)):
+            self._probes.start(arms)  # these serve the first launch too
         for candidate in candidates:
             self._require_same_device(candidate)
         cells: dict[Cell, None] = {}
         for written in self._grids:
-            for grid in self._without_wildcards(written, [BASE, *candidates]):
+            for grid in self._without_wildcards(written, arms):
                 cells |= dict.fromkeys(expand(grid))
         if len(cells) > MAX_CELLS:
             raise CannotMeasure(f"{len(cells):,} cells are over the limit of {MAX_CELLS:,}")
-        return Survey(list(cells), self._method, _SELF_CHECKS, processes=self._probes.described)
+        lanes = self._notes.lanes
+        return Survey(
+            list(cells),
+            self._method,
+            _SELF_CHECKS,
+            processes=self._notes.described,
+            lanes=lanes,
+            launched_with=self._shared_as if lanes > 1 else "",
+        )
 
     def launch(
         self, candidates: Sequence[str], cells: Sequence[Cell], self_checks: Sequence[Cell]
     ) -> Iterator[Observation]:
-        """Measures the cells, those of the self-check first.
-
-        Where a GPU puts a cell's memory follows from the cells before it, and can show in the time. So the
-        candidates run the twin's cells too: processes that are compared have made the same allocations.
-        """
-        wanted, twinned = set(cells), set(self_checks)
-        self._probes.start([BASE, *candidates, TWIN] if twinned else [BASE, *candidates])
         shortages = Shortages(self._probes)
-        for cell in dict.fromkeys([*self_checks, *cells]):
-            others = [name for name in candidates if cell in wanted or (name, cell) not in self._cannot_run]
-            if cell in twinned:
-                others.append(TWIN)
-            for observation in self._measure(cell, others, shortages):
-                is_wanted = observation.candidate is None or cell in wanted
-                if is_wanted and not shortages.holds_back(observation):
-                    yield observation
+        yield from self._launcher.launch(candidates, cells, self_checks, shortages)
         self._probes.verify_libraries([BASE, *candidates])  # again, for those loaded on first use
         self._end_probes(candidates)
         yield from shortages.settle()
@@ -91,8 +84,8 @@ class ProbeAdapter:
     def joules(self, candidate: str, cell: Cell) -> Pair[float] | None:
         self._probes.start([BASE, candidate])
         found = {}
-        for name in self._order.sample([BASE, candidate], 2):
-            participant = self._participant(name)
+        for name in random.sample([BASE, candidate], 2):
+            participant = self._launcher.participant(self._probes, name)
             with participant.attempt():
                 participant.prepared = participant.probe.ask(f"prepare {cell}", Prepared)
                 found[name] = joules_of(participant, self._context.monitor)
@@ -106,13 +99,14 @@ class ProbeAdapter:
         self.untimed.discard(cell)
 
     def only_screen(self, cells: Collection[Cell]) -> None:
-        self._screened = set(cells)
+        self._notes.screened.update(cells)
 
     def untimed_work(self) -> list[Callable[[], None]]:
         return []
 
     def close(self) -> None:
-        self._probes.kill()
+        for lane in self._launcher.lanes:
+            lane.kill()
 
     def _require_same_device(self, candidate: str) -> None:
         if self._context.baseline.env != self._context.arms[candidate].env:
@@ -121,77 +115,27 @@ class ProbeAdapter:
         if base.device != head.device:
             raise CannotMeasure(f"base runs on '{base.device}' but {candidate} on '{head.device}'")
 
-    def _participant(self, name: str) -> Participant:
-        running = self._probes.running[name]
-        return Participant(running.process, running.greeting, is_ours=self._is_ours)
-
-    def _measure(self, cell: Cell, others: Sequence[str], shortages: Shortages) -> Iterator[Observation]:
-        self._probes.start([BASE, *others])
-        base = self._participant(BASE)
-        compared = {name: self._participant(name) for name in others}
-        participants = [base, *compared.values()]
-        by_name = {BASE: base} | compared
-        for name, participant in by_name.items():
-            participant.ignores_count = (name, cell) in self._ignores_count
-        if cell in self.untimed:
-            check_cell(cell, participants)
-        else:
-            self._time(cell, participants)
-        shortages.note(cell, {name: by_name[name] for name in by_name if name != TWIN})
-        self._ignores_count |= {(name, cell) for name in by_name if by_name[name].ignores_count}
-        for name, other in compared.items():
-            if other.dropped_out:
-                self._cannot_run.add((name, cell))
-            bind_to_base_limit(base.side, other.side)
-            details = work = None
-            if base.prepared and other.prepared:
-                details = Pair(base.prepared.details, other.prepared.details)
-                work = Pair(*(Work(each.flops, each.bytes) for each in (base.prepared, other.prepared)))
-            candidate = None if name == TWIN else name
-            yield Observation(cell, Launch(base.side, other.side), candidate, details, work)
-        self._count_hangs(participants)
-
-    def _time(self, cell: Cell, participants: Sequence[Participant]) -> None:
-        weigh = self._needs_weighing(cell)
-        self._paces[cell] = measure_cell(cell, participants, self._paces.get(cell), self._order, weigh)
-        if weigh:
-            self._note_weights(cell, participants)
-
-    def _needs_weighing(self, cell: Cell) -> bool:
-        """Weighing costs time, so it is done once, and again only to confirm growth."""
-        needed = self._method.growth_launches if cell in self._heavier else 1
-        return self._weighings[cell] < needed and cell not in self._screened
-
-    def _note_weights(self, cell: Cell, participants: Sequence[Participant]) -> None:
-        base, *others = [participant.side.memory_bytes for participant in participants]
-        heaviest = max((weight or 0 for weight in others), default=0)
-        self._weighings[cell] += 1
-        if base is not None and heaviest - base > self._method.memory_floor_bytes:
-            self._heavier.add(cell)
-
-    def _count_hangs(self, participants: Sequence[Participant]) -> None:
-        if any(participant.side.outcome == "timeout" for participant in participants):
-            self._hangs_in_a_row += 1
-        else:
-            self._hangs_in_a_row = 0
-        if self._hangs_in_a_row == _MAX_HANGS_IN_A_ROW:
-            raise CannotMeasure(f"gave up after {_MAX_HANGS_IN_A_ROW} cells in a row timed out")
+    def _inputs_of(self, cell: Cell) -> Hashable:
+        return cell
 
     def _end_probes(self, candidates: Sequence[str]) -> None:
         """Ends the launch, and blames a candidate whose probe fails at its exit every time.
 
         A damaged heap may show only then. GPU runtimes fail there at random too, so once is not enough.
         """
-        endings = self._probes.end()
-        baseline_codes = {code for name, (code, _) in endings.items() if name in (BASE, TWIN)}
-        for name in candidates:
-            code, output = endings.get(name, (0, ""))
-            history = self._ended_badly_alone[name]
-            history.append(code != 0 and baseline_codes == {0})
-            if all(history) and len(history) >= self._method.looks[0]:
-                summary = f"the probe of {name} fails at the end of its input"
-                log = str(self._probes.log(name))
-                raise CandidateBroken(name, summary, output, log, f"it {describe_exit(code)}")
+        lanes = [lane for lane in self._launcher.lanes if lane.running]
+        for lane in lanes:
+            lane.hang_up()
+        for endings in [lane.end() for lane in lanes]:
+            baseline_codes = {code for name, (code, _) in endings.items() if name in (BASE, TWIN)}
+            for name in candidates:
+                code, output = endings.get(name, (0, ""))
+                history = self._ended_badly_alone[name]
+                history.append(code != 0 and baseline_codes == {0})
+                if all(history) and len(history) >= self._method.looks[0]:
+                    summary = f"the probe of {name} fails at the end of its input"
+                    log = str(self._probes.log(name))
+                    raise CandidateBroken(name, summary, output, log, f"it {describe_exit(code)}")
 
     def _without_wildcards(self, grid: Grid, arms: Sequence[str]) -> Iterator[Grid]:
         """Gives a grid for each operation, with every value that any arm lists in place of a `*`."""
@@ -204,7 +148,10 @@ class ProbeAdapter:
             yield filled
 
     def _listed_values(self, op: str, key: str, arms: Sequence[str]) -> list[str]:
-        listed = []
+        listed = self._notes.listed_values.setdefault((op, key), [])
+        if listed:
+            return listed
+        self._probes.start(arms)
         for arm in arms:
             probe = self._probes.running[arm]
             if "values" in probe.greeting.requests:

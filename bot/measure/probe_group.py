@@ -1,5 +1,6 @@
 """The probes of one suite that run side by side: starts them, vouches for them and ends them."""
 
+import copy
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,23 +37,47 @@ class ProbeGroup:
     """A probe goes by its arm's name, or by TWIN."""
 
     def __init__(
-        self, suite: Suite, context: SuiteContext, commands: Mapping[str, Command], own_libraries: str
+        self,
+        suite: Suite,
+        context: SuiteContext,
+        commands: Mapping[str, Command],
+        own_libraries: str,
+        described: dict[str, Process],
     ) -> None:
+        """`described` gets what each arm's probe says of itself."""
         self.running: dict[str, RunningProbe] = {}
-        self.described = {name: Process() for name in context.arms}
+        self.described = described
+        described |= {name: Process() for name in context.arms if name not in described}
+        self._begun: dict[str, ProbeProcess | ProbeFault] = {}
         self._suite = suite
         self._logs = context.logs
         self._commands = {**commands, TWIN: commands[BASE]}
         arms = context.arms.values()
         self._guards = {arm.name: LibraryGuard(arm, arms, own_libraries) for arm in arms}
 
+    def another_lane(self) -> "ProbeGroup":
+        """A group with processes of its own. They have the same commands, so this one vouches for them."""
+        lane = copy.copy(self)
+        lane.running, lane.described, lane._begun = {}, {}, {}
+        return lane
+
+    def begin(self, names: Sequence[str]) -> None:
+        """Starts those that are not running, in random order, and does not wait for them."""
+        for name in random.sample(names, len(names)):
+            if not self._is_alive(name) and name not in self._begun:
+                try:
+                    self._begun[name] = ProbeProcess(
+                        self._commands[name], self.log(name), self._suite.timeout
+                    )
+                except ProbeFault as fault:
+                    self._begun[name] = fault
+
     def start(self, names: Sequence[str]) -> None:
-        """Starts those that are not running, all at once and in random order."""
+        """Returns once all of them are ready."""
         failures: dict[str, _FailedStart] = {}
         for _ in range(_START_ATTEMPTS):
-            missing = [name for name in names if not self._is_alive(name)]
-            random.shuffle(missing)
-            failures = self._try_starting(missing)
+            self.begin(names)
+            failures = self._await_greetings()
             if not failures:
                 return
         self._blame(failures)
@@ -66,16 +91,23 @@ class ProbeGroup:
                 described.details = probe.greeting.details
                 self._guards[name].verify(probe.process.pid, described)
 
+    def hang_up(self) -> None:
+        for probe in self.running.values():
+            probe.process.hang_up()
+
     def end(self) -> dict[str, tuple[int | None, str]]:
         """Asks every probe to exit. Gives the exit code and last output of each that was still alive."""
         alive = {name: probe.process for name, probe in self.running.items() if probe.process.alive}
-        for process in alive.values():
-            process.hang_up()
+        self.hang_up()
         endings = {name: (process.stop(), process.recent_output()) for name, process in alive.items()}
         self.kill()
         return endings
 
     def kill(self) -> None:
+        while self._begun:
+            _, begun = self._begun.popitem()
+            if isinstance(begun, ProbeProcess):
+                begun.stop(grace=0)
         while self.running:
             _, probe = self.running.popitem()
             probe.process.stop(grace=0)
@@ -86,24 +118,20 @@ class ProbeGroup:
     def _is_alive(self, name: str) -> bool:
         return name in self.running and self.running[name].process.alive
 
-    def _try_starting(self, names: Sequence[str]) -> dict[str, _FailedStart]:
+    def _await_greetings(self) -> dict[str, _FailedStart]:
         failures: dict[str, _FailedStart] = {}
-        starting: dict[str, ProbeProcess] = {}
-        try:
-            for name in names:
+        names = list(self._begun)
+        for name in names:
+            begun = self._begun[name]
+            if isinstance(begun, ProbeFault):
+                failures[name] = _FailedStart(begun, "")
+            else:
                 try:
-                    starting[name] = ProbeProcess(self._commands[name], self.log(name), self._suite.timeout)
+                    self.running[name] = RunningProbe(begun, begun.receive(Greeting))
                 except ProbeFault as fault:
-                    failures[name] = _FailedStart(fault, "")
-            for name, process in list(starting.items()):
-                try:
-                    self.running[name] = RunningProbe(process, process.receive(Greeting))
-                    del starting[name]
-                except ProbeFault as fault:
-                    failures[name] = _FailedStart(fault, process.recent_output())
-        finally:
-            for process in starting.values():
-                process.stop(grace=0)
+                    failures[name] = _FailedStart(fault, begun.recent_output())
+                    begun.stop(grace=0)
+            del self._begun[name]
         self.verify_libraries([name for name in names if name not in failures])
         return failures
 

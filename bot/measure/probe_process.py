@@ -6,6 +6,7 @@ import queue
 import re
 import subprocess
 import threading
+import time
 from collections import deque
 from pathlib import Path
 from typing import IO, TypeVar
@@ -41,6 +42,7 @@ class ProbeProcess:
     def __init__(self, command: child.Command, log: Path, timeout: float) -> None:
         self._timeout = timeout
         self._request = "its start"
+        self._asked_at = time.monotonic()
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._recent: deque[bytes] = deque(maxlen=12)
         self._lines_since_request = 0  # of its log
@@ -80,6 +82,7 @@ class ProbeProcess:
         if extra is not None:
             raise self._nonsense(extra, "one reply too many")
         self._request = f"'{request.split()[0]}'"
+        self._asked_at = time.monotonic()
         self._lines_since_request = 0
         assert self._child.stdin
         with contextlib.suppress(OSError, ValueError):  # its death shows when we read
@@ -122,7 +125,8 @@ class ProbeProcess:
         return code
 
     def _next_reply(self) -> bytes:
-        waited = 0.0
+        # Probes that were asked together time out together.
+        waited = min(time.monotonic() - self._asked_at, max(self._timeout - _POLL, 0))
         while waited < self._timeout:
             try:
                 line = self._replies.get(timeout=min(_POLL, self._timeout - waited))

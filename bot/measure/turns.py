@@ -1,4 +1,4 @@
-"""One cell in one launch: the probes prepare it, take turns at timing it, and check it."""
+"""A cell in each lane of a launch: the probes prepare it, take turns at timing it, and check it."""
 
 import contextlib
 import math
@@ -8,7 +8,16 @@ from dataclasses import dataclass, field
 
 from ..record import Cell, Outcome, Side
 from . import shared_core
-from .pacing import Pace, Speed, choose_pace, common_batch, find_speed, grows_with_count, is_precise
+from .pacing import (
+    Pace,
+    Speed,
+    brief_pace,
+    choose_pace,
+    common_batch,
+    find_speed,
+    grows_with_count,
+    is_precise,
+)
 from .probe_process import ProbeFault, ProbeProcess
 from .protocol import Checked, Done, Greeting, Prepared, Timed
 
@@ -52,54 +61,51 @@ class Participant:
         return ns if ns >= 1 else 0
 
 
-def measure_cell(
-    cell: Cell,
-    participants: Sequence[Participant],
-    pace: Pace | None,
-    order: random.Random,
-    weigh: bool = False,
-) -> Pace | None:
-    """Fills in each participant's side. The baseline comes first in the list.
+@dataclass
+class CellInLane:
+    cell: Cell
+    participants: Sequence[Participant]  # the baseline first
+    pace: Pace | None = None  # none until a launch has calibrated it
+    timed: bool = True
+    makes_inputs: bool = True  # so the baseline must prepare it before the others do
+    weighed: bool = False  # probes that can are asked for its memory
+    at_a_glance: bool = False  # a few short samples will do, if they agree
 
-    `pace` is none in the cell's first launch. Gives the pace to use in the next.
-    With `weigh`, probes that can are asked for the cell's memory.
-    """
-    # Who allocates first gets other memory, which can move a kernel by 5%. A first execution allocates too.
-    shuffled = order.sample(participants, len(participants))
-    if weigh and all("weigh" in participant.greeting.requests for participant in participants):
-        for participant in shuffled if pace else participants:  # one at a time, since they share the device
-            _prepare(cell, [participant], "weigh")
-    elif pace:
-        _prepare(cell, shuffled)
+    @property
+    def batch(self) -> int:
+        return common_batch([participant.batch for participant in self.participants])
+
+
+def measure_in_lanes(lanes: Sequence[CellInLane], order: random.Random) -> None:
+    """Fills in each participant's side, and each cell's pace. While one lane is timed, all others rest."""
+    _prepare_lanes(lanes, order)
+    timed = [lane for lane in lanes if lane.timed]
+    _warm_up_together([lane for lane in timed if _warms_up_together(lane)], order)
+    paces: dict[Cell, Pace | None] = {}
+    for lane in timed:
+        lane.pace = lane.pace or paces.get(lane.cell)
+        _time(lane, order)
+        paces[lane.cell] = lane.pace
+    everyone = [participant for lane in lanes for participant in lane.participants]
+    if _may_overlap(everyone):
+        _check(everyone)
     else:
-        _prepare(cell, participants[:1])  # the baseline makes the others' inputs
-        _prepare(cell, participants[1:])
-    batch = common_batch([participant.batch for participant in participants])
-    _warm_up(shuffled, batch, pace)
-    if pace:  # they must not pass now merely because the pace is known
-        doubted = [participant for participant in shuffled if participant.ignores_count]
-        _for_all(doubted, lambda participant: _speed_of(participant, batch))
-    pace = pace or _calibrate(shuffled, batch)
-    if pace:
-        with _sharing_a_core(participants):
-            _take_turns(participants, pace, order)
-    _check_all(participants)
-    return pace
-
-
-def check_cell(cell: Cell, participants: Sequence[Participant]) -> None:
-    """Fills in each participant's side for a cell that is not timed. The baseline comes first in the list."""
-    _prepare(cell, participants[:1])  # it makes the others' inputs
-    _prepare(cell, participants[1:])
-    _check_all(participants)
+        for participant in everyone:
+            _check([participant])
 
 
 def run_once(cell: Cell, participant: Participant, check: bool) -> None:
     """Has one probe run the cell, with no sample taken."""
-    _prepare(cell, [participant])
+    _prepare([(cell, participant)])
     _for_all([participant], lambda participant: participant.time(_WARM_UPS * participant.batch))
     if check:
         _check([participant])
+
+
+def check_alone(cell: Cell, participant: Participant) -> None:
+    """Has one probe check a cell that is not timed."""
+    _prepare([(cell, participant)])
+    _check([participant])
 
 
 def bind_to_base_limit(base: Side, head: Side) -> None:
@@ -125,30 +131,79 @@ def _may_overlap(participants: Sequence[Participant]) -> bool:
     return all(participant.greeting.parallel_checks for participant in participants)
 
 
-def _prepare(cell: Cell, participants: Sequence[Participant], request: str = "prepare") -> None:
+def _prepare_lanes(lanes: Sequence[CellInLane], order: random.Random) -> None:
+    # Who allocates first gets other memory, which can move a kernel by 5%. A first execution allocates too.
+    first: dict[Cell, Participant] = {}
+    rest = []
+    weighed = set()
+    for lane in lanes:
+        base, *others = lane.participants
+        shuffled = order.sample(lane.participants, len(lane.participants))
+        if lane.weighed and all("weigh" in participant.greeting.requests for participant in shuffled):
+            for participant in lane.participants if lane.makes_inputs else shuffled:
+                _prepare([(lane.cell, participant)], "weigh")  # one at a time, since they share the device
+            weighed.add(lane.cell)
+        elif lane.makes_inputs and lane.cell not in first and lane.cell not in weighed:
+            first[lane.cell] = base
+            rest += [(lane.cell, participant) for participant in others]
+        else:
+            rest += [(lane.cell, participant) for participant in shuffled]
+    _prepare(list(first.items()))
+    _prepare(rest)
+
+
+def _prepare(requests: Sequence[tuple[Cell, Participant]], request: str = "prepare") -> None:
     def receive(participant: Participant) -> None:
         participant.prepared = participant.probe.receive(Prepared)
         if participant.prepared.memory_bytes is not None:
             participant.side.memory_bytes = round(participant.prepared.memory_bytes)
 
-    _for_all(participants, lambda participant: participant.probe.send(f"{request} {cell}"))
-    _for_all(participants, receive)
+    for cell, participant in requests:
+        with participant.attempt():
+            participant.probe.send(f"{request} {cell}")
+    _for_all([participant for _, participant in requests], receive)
 
 
-def _warm_up(participants: Sequence[Participant], batch: int, pace: Pace | None) -> None:
-    """Runs the cell untimed. Without a pace, calibrating does that, unless all can do it at once."""
-    is_slow = pace is not None and not pace.throwaway
-    warm_ups = 1 if is_slow else _WARM_UPS
+def _warms_up_together(lane: CellInLane) -> bool:
+    """Capturing a graph is host work."""
+    return _may_overlap(lane.participants) and _feed_a_gpu(lane.participants)
 
-    def start(participant: Participant) -> None:
-        participant.probe.send(f"time {participant.whole_batches(warm_ups * batch)}")
 
-    if _may_overlap(participants) and _feed_a_gpu(participants):  # capturing a graph is host work
-        _for_all(participants, start)
-        _for_all(participants, lambda participant: participant.probe.receive(Timed))
-    elif pace:
-        for _ in range(warm_ups):
-            _for_all(participants, lambda participant: participant.time(batch))
+def _warm_ups(lane: CellInLane) -> int:
+    is_slow = lane.pace is not None and not lane.pace.throwaway
+    return 1 if is_slow else _WARM_UPS
+
+
+def _warm_up_together(lanes: Sequence[CellInLane], order: random.Random) -> None:
+    for lane in lanes:
+        for participant in order.sample(lane.participants, len(lane.participants)):
+            if not participant.dropped_out:
+                with participant.attempt():
+                    participant.probe.send(f"time {participant.whole_batches(_warm_ups(lane) * lane.batch)}")
+    for lane in lanes:
+        _for_all(lane.participants, lambda participant: participant.probe.receive(Timed))
+
+
+def _time(lane: CellInLane, order: random.Random) -> None:
+    shuffled, batch = order.sample(lane.participants, len(lane.participants)), lane.batch
+    if lane.pace:
+        for _ in range(0 if _warms_up_together(lane) else _warm_ups(lane)):  # else calibrating does that
+            _for_all(shuffled, lambda participant: participant.time(batch))
+        # They must not pass now merely because the pace is known.
+        doubted = [participant for participant in shuffled if participant.ignores_count]
+        _for_all(doubted, lambda participant: _speed_of(participant, batch))
+    pace = _glance(shuffled[0], batch) if lane.at_a_glance and _warms_up_together(lane) else None
+    if not pace:
+        pace = lane.pace = lane.pace or _calibrate(shuffled, batch)
+    if pace:
+        with _sharing_a_core(lane.participants):
+            _take_turns(lane.participants, pace, order)
+
+
+def _glance(participant: Participant, batch: int) -> Pace | None:
+    readings: list[float] = []
+    _for_all([participant], lambda participant: readings.append(participant.time(batch)))
+    return brief_pace(readings[0], batch) if any(readings) else None
 
 
 def _calibrate(participants: Sequence[Participant], batch: int) -> Pace | None:
@@ -212,16 +267,8 @@ def _take_turns(participants: Sequence[Participant], pace: Pace, order: random.R
         turns = order.sample(participants, len(participants))
         _for_all([*turns, *reversed(turns)], take_sample)
         taken = [participant.side.samples for participant in participants if not participant.dropped_out]
-        if all(is_precise(taken[0], samples) for samples in taken):
+        if all(is_precise(taken[0], samples, pace.fewest_rounds) for samples in taken):
             return
-
-
-def _check_all(participants: Sequence[Participant]) -> None:
-    if _may_overlap(participants):
-        _check(participants)
-    else:
-        for participant in participants:
-            _check([participant])
 
 
 def _check(participants: Sequence[Participant]) -> None:

@@ -7,9 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 from typing import IO
 
 import psutil
@@ -18,6 +20,15 @@ from . import environment, sandbox, watchdog
 from .sandbox import Sandbox
 
 _Stream = int | IO[bytes]
+_POLL = 0.05
+_SECONDS_TO_TIDY_UP = 2
+
+
+class Stopped(Exception):
+    """A child was ended on request."""
+
+    def __init__(self, tidily: bool) -> None:
+        self.tidily = tidily
 
 
 @dataclass(frozen=True)
@@ -93,16 +104,48 @@ def capture(command: Command, timeout: float | None = None) -> Finished:
     return Finished(child.returncode, os.fsdecode(stdout), stderr.decode(errors="replace"))
 
 
-def run_logged(command: Command, log: Path, timeout: float) -> int | None:
-    """Runs a program with its output appended to the log. Returns its exit code, or None after a timeout."""
+def run_logged(command: Command, log: Path, timeout: float, stop: Event | None = None) -> int | None:
+    """Runs a program with its output appended to the log. Returns its exit code, or None after a timeout.
+
+    Raises Stopped once another thread has set `stop`.
+    """
     with log.open("ab") as output:
         child = start(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    deadline = time.monotonic() + timeout
     try:
-        return child.wait(timeout)
-    except subprocess.TimeoutExpired:
+        while time.monotonic() < deadline:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return child.wait(_POLL)
+            if stop and stop.is_set():
+                raise Stopped(tidily=not command.sandbox and _ask_to_end(child))
         return None
     finally:
         kill_tree(child)
+
+
+def _ask_to_end(child: subprocess.Popen[bytes]) -> bool:
+    """Says whether the child and all its descendants ended by themselves. Make then deletes a half file."""
+    try:
+        parent = psutil.Process(child.pid)
+        processes = [parent, *parent.children(recursive=True)]
+    except psutil.Error:
+        return False
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.terminate()
+    deadline = time.monotonic() + _SECONDS_TO_TIDY_UP
+    while any(map(_is_at_work, processes)):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_POLL)
+    return sys.platform != "win32"  # which has no way to ask
+
+
+def _is_at_work(process: psutil.Process) -> bool:
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 def describe_exit(code: int | None) -> str:

@@ -37,6 +37,8 @@ class Method:
     worrying_beyond: Thresholds = 2  # that the interval of an undecided cell may reach
     worrying_estimate: Thresholds | None = 1  # that its estimate may reach
     outlier_share: Share = 0.1  # of a cell's error budget, for a loss in only some of its samples
+    # The least such loss that counts in a cell which runs no changed code.
+    untouched_outliers_beyond: Thresholds = 4
     blame_alpha: Probability | None = 0.001  # for failing more often than a base that fails too
     mean_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5  # of the cells' own, for their geometric mean
     flaky_below: Share = 0.5  # with random inputs, failing in fewer of the launches blames nobody

@@ -22,6 +22,7 @@ _FIRST_METHOD = {
     "blame_alpha": None,
     "memory_failures": None,
     # Its runs hold no figure that these could apply to.
+    "untouched_outliers_beyond": 4,
     "growth_launches": 3,
     "memory_floor_bytes": 8 * 2**20,
     "memory_share": 0.01,

@@ -64,6 +64,7 @@ class Part:
     runner: str
     shard: Count = 1
     finished: bool = False
+    goes_on: bool = False  # it stopped at a loss so that this is told at once, and another job measures all
     seconds: float = 0  # of measuring
     machine: Machine = field(default_factory=Machine)
     builds: dict[Arm, Build] = field(default_factory=dict)
@@ -73,3 +74,5 @@ class Part:
     code: CodeChanges | None = None
     tracing: Tracing | None = None
     peaks: Peaks | None = None
+    # The seconds that each stage took, and under `device` those for which the device was held.
+    stages: dict[str, float] = field(default_factory=dict)

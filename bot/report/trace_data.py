@@ -31,6 +31,7 @@ def runner_fields(runner: RunnerResult) -> dict[str, Any]:
         "peaks": next((asdict(part.peaks) for part in runner.parts if part.peaks), None),
         "coverage": {name: getattr(runner.coverage, name) for name in _COVERAGE} if runner.coverage else None,
         "tracing_seconds": sum(part.tracing.seconds for part in runner.parts if part.tracing),
+        "stage_seconds": runner.parts[0].stages if runner.parts else {},
     }
 
 

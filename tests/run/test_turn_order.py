@@ -5,7 +5,7 @@ import random
 import pytest
 
 from kerneldelta.measure.protocol import Greeting
-from kerneldelta.measure.turns import Participant, measure_cell
+from kerneldelta.measure.turns import CellInLane, Participant, measure_in_lanes
 from kerneldelta.record.cells import Cell
 
 REPLY = {"ok": True, "error": 0, "limit": 1}
@@ -32,7 +32,9 @@ class ListeningProbe:
 def first_to_hear(greeting, pace, order):
     heard = {}
     participants = [Participant(ListeningProbe(arm, heard), greeting) for arm in ("base", "head")]
-    return heard, measure_cell(Cell("OP", {}), participants, pace, order)
+    lane = CellInLane(Cell("OP", {}), participants, pace, makes_inputs=pace is None)
+    measure_in_lanes([lane], order)
+    return heard, lane.pace
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])

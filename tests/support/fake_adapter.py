@@ -3,7 +3,8 @@
 import random
 
 from kerneldelta.config.settings import Settings
-from kerneldelta.engine.launches import SuiteLauncher, launch_until_decided
+from kerneldelta.engine.launches import SuiteLauncher
+from kerneldelta.engine.loop import launch_until_decided
 from kerneldelta.engine.plan import make_jobs
 from kerneldelta.engine.request import Request
 from kerneldelta.engine.selection import empty_record

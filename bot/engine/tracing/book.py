@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from ...binaries.elf import stable_name
 from ...binaries.programs import Programs
 from ...build.sources import BASE
@@ -13,6 +15,7 @@ from ...errors import MeasuringError
 from ...gpu_targets import chosen_by
 from ...measure.adapter import Adapter
 from ...measure.budget import OutOfTime
+from ...measure.kept import Kept
 from ...measure.tracer.reports import Launched
 from ...measure.tracer.session import Reach, Sightings, Tracer, open_session
 from ...record import Cell, Part, SuiteRecord
@@ -21,6 +24,7 @@ from ...record.traces import CellTrace, KernelLaunch, Tracing
 from .changed_code import ChangedCode
 
 _MOST_LAUNCHES = 100  # distinct ones, that are kept for a cell
+_REACHES = TypeAdapter(list[tuple[Cell, Reach]])
 
 
 class TraceBook:
@@ -66,6 +70,16 @@ class TraceBook:
             seen.never_left |= session.seen.never_left
             if session.seen.cuda_arch:
                 self._card = f"sm_{session.seen.cuda_arch}"
+
+    def restore_base(self, suite: str, kept: Kept) -> None:
+        self._seen[BASE][suite].reaches |= dict(kept.load("trace", _REACHES) or ())
+
+    def keep_base(self, suite: str, kept: Kept) -> None:
+        """Keeps the traces that worked."""
+        reaches = self._seen[BASE][suite].reaches.items()
+        worked = [(cell, reach) for cell, reach in reaches if reach.launches is not None]
+        if worked:
+            kept.save("trace", _REACHES, worked)
 
     def reach(self, suite: str, arm: str, cell: Cell) -> Reach | None:
         seen = self._seen[arm].get(suite)

@@ -1,14 +1,17 @@
 """Traces before measuring, to choose the cells; and afterwards, to explain those that moved."""
 
 import os
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ...build.sources import BASE
-from ...measure.adapter import SuiteContext
+from ...config.suites import AnySuite
+from ...measure.adapter import Adapter, SuiteContext, Survey
+from ...measure.kept import Kept
+from ...measure.tools.one_shot import in_batches
 from ...record import Cell, Part
 from ..launches import SuiteLauncher
 from ..workspace import Workspace
@@ -18,7 +21,7 @@ from .search import Search
 from .unrun import Unrun
 from .untouched import mark_untouched
 
-_MOST_AT_ONCE = 6  # processes, which share the device's memory
+_MOST_AT_ONCE = 6  # processes, unless the lanes show that more fit
 _CELLS_A_PROCESS = 80
 _SHARE_OF_A_BUDGET = 1 / 2
 _MOST_EXPLAINED = 4  # of a tool's cells, since each takes a whole run
@@ -38,7 +41,6 @@ class TraceStage:
         self._parts = parts
         self._book = book
         self._on_gpu = on_gpu
-        self._interrupted = threading.Event()
         self._seconds_to_leave = 0.0  # of the budget
 
     def choose_cells(self, launchers: Sequence[SuiteLauncher]) -> list[SuiteLauncher]:
@@ -49,17 +51,49 @@ class TraceStage:
         job = self._workspace.job
         with self._working() as pool:
             with self._workspace.progress.task("Tracing which code each shape runs"):
+                for launcher in probes:
+                    self._book.restore_base(launcher.suite.name, self._kept_for(launcher.suite))
                 self._trace_planned(probes, pool)
             probes = [launcher for launcher in probes if launcher.schedules]
             if len(self._parts) == 1 and job.shard == 1 and job.only is None and not job.request.nightly:
                 added = self._search(probes, pool)
         for launcher in probes:
+            assert launcher.survey
+            self._keep_base(launcher.suite, launcher.survey)
             for candidate in launcher.schedules:
                 mark_untouched(self._workspace, self._book, launcher, candidate)
             launcher.adapter.only_screen(_untouched_by_all(launcher))
         for launcher in (*probes, *added):
             launcher.plan_next()
         return [*added, *launchers]
+
+    def trace_base(self, surveyed: Iterable[tuple[AnySuite, Adapter, Survey, Sequence[Cell]]]) -> None:
+        """Traces these cells of each suite on base alone, for a later `choose_cells` to find."""
+        jobs: list[Future[None]] = []
+        traced = []
+        with self._working() as pool:
+            for suite, adapter, survey, cells in surveyed:
+                self._book.restore_base(suite.name, self._kept_for(suite))
+                untraced = [cell for cell in cells if not self._book.reach(suite.name, BASE, cell)]
+                for some in in_batches(untraced, _CELLS_A_PROCESS):
+                    jobs.append(
+                        pool.submit(self._book.trace, suite.name, adapter, BASE, some, self._must_stop)
+                    )
+                traced.append((suite, survey))
+            for job in jobs:
+                job.result()
+        for suite, survey in traced:
+            self._keep_base(suite, survey)
+
+    def _kept_for(self, suite: AnySuite) -> Kept:
+        variables = self._workspace.suite_variables[suite.name]
+        settings = suite.model_dump(exclude={"grid", "cpu_grid", "threshold", "cells"})
+        return replace(self._context, env=variables).kept.under(settings)
+
+    def _keep_base(self, suite: AnySuite, survey: Survey) -> None:
+        """A probe that leaves inputs for head must be traced again in every run, to leave them."""
+        if survey.self_contained or not any(self._context.inputs.iterdir()):
+            self._book.keep_base(suite.name, self._kept_for(suite))
 
     def explain(self, launchers: Sequence[SuiteLauncher]) -> None:
         """Traces the cells that moved without a trace, and a tool's if they may run what nothing else has."""
@@ -78,11 +112,12 @@ class TraceStage:
     @contextmanager
     def _working(self) -> Iterator[Executor]:
         started = time.monotonic()
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
+        at_once = max(min(os.cpu_count() or 1, _MOST_AT_ONCE), self._context.lanes.fitting * 2)
+        with ThreadPoolExecutor(at_once) as pool:
             try:
                 yield pool
             except BaseException:
-                self._interrupted.set()
+                self._context.budget.end()
                 raise
         for candidate, part in self._parts.items():
             self._book.write(candidate, part)
@@ -90,7 +125,7 @@ class TraceStage:
             part.tracing.seconds = round(part.tracing.seconds + time.monotonic() - started, 2)
 
     def _must_stop(self) -> bool:
-        return self._interrupted.is_set() or self._context.budget.left <= self._seconds_to_leave
+        return self._context.budget.left <= self._seconds_to_leave
 
     def _trace_planned(self, launchers: Sequence[SuiteLauncher], pool: Executor) -> None:
         """Traces a suite while the next is surveyed. A model may need the whole device, so it goes first."""
@@ -102,8 +137,9 @@ class TraceStage:
             if launcher not in with_models:
                 launcher.find_cells()
             cells = _timed_cells(launcher)
-            for start in range(0, len(cells), _CELLS_A_PROCESS):
-                some = cells[start : start + _CELLS_A_PROCESS]
+            if self._on_gpu:
+                jobs.append(pool.submit(launcher.check_ahead))
+            for some in in_batches(cells, _CELLS_A_PROCESS):
                 jobs += [
                     pool.submit(self._trace_arms, launcher, some, arms) for arms in self._turns(launcher)
                 ]

@@ -7,6 +7,7 @@ from ...build.incremental import COMPILED
 from ...build.sources import BASE
 from ...record import Scope
 from ...record.traces import CellTrace
+from ..building import Builds
 from ..launches import SuiteLauncher
 from ..workspace import Workspace
 from .book import TraceBook
@@ -30,15 +31,28 @@ def mark_untouched(workspace: Workspace, book: TraceBook, launcher: SuiteLaunche
         record.untouched = same_host_code and same_kernels
 
 
+def candidates_with_the_same_code(workspace: Workspace, builds: Builds) -> list[str]:
+    """Gives those whose every binary was read, and has base's own code and constants."""
+    names = []
+    for name, (code, _) in builds.inspections.items():
+        is_alike = code.binaries and all(binary.change == "unchanged" for binary in code.binaries)
+        if is_alike and not (code.kernels or code.unread) and _may_screen(workspace, name):
+            names += [name] if _holds_only_sources(workspace.runs[name].scope) else []
+    return names if workspace.job.settings.trace and workspace.job.shards == 1 else []
+
+
+def _may_screen(workspace: Workspace, candidate: str) -> bool:
+    job, arms = workspace.job, workspace.sources.spec.arms
+    wants_all = job.request.full or job.request.nightly or job.only is not None
+    return not wants_all and arms[candidate].env == arms[BASE].env
+
+
 def _differs_only_in_traced_code(
     workspace: Workspace, book: TraceBook, launcher: SuiteLauncher, candidate: str
 ) -> bool:
-    job, arms = workspace.job, workspace.sources.spec.arms
-    if job.request.full or job.request.nightly or job.only is not None:
+    if not _may_screen(workspace, candidate):
         return False
     if book.changed[candidate].has_hidden_changes or book.never_left(candidate):
-        return False
-    if arms[candidate].env != arms[BASE].env:
         return False
     is_self_contained = launcher.survey is not None and launcher.survey.self_contained
     return is_self_contained or _holds_only_sources(workspace.runs[candidate].scope)

@@ -10,39 +10,21 @@ from ...build.sources import BASE
 from ...config.suites import CasesSuite
 from ...errors import CannotMeasure, suggestion
 from ...measure.adapter import SuiteContext, Survey
-from ...measure.probe_adapter import ProbeAdapter
+from ...measure.kept import Kept
 from ...measure.several_probes import SeveralProbes
-from ...process.child import Command
 from ...record import Cell, Problem
 from ...record.cells import MAX_CELLS, WILDCARD
 from ...report.figures import first_few
 from ..devices import CPU
 from ..probe_build import operation_files
 from . import choice
-from .listing import Case, list_cases
+from .listing import Case
+from .probes import HarnessProbes
 from .programs import compile_programs
-from .selection import Selector
-from .trials import Trials
+from .selection import matching
 
 _LOST_CASES_RUN = 3  # of each operation, to show what head does with them
 _OPS_NAMED = 20
-
-
-class _Probes(ProbeAdapter):
-    """One harness on every arm."""
-
-    def __init__(self, suite: CasesSuite, context: SuiteContext, commands: Mapping[str, Command]) -> None:
-        super().__init__(suite, context, commands, grids=(), own_libraries="libggml")
-        self.cells: dict[Cell, bool] = {}
-        self.trials = Trials(commands[BASE], context.logs / f"{suite.name}-trials.log", suite.timeout)
-        self._listing_log = context.scratch / "cases.log"
-
-    def cases_of(self, arm: str) -> dict[Cell, Case]:
-        return list_cases(arm, self._commands[arm], self._listing_log, self._timeout)
-
-    def take(self, cells: Mapping[Cell, bool]) -> None:
-        self.cells |= cells
-        self.untimed = {cell for cell, timed in self.cells.items() if not timed}
 
 
 class CasesAdapter(SeveralProbes):
@@ -50,13 +32,16 @@ class CasesAdapter(SeveralProbes):
         self._suite = suite
         self._programs = programs = compile_programs(suite, context)
 
-        def probes(by_arm: Mapping[str, Path]) -> _Probes:
-            # Each has its own folder of references, which head's harness must not write for base's.
-            own = replace(context, scratch=Path(tempfile.mkdtemp(dir=context.scratch)))
-            return _Probes(suite, own, {arm: programs.ggml[arm].command(by_arm[arm], own) for arm in by_arm})
+        def probes(by_arm: Mapping[str, Path], kept: Kept) -> HarnessProbes:
+            scratch = Path(tempfile.mkdtemp(dir=context.scratch))
+            own = replace(context, scratch=scratch, lasting_inputs=kept.folder / "inputs")
+            commands = {arm: programs.ggml[arm].command(by_arm[arm], own) for arm in by_arm}
+            return HarnessProbes(suite, own, commands, kept)
 
-        self._usual = probes(programs.usual)
-        self._changed = probes(programs.changed) if programs.changed else None
+        self._usual = probes(programs.usual, context.kept.under("cases", suite.harness, suite.libraries))
+        self._changed = None
+        if programs.changed:  # head's harness must not write the references of base's, nor any that last
+            self._changed = probes(programs.changed, Kept(Path(tempfile.mkdtemp(dir=context.scratch))))
         self._all = [self._usual, self._changed] if self._changed else [self._usual]
         super().__init__(self._all)
 
@@ -64,9 +49,8 @@ class CasesAdapter(SeveralProbes):
         survey = self._usual.survey(candidates)
         self.close()  # the trials need the room
         scale = choice.CPU if survey.processes[BASE].device.startswith(f"{CPU}:") else choice.GPU
-        selector = Selector(self._suite, scale, self._usual.trials)
         known = self._usual.cases_of(BASE)
-        wanted = selector.matching(case for case in known.values() if case.runs)
+        wanted = matching(self._suite, (case for case in known.values() if case.runs))
         problems = list(self._programs.problems)
         comparable = dict(known)
         gained: dict[Cell, Case] = {}  # base's cases that only a candidate's device supports
@@ -84,14 +68,14 @@ class CasesAdapter(SeveralProbes):
             gained |= {cell: case for cell, case in of_base.items() if cell in known and not known[cell].runs}
             added |= {cell: case for cell, case in own.items() if cell not in known}
 
-        self._usual.take(selector.select(comparable.values()))
-        self._usual.take(selector.select(gained.values(), are_new=True))
+        self._usual.select(comparable.values(), scale)
+        self._usual.select(gained.values(), scale, are_new=True)
         self._usual.take(dict.fromkeys(_first_of_each_op(lost), False))
         if self._changed:
-            selector = Selector(self._suite, scale, self._changed.trials)
-            self._changed.take(selector.select(added.values(), are_new=True))
-        spares = choice.spares(selector.matching(comparable.values()), scale)
+            self._changed.select(added.values(), scale, are_new=True)
+        spares = choice.spares(matching(self._suite, comparable.values()), scale)
         survey = replace(survey, problems=problems, spares=spares, self_contained=True)
+        survey = replace(survey, check_ahead=self._usual.check_ahead)
         return self._with_cells(survey, {cell.op for cell in known | added})
 
     def _with_cells(self, survey: Survey, listed_ops: Collection[str]) -> Survey:

@@ -38,7 +38,7 @@ class Case:
     flops: float = 0
 
 
-def list_cases(arm: str, command: child.Command, log: Path, timeout: float) -> dict[Cell, Case]:
+def list_cases(arm: str, command: child.Command, log: Path, timeout: float) -> list[Case]:
     """Goes on after a case that aborts, as one does that was written for another revision."""
     lines: list[_Line] = []
     first = 0
@@ -52,7 +52,7 @@ def list_cases(arm: str, command: child.Command, log: Path, timeout: float) -> d
         if len(lines) > MAX_CELLS:
             raise CannotMeasure(f"{arm}'s list of cases is over the limit of {MAX_CELLS:,}")
         if code == 0:
-            return _as_cases(lines)
+            return list(_as_cases(lines).values())
         if code is None:
             break
         aborted = max(first, lines[-1].index + 1) if lines else first

@@ -40,12 +40,6 @@ class Selector:
                         cells[varied] = timed or cells.get(varied, False)
         return cells
 
-    def matching(self, cases: Iterable[Case]) -> list[Case]:
-        """Gives the cases that any grid asks for, the smallest first."""
-        filters = [_filter_of(grid) for grid in self.suite.grids]
-        wanted = [case for case in cases if any(map(case.cell.matches, filters))]
-        return sorted(wanted, key=lambda case: case.bytes)
-
     def _of_each_op(self, groups: Iterable[list[Case]], ours: Grid, more: bool) -> Iterator[dict[Cell, bool]]:
         with closing(self.trials), ThreadPoolExecutor(self.trials.at_once) as pool:
             yield from pool.map(lambda cases: self._of_one_op(cases, ours, more), groups)
@@ -57,6 +51,13 @@ class Selector:
             return dict.fromkeys((case.cell for case in cases[:timed]), True)
         cells = dict.fromkeys(cases_to_check(cases, checked, self.scale), False)
         return cells | dict.fromkeys(cases_to_time(cases, timed, self.scale, self.trials.works), True)
+
+
+def matching(suite: CasesSuite, cases: Iterable[Case]) -> list[Case]:
+    """Gives the cases that any grid asks for, the smallest first."""
+    filters = [_filter_of(grid) for grid in suite.grids]
+    wanted = [case for case in cases if any(map(case.cell.matches, filters))]
+    return sorted(wanted, key=lambda case: case.bytes)
 
 
 def _filter_of(grid: Grid) -> Grid:

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from pydantic import TypeAdapter
 
 from ...build.sources import BASE
 from ...config.suites import BackendOpsSuite
@@ -9,13 +12,15 @@ from ...errors import CannotMeasure
 from ...measure.adapter import SuiteContext, Survey
 from ...measure.tools.one_shot import OneShotAdapter, Sides, in_batches
 from ...measure.tools.tool import Tool
-from ...record import Side
+from ...record import FAULTS, WORKING, Process, Side
 from ...record.cells import Cell, Grid, axis_values
 from ..devices import CPU, ggml_device
 from ..output import drift
 from .backend_ops_arm import UNNAMED_CASE, BackendOpsArm
 
 _PERF_BATCH = 8
+_SAMPLED_CASES = 100
+_RESULTS = TypeAdapter(tuple[Process, list[tuple[Cell, str, Side]]])
 
 
 class BackendOpsAdapter(OneShotAdapter):
@@ -32,10 +37,16 @@ class BackendOpsAdapter(OneShotAdapter):
             options = ["-b", device] if device else []
             self._arms[arm] = BackendOpsArm(self.tool, arm, suite.mode, options, filters)
         self._in_base: dict[Cell, Cell] = {}  # base's case for each of a candidate's
+        self._kept = context.kept.under(suite.model_dump(include={"command", "mode"}), filters)
+        self._base_is_kept = self._restore_base()
+        self._may_sample = suite.mode == "test" and not suite.command
+        self._same_code = context.same_code
 
     def survey(self, candidates: Sequence[str]) -> Survey:
         """Finds the cases by running them, since the tool cannot list them."""
-        self._run_everything([BASE, *candidates])
+        left_out = self._run_a_sample(candidates)
+        if not left_out:
+            self._run_everything([BASE, *candidates])
         base = self._arms[BASE].first_results
         self._require_cases(base)
         found: dict[Cell, None] = {}
@@ -49,13 +60,25 @@ class BackendOpsAdapter(OneShotAdapter):
         cells = [*found, *(cell for cell in base if cell not in matched)]
         if self._suite.mode == "test":
             cells.sort(key=_by_value)  # workers finish in any order, and shards must agree on one
+        self._forget_what_could_blame(candidates)
         timed = self._suite.mode == "perf"
-        return Survey(cells, self.method, self_checks=int(timed), timed=timed, processes=self.tool.processes)
+        processes = self.tool.processes
+        return Survey(cells, self.method, int(timed), timed=timed, processes=processes, left_out=left_out)
 
     def untimed_work(self) -> list[Callable[[], None]]:
+        candidates = [name for name in self._arms if name != BASE]
+        if self._suite.mode == "perf":
+            return []
+        if not candidates:
+            return [partial(self._run_everything, [BASE])]
+        if self._suite.mode == "support":  # it allocates nothing
+            return [partial(self._run_everything, list(self._arms))]
         if self._device == CPU:  # each run takes every core
             return []
-        return [arm.try_in_parallel for arm in self._arms.values() if arm.can_run_in_parallel]
+        if self._base_is_kept and self._is_sampled(candidates):
+            return [partial(self._sample_on, candidate) for candidate in candidates]
+        arms = [BASE] if self._is_sampled(candidates) else list(self._arms)
+        return [self._arms[arm].try_in_parallel for arm in arms]
 
     def batches(self, cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
         return in_batches(cells, _PERF_BATCH if self._suite.mode == "perf" else max(len(cells), 1))
@@ -73,12 +96,73 @@ class BackendOpsAdapter(OneShotAdapter):
                     f"{self._suite.name}: test-backend-ops of {arm}; log: {self.tool.log(arm)}"
                 )
                 self._arms[arm].run_everything()
+        self._keep_base()
         for arm in arms:
             known_elsewhere: dict[Cell, str] = {}
             for other in arms:
                 if other != arm:
                     known_elsewhere |= self._arms[other].names
             self._arms[arm].complete_after_a_crash(known_elsewhere)
+
+    def _restore_base(self) -> bool:
+        kept = self._kept.load("results", _RESULTS) if self._suite.mode != "perf" else None
+        if kept is None:
+            return False
+        self.tool.processes[BASE], rows = kept
+        self._arms[BASE].names = {cell: name for cell, name, _ in rows}
+        self._arms[BASE].first_results = {cell: side for cell, _, side in rows}
+        return True
+
+    def _keep_base(self) -> None:
+        base = self._arms[BASE]
+        if self._suite.mode != "perf" and not self._base_is_kept and base.ran_cleanly:
+            rows = [(cell, base.names[cell], side) for cell, side in base.first_results.items()]
+            self._kept.save("results", _RESULTS, (self.tool.processes[BASE], rows))
+
+    def _forget_what_could_blame(self, candidates: Sequence[str]) -> None:
+        """Has base run a case again unless its kept result is harmless: no fault, and head's is no worse."""
+        base = self._arms[BASE].first_results
+        for candidate in candidates if self._base_is_kept else ():
+            sides = self._arms[candidate].first_results
+            outcomes = {self._in_base.get(cell, cell): side.outcome for cell, side in sides.items()}
+            for cell, side in list(base.items()):
+                head = outcomes.get(cell)
+                if side.outcome in FAULTS or head not in (*WORKING, side.outcome, None):
+                    del base[cell]
+
+    def _is_sampled(self, candidates: Sequence[str]) -> bool:
+        return self._may_sample and all(name in self._same_code for name in candidates)
+
+    def _sample(self) -> dict[Cell, str]:
+        """Spreads over the cases that base passes, which come sorted by their parameters."""
+        base = self._arms[BASE]
+        passed = [cell for cell, side in base.first_results.items() if side.outcome == "pass"]
+        spread = sorted(passed, key=_by_value)[:: len(passed) // _SAMPLED_CASES + 1]
+        return {cell: base.names[cell] for cell in spread} if len(passed) > _SAMPLED_CASES else {}
+
+    def _sample_on(self, candidate: str) -> None:
+        sample, arm = self._sample(), self._arms[candidate]
+        if sample and self._may_sample and not arm.first_results:
+            self._may_sample = arm.run_only(sample)
+
+    def _run_a_sample(self, candidates: Sequence[str]) -> int:
+        """Runs a few cases on candidates that have base's own machine code. Gives how many it left out."""
+        if not self._is_sampled(candidates):
+            return 0
+        self._run_everything([BASE])
+        sample, base = self._sample(), self._arms[BASE]
+        for candidate in candidates if base.ran_cleanly else ():
+            self._sample_on(candidate)
+        heads = [self._arms[name].first_results for name in candidates]
+        if not sample or not all(
+            head and all(side.outcome == "pass" for side in head.values()) for head in heads
+        ):
+            for head in heads:
+                head.clear()
+            return 0
+        left_out = len(base.first_results) - len(sample)
+        base.first_results = {cell: base.first_results[cell] for cell in sample}
+        return left_out
 
     def _require_cases(self, base: Sides) -> None:
         if base.keys() - {UNNAMED_CASE}:

@@ -36,8 +36,23 @@ class BackendOpsArm:
     def run_everything(self) -> None:
         """Runs all that the suite's filters match, to learn which cases there are."""
         self.try_in_parallel()
-        if not self.first_results:
+        if not self.first_results and not self._first_failure:
             self.first_results, self._first_failure = self._run_filters(self._mode)
+
+    def run_only(self, names: Mapping[Cell, str]) -> bool:
+        """Runs these cases in place of all. Says whether each gave a result; if not, it keeps none."""
+        workers = ["-j", str(_workers())] if self.can_run_in_parallel else []
+        for options in [workers, []] if workers else [[]]:
+            found, unfinished = self._run(self._mode, ["-o", ",".join(names.values()), *options])
+            if not unfinished and found.keys() >= names.keys():
+                self.first_results = {cell: found[cell] for cell in names}
+                return True
+        self.names.clear()
+        return False
+
+    @property
+    def ran_cleanly(self) -> bool:
+        return bool(self.first_results) and self._first_failure is None and not self._short_of_memory
 
     def complete_after_a_crash(self, known_elsewhere: Mapping[Cell, str]) -> None:
         """Runs the cases that a crash kept it from, whose names come from `support` and other arms."""
@@ -49,9 +64,8 @@ class BackendOpsArm:
             self._run_filters("support")
         for cell, name in known_elsewhere.items():
             self.names.setdefault(cell, name)
-        rest = self._run_cases([cell for cell in self.names if cell not in self.first_results])
-        self.first_results |= rest
-        if all(side.outcome != failure.outcome for side in rest.values()):
+        self.first_results |= self._run_cases([cell for cell in self.names if cell not in self.first_results])
+        if all(side.outcome != failure.outcome for side in self.first_results.values()):
             self.first_results[UNNAMED_CASE] = failure
 
     def results_for(self, cells: Collection[Cell]) -> Sides:
@@ -81,7 +95,7 @@ class BackendOpsArm:
 
     def try_in_parallel(self) -> None:
         """Tries all cases with -j. Older revisions lack it, and a crash must be traced one case at a time."""
-        if not self.can_run_in_parallel:
+        if self.first_results or not self.can_run_in_parallel:
             return
         sides: Sides = {}
         for options in self._filters:

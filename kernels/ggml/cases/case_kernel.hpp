@@ -17,13 +17,13 @@ class CaseKernel {
             share_or_verify_inputs();
         }
         for (const ggml_tensor * node : graph_.work) require_support(device, node);
-        if (device.is_gpu() && variable("KERNELDELTA_UNTIMED").empty()) batch_ = choose_batch();
+        if (device.is_gpu() && !is_one_of_many()) batch_ = choose_batch();
         timed_ = device.is_gpu() ? graph_.repeated(batch_) : graph_.graph;
     }
 
-    // A case that is only checked comes once, and thousands of references would fill the disk.
+    // Thousands of references would fill the disk. Whoever runs a case on base alone wants it kept.
     ~CaseKernel() {
-        if (made_reference_ && !was_timed_) std::remove(path_.c_str());
+        if (made_reference_ && !was_timed_ && !is_one_of_many()) std::remove(path_.c_str());
     }
 
     static kd::Kernel wrap(const std::shared_ptr<CaseKernel> & self) {
@@ -50,6 +50,8 @@ class CaseKernel {
     int64_t batch_ = 1;
     bool made_reference_ = false, was_timed_ = false;
 
+    static bool is_one_of_many() { return !variable("KERNELDELTA_UNTIMED").empty(); }
+
     // A sort is far slower than its size suggests. Base times it once, and both arms take that batch.
     int64_t choose_batch() {
         int64_t batch = executions_in_a_gpu_graph(graph_.flops, graph_.bytes);
@@ -72,7 +74,8 @@ class CaseKernel {
     std::optional<Reference> own_reference() {
         graph_.restore_inputs();
         graph_.poison_results();
-        const int threads = device_.is_gpu() ? std::clamp(int(std::thread::hardware_concurrency()) / 2, 1, 16) : 1;
+        const int cores = int(std::thread::hardware_concurrency()) / (is_one_of_many() ? 8 : 2);
+        const int threads = device_.is_gpu() ? std::clamp(cores, 1, 16) : 1;
         return Reference::compute_for(graph_, *definition_, threads);
     }
 

@@ -1,0 +1,86 @@
+"""Does base's untimed work ahead of a comparison: its trace, its tests and its references.
+
+The comparison finds the results among those that are kept, and does whatever is missing.
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from ..build.cache import key_of
+from ..config.suites import AnySuite
+from ..errors import MeasuringError
+from ..hardware import device_lock
+from ..measure.adapter import Adapter, SuiteContext, Survey
+from ..measure.budget import Budget, OutOfTime
+from ..measure.kept import Kept
+from ..record import Cell
+from .building import Builds
+from .context import suite_context
+from .selection import select
+from .tracing.preparation import prepare_tracing
+from .untimed import untimed_work_beside
+from .workspace import Workspace
+
+_DONE = TypeAdapter(bool)
+
+
+def study_baseline(workspace: Workspace, builds: Builds, budget: Budget) -> None:
+    """`builds` hold no candidate. Ending the budget stops the work."""
+    job = workspace.job
+    suites = [suite for suite in job.suites if not suite.needs_model]
+    if not (suites and builds.baseline.results):
+        return
+    kept = Kept.in_folder(builds.baseline.results)
+    name = key_of([suite.model_dump() for suite in suites], job.runner.model_dump(), job.shard, job.shards)
+    if kept.load(name, _DONE):
+        return
+    with suite_context(workspace, builds, budget) as context, workspace.progress.task("Preparing base"):
+        adapters = {}
+        for suite in suites:
+            with contextlib.suppress(MeasuringError):
+                own = replace(context, env=workspace.suite_variables[suite.name])
+                adapters[suite.name] = workspace.adapter_makers[suite.name](own)
+        with (
+            device_lock.hold(job.runner.cards, job.runner.env, workspace.progress),
+            workspace.timing("device"),
+            untimed_work_beside(list(adapters.values()), budget, workspace.progress),
+        ):
+            _study_probes(workspace, builds, context, adapters)
+    if not budget.spent:
+        kept.save(name, _DONE, True)
+
+
+def _study_probes(
+    workspace: Workspace, builds: Builds, context: SuiteContext, adapters: Mapping[str, Adapter]
+) -> None:
+    tracing = prepare_tracing(workspace, builds, context, parts={})
+    with ThreadPoolExecutor() as checking:
+        try:
+            surveyed = _surveyed(workspace, adapters, checking, is_traced=tracing is not None)
+            if tracing:
+                tracing.trace_base(surveyed)
+            else:
+                list(surveyed)
+        except BaseException:
+            context.budget.end()
+            raise
+
+
+def _surveyed(
+    workspace: Workspace, adapters: Mapping[str, Adapter], checking: Executor, is_traced: bool
+) -> Iterator[tuple[AnySuite, Adapter, Survey, list[Cell]]]:
+    """Gives each suite of probes with its timed cells, and starts to check the others."""
+    for suite in workspace.job.suites:
+        if suite.one_shot or suite.name not in adapters or not (is_traced or suite.finds_ops):
+            continue
+        with contextlib.suppress(MeasuringError, OutOfTime):
+            with contextlib.closing(adapters[suite.name]) as adapter:
+                survey = adapter.survey([])
+            records = select(workspace.job, suite, survey).cells_and_points
+            if survey.check_ahead:
+                checking.submit(survey.check_ahead, [], [each.cell for each in records if not each.timed])
+            yield suite, adapter, survey, [each.cell for each in records if each.timed and not each.muted]
