@@ -2,9 +2,9 @@
 
     python benchmarks/push_to_verdict.py REPO BASE HEAD... -- --config llama.cpp --runner cuda
 
-Each head is compared with base in turn, in a cache of its own unless KERNELDELTA_CACHE is set. Base is built
-ahead, as the workflows do for the default branch. With --cold it is not, so the first head finds nothing kept.
-The build must use CMake with Ninja. Options after `--` go to `kerneldelta run` and `kerneldelta build`.
+Each head is compared with base in turn, in a cache of its own unless KERNELDELTA_CACHE is set. Base is
+built ahead, as the workflows do for the default branch. With --cold it is not, so the first head finds
+nothing kept. The build must use CMake with Ninja. Options after `--` go to `run` and to `build`.
 """
 
 import argparse
