@@ -32,6 +32,8 @@ class GitHubSettings(Section):
     """When a pull request is measured: on each push, while it has the label `bench`, or only on `/bench`."""
     drafts: bool = True
     """With `run = "push"`, whether drafts are measured. `init` writes false."""
+    build_ahead: bool = True
+    """Whether the runners build, trace and test the default branch whenever its `paths` change."""
     blocking: bool = True
     """Whether `broken`, `slower` and `unmeasured` fail the gate."""
     label: Annotated[str, AfterValidator(_check_label)] = f"kerneldelta: {VERDICT_FIELD}"

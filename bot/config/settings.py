@@ -150,6 +150,9 @@ class Settings(Section):
     def _check_names(self) -> Self:
         _require_unique("suite", [suite.name for suite in self.suite])
         _require_unique("runner", [runner.name for runner in self.runner])
+        for runner in self.runner:
+            if runner.compile_on and not self.cache.remote:
+                raise ValueError(f"runner '{runner.name}': compile_on needs `remote` under [cache]")
         for suite in self.suite:
             for name in suite.runners:
                 if self.find_runner(name) is None:

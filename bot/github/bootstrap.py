@@ -34,7 +34,13 @@ _TO_MEASURE = (
 )
 _WITHOUT_WHEEL = ("pyhip-interface",)
 # Any other command gets every package of the lock.
-_NEEDS = {"ci plan": _TO_PLAN, "nightly plan": _TO_PLAN, "ci report": _TO_REPORT, "ci bench": _TO_MEASURE}
+_NEEDS = {
+    "ci plan": _TO_PLAN,
+    "nightly plan": _TO_PLAN,
+    "ci report": _TO_REPORT,
+    "ci bench": _TO_MEASURE,
+    "ci compile": _TO_MEASURE,
+}
 
 
 @dataclass(frozen=True)

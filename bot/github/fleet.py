@@ -13,8 +13,8 @@ from github.WorkflowRun import WorkflowRun
 from ..config.github import GitHubSettings
 from ..engine.plan import Job
 from ..errors import InputError
-from ..judge.verdict import judge
-from ..record import Part, Scope
+from ..judge.verdict import judge, worst
+from ..record import Part, Run, Scope
 from . import actions, artifacts, client
 from .client import variable, with_retries
 from .findings import Findings
@@ -22,6 +22,7 @@ from .plan_output import PlanOutput
 
 _LONGEST_PAUSE = 60  # seconds; all of a repository's jobs share 1,000 requests an hour
 _ENDINGS = {"cancelled": "was cancelled", "success": "ended", "timed_out": "ran out of time"}
+_REST = "-rest"  # ends the name of the job that follows one which told of a loss early
 
 
 class Fleet:
@@ -31,6 +32,7 @@ class Fleet:
         self._plan = jobs[0].plan
         self._pending = {actions.job_name(job.runner.name, job.shard): job for job in jobs}
         self._running: set[str] = set()
+        self._told_early: dict[str, Run] = {}  # by the name of the job that measures the rest
         self._parts: list[Part] = []
         self._scope: Scope | None = None  # only the runners have the two commits
         self._notes: list[str] = []
@@ -63,16 +65,19 @@ class Fleet:
 
     def give_up(self, reason: str) -> None:
         self._notes += [f"{_label(job)}: {reason}" for job in self._pending.values()]
+        self._parts += [run.parts[0] for name, run in self._told_early.items() if name in self._pending]
         self._pending.clear()
 
     def findings(self) -> Findings:
         """Judges the runners that are done."""
         awaited = self._awaited()
-        parts = [part for part in self._parts if part.runner not in awaited]
+        early = [run.parts[0] for name, run in self._told_early.items() if name in self._pending]
+        hidden = set(awaited) - {part.runner for part in early}
+        parts = [part for part in (*self._parts, *early) if part.runner not in hidden]
         parts.sort(key=lambda part: (part.runner, part.shard))
         awaits_a_required_runner = any(job.runner.required for job in self._pending.values())
-        settled = not awaited or not (awaits_a_required_runner or self._running)
-        done = [runner for runner in self._plan.runners if runner.name not in awaited]
+        settled = not awaited or not (awaits_a_required_runner or self._running or early)
+        done = [runner for runner in self._plan.runners if runner.name not in hidden]
         # Builds alone must not read as `same`, and a settled gate must name the runners that it lacks.
         is_of_whole_plan = settled or all(runner.build_only for runner in done)
         plan = self._plan if is_of_whole_plan else replace(self._plan, runners=done)
@@ -92,36 +97,45 @@ class Fleet:
     def look(self, known_to_have_ended: str = "") -> None:
         """Takes in the jobs that have ended. GitHub's list may lag behind the job that was just awaited."""
         workflow = self._workflow
-        latest = {}
-        for listed in with_retries(lambda: list(workflow.jobs()), "list the jobs", "actions: read"):
-            name = listed.name.rpartition(" / ")[2]  # a reusable workflow's have the caller's name in front
-            if name in self._pending:
-                latest[name] = listed
+        listing = with_retries(lambda: list(workflow.jobs()), "list the jobs", "actions: read")
+        # A reusable workflow's jobs have the caller's name in front.
+        latest = {listed.name.rpartition(" / ")[2]: listed for listed in listing}
         states = {name: listed.status for name, listed in latest.items()}
-        if known_to_have_ended in self._pending:
-            states[known_to_have_ended] = "completed"
-        self._running = {name for name, state in states.items() if state == "in_progress"}
-        ended = [name for name, state in states.items() if state == "completed"]
-        if not ended:
-            return
-        uploaded = with_retries(lambda: list(workflow.get_artifacts()), "list the artifacts", "actions: read")
-        newest = {artifact.name: artifact for artifact in sorted(uploaded, key=lambda artifact: artifact.id)}
-        for name in ended:
-            if name in newest:
-                self._take_in(self._pending[name], newest[name])
-            else:
-                self._note_loss(self._pending[name], latest.get(name))
-            del self._pending[name]
+        states |= dict.fromkeys([known_to_have_ended, known_to_have_ended.removesuffix(_REST)], "completed")
+        uploaded: list[Artifact] | None = None
+        while ended := [name for name in self._pending if states.get(name) == "completed"]:
+            if uploaded is None:
+                uploaded = with_retries(
+                    lambda: list(workflow.get_artifacts()), "list the artifacts", "actions: read"
+                )
+            newest = {artifact.name: artifact for artifact in sorted(uploaded, key=lambda each: each.id)}
+            for name in ended:
+                job = self._pending[name]
+                if name not in newest:
+                    self._note_loss(job, latest.get(name))
+                self._take_in(name, self._run_in(job, newest[name]) if name in newest else None)
+        self._running = {name for name in self._pending if states.get(name) == "in_progress"}
 
-    def _take_in(self, job: Job, artifact: Artifact) -> None:
+    def _run_in(self, job: Job, artifact: Artifact) -> Run | None:
         expected = self._plan_output.run(self._plan, self._parts, self._scope)
         try:
-            run = artifacts.run_in(artifacts.download(artifact), job.runner.name, job.shard, expected)
+            return artifacts.run_in(artifacts.download(artifact), job.runner.name, job.shard, expected)
         except InputError as error:
             self._notes.append(f"{_label(job)}: its artifact was refused: {error}")
-        else:
-            self._parts += run.parts
+            return None
+
+    def _take_in(self, name: str, run: Run | None) -> None:
+        job, early = self._pending.pop(name), self._told_early.get(name)
+        if run:
             self._scope = self._scope or run.scope
+        if run and run.parts[0].goes_on and not early:
+            self._told_early[name + _REST], self._pending[name + _REST] = run, job
+            return
+        if early and run and _is_milder(run, than=early):
+            self._notes.append(f"{_label(job)}: a second, longer measurement did not repeat this")
+            run = None
+        if run := run or early:
+            self._parts += run.parts
 
     def _note_loss(self, job: Job, listed: WorkflowJob | None) -> None:
         conclusion = (listed and listed.conclusion) or ""
@@ -131,6 +145,12 @@ class Fleet:
         if listed and conclusion == "cancelled" and not listed.runner_name:
             ending = "was cancelled before a runner took it, as happens after 24 hours"
         self._notes.append(f"{_label(job)}: the job {ending}, and left no result")
+
+
+def _is_milder(run: Run, than: Run) -> bool:
+    """A fault that comes and goes must not be forgotten because it went."""
+    first, second = judge(than).verdict, judge(run).verdict
+    return first in ("broken", "slower") and worst([second, first], default=first) != second
 
 
 def _label(job: Job) -> str:

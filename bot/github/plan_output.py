@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Literal
 
 from github.ContentFile import ContentFile
 from github.Repository import Repository
@@ -69,6 +70,8 @@ class PlanOutput(BaseModel):
     partial: str = ""  # the command, where it asked for other work than the check stands for
     gate: GateKind = "check"
     fingerprint: str = ""  # equal for two runs of which either can stand for the other
+    # Nothing is measured: base is built ahead, and perhaps once more as a fork's pull request needs it.
+    ahead: Literal["", "plain", "also confined"] = ""
 
     @classmethod
     def of_this_job(cls) -> "PlanOutput":

@@ -1,6 +1,7 @@
 """Turns a pull request and a request for work into the jobs of the workflow."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from github.PullRequest import PullRequest
@@ -127,10 +128,25 @@ class Planner:
         if shared and self.gate == "status":
             plan_output.fingerprint = self._fingerprint(pinned, request)
         group = f"pr-{pinned.pull}" if shared else f"run-{variable('GITHUB_RUN_ID')}"
-        jobs = actions.matrix(make_jobs(self.settings, request))
-        actions.set_output("matrix", json.dumps([job | {"group": f"{group}-{job['name']}"} for job in jobs]))
-        actions.set_output("plan", plan_output.as_output())
+        self._hand_out(plan_output, group)
         return plan_output
+
+    def start_building(self, pinned: Revisions, runners: Sequence[str], has_forks: bool) -> None:
+        """A newer commit's job takes the place of this one, and finds its objects in ccache."""
+        request = Request(runners=list(runners))
+        plan_output = PlanOutput(config=self.config, revisions=pinned, request=request, gate=self.gate)
+        plan_output.ahead = "also confined" if has_forks and self.settings.sandbox.enabled else "plain"
+        self._hand_out(plan_output, "ahead")
+
+    def _hand_out(self, plan_output: PlanOutput, group: str) -> None:
+        jobs = make_jobs(self.settings, plan_output.request)
+        matrix = actions.matrix(jobs)
+        for job, entry in zip(jobs, matrix, strict=True):
+            entry["group"] = f"{group}-{entry['name']}"
+            if job.runner.compile_on and not plan_output.revisions.untrusted:  # which may not share objects
+                entry["compile_on"] = json.dumps(job.runner.compile_on)
+        actions.set_output("matrix", json.dumps(matrix))
+        actions.set_output("plan", plan_output.as_output())
 
     def _fingerprint(self, pinned: Revisions, request: Request) -> str:
         trees = [revisions.tree_of(self.repository, commit) for commit in (pinned.base, pinned.head)]

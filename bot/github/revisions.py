@@ -75,6 +75,10 @@ def of_pull(repository: Repository, pull: PullRequest) -> Revisions:
     )
 
 
+def of_one_commit(repository: Repository, commit: str) -> Revisions:
+    return Revisions(url=repository.clone_url, base=commit, head=commit, untrusted=False)
+
+
 def of_names(repository: Repository, base_name: str, head_name: str) -> Revisions:
     """Pins two named revisions. Without a base, that is where head left the default branch."""
     head, tip = commit_of(repository, head_name), commit_of(repository, repository.default_branch)

@@ -3,7 +3,14 @@
 import pytest
 from support.act import act, write_workflows
 from support.project import PYTHON
-from support.workflow import comment_event, dispatch_event, ended_run_event, first_release, push_event
+from support.workflow import (
+    branch_push_event,
+    comment_event,
+    dispatch_event,
+    ended_run_event,
+    first_release,
+    push_event,
+)
 
 SLOWER = {"type=iq4_nl n=64": 6.5}
 ALL_JOBS = dict.fromkeys(["plan", "bench-local-1", "report"], "success")
@@ -56,6 +63,40 @@ def test_a_fleet_with_a_runner_that_is_offline(run, github, propose, project):
     run("pull_request", push_event(github, number), on_job=expire)
     assert "Slower: 1 of 4 shapes" in github.said(number)[0]
     assert "not tested: down" in github.said(number)[0]
+    assert github.merge_box(head) == "failure"
+
+
+def test_the_default_branch_is_built_ahead_on_a_machine_without_a_card(
+    run, github, propose, project, tmp_path
+):
+    fleet = (
+        f'[[runner]]\nname = "local"\ncompile_on = ["builder"]\n[cache]\nremote = "file:{tmp_path}/objects"'
+    )
+    project.configure(fleet, replace=(PYTHON, "/usr/bin/python3"))
+    project.commit()
+    jobs = run("push", branch_push_event(project, forks=1), labels=["builder"])
+    assert jobs == dict.fromkeys(["plan", "compile", "bench-local-1"], "success")
+    assert len(list(tmp_path.glob("the cache/builds/*"))) == 2  # the second is confined, for forks
+    number = github.open_pull(head := propose(), fork=True)
+    assert run("issue_comment", comment_event(github, number, f"/bench {head}")) == ALL_JOBS
+    assert len(list(tmp_path.glob("the cache/builds/*"))) == 3
+
+
+def test_a_loss_is_told_before_a_long_run_ends(run, github, propose, project):
+    slow_suite = '[[suite]]\nname = "long"\nkind = "test-backend-ops"\nrequired = false\ncommand = "true"\n'
+    project.configure("".join(slow_suite.replace("long", f"long{index}") for index in range(8)))
+    number = github.open_pull(head := propose({"type=iq4_nl n=64": "wrong"}))
+    meanwhile = []
+
+    def read_the_comment(job, state):
+        if (job, state) == ("last-report", "in_progress"):
+            meanwhile.extend(github.said(number))
+
+    jobs = run("pull_request", push_event(github, number), on_job=read_the_comment)
+    assert jobs == ALL_JOBS | dict.fromkeys(["bench-local-1-rest", "last-report"], "success")
+    assert ["Broken" in text and "Still waiting" in text for text in meanwhile] == [True]
+    (comment,) = github.said(number)
+    assert ("Broken" in comment, "Still waiting" in comment) == (True, False)
     assert github.merge_box(head) == "failure"
 
 

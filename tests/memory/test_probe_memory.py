@@ -83,3 +83,12 @@ def test_a_cell_that_neither_arm_fits_is_missing(on_card):
     result = on_card([10, 2000], {})
     assert result.json["verdict"] == "unmeasured"
     assert result.json["completeness"]["missing"] == 1
+
+
+def test_lanes_that_do_not_fit_give_way_to_one(on_card, project, monkeypatch):
+    configure = project.configure
+    runner = '[[runner]]\nname = "card"\nlanes = 3\n'
+    monkeypatch.setattr(project, "configure", lambda **changes: configure(runner, **changes))
+    result = on_card([10, 400, 20], {})
+    assert (result.json["verdict"], result.json["completeness"]["decided"]) == ("same", 3)
+    assert [cell["memory_bytes"]["head"] // MIB for cell in result.json["cells"]] == [10, 400, 20]

@@ -114,8 +114,8 @@ def _options(github, workflow, scratch, labels, env):
 
 def _name_of(entry):
     """act calls a called workflow's job CALLER/WORKFLOW/JOB, and pads the names."""
-    if entry.get("jobID") == "bench":
-        return re.search(r"bench-\w+-\d+", entry["job"])[0]
+    if entry.get("jobID") in ("bench", "rest"):
+        return re.search(r"bench-\w+-\d+(-rest)?", entry["job"])[0]
     return (entry.get("matrix") or {}).get("name") or entry.get("jobID")
 
 

@@ -228,7 +228,8 @@ class FakeGitHub(Statuses, Settings):
         return {"type": "file", "encoding": "base64", "path": path, "content": content}
 
     def repos_compare_commits_with_basehead(self, both, _):
-        return {"merge_base_commit": {"sha": self._git("merge-base", *both.split("..."))}}
+        files = [{"filename": name} for name in self._git("diff", "--name-only", both).splitlines()]
+        return {"merge_base_commit": {"sha": self._git("merge-base", *both.split("..."))}, "files": files}
 
     def repos_get_collaborator_permission_level(self, login, _):
         return {"permission": self.roles.get(login, "read")}

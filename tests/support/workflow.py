@@ -15,6 +15,7 @@ from kerneldelta.github.plan_output import PlanOutput
 from kerneldelta.record import storage
 
 from . import records
+from .fake_github import REPOSITORY
 from .programs import ROOT
 
 # By the gate that they set. The check's are those of the first release, which must keep working.
@@ -63,6 +64,12 @@ def ended_run_event(github, number, conclusion="success", event="pull_request", 
     if event != "pull_request":
         run |= {"head_sha": "0" * 40, "head_branch": "main", "display_title": f"Pull request {number}"}
     return {"action": "completed", "workflow_run": run | {"head_repository": source}}
+
+
+def branch_push_event(project, branch="main", forks=0):
+    before, after = project.git("rev-parse", "HEAD^", "HEAD").split()
+    repository = {"full_name": REPOSITORY, "default_branch": "main", "forks_count": forks}
+    return {"ref": f"refs/heads/{branch}", "before": before, "after": after, "repository": repository}
 
 
 def dispatch_event(**inputs):

@@ -38,13 +38,27 @@ def bench(
     runner: Annotated[str, Option("--runner", metavar="NAME", help="The config's entry for this machine.")],
     out: _Out,
     shard: Annotated[int, Option(metavar="I", min=1, help="Which of the runner's shards this is.")] = 1,
+    tell_early: Annotated[
+        bool, Option("--tell-early", help="Stop at a loss if much is left, and set the output `verdict`.")
+    ] = False,
 ) -> None:
     """Build and measure one runner's part of the plan. Exits 0 on any verdict."""
     from ...github import bench
     from ...progress import Lines
     from ..results import fresh_output_folder
 
-    bench.bench(runner, shard, fresh_output_folder(out), Lines())
+    bench.bench(runner, shard, fresh_output_folder(out), Lines(), tell_early)
+
+
+@ci.command("compile")
+def compile_for(
+    runner: Annotated[str, Option("--runner", metavar="NAME", help="The config's entry to compile for.")],
+) -> None:
+    """Compile the plan's commits for a runner, into ccache's remote storage."""
+    from ...github import bench
+    from ...progress import Lines
+
+    bench.compile_for(runner, Lines())
 
 
 @ci.command()

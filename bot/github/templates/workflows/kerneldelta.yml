@@ -9,6 +9,8 @@ on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, labeled, edited] # edited, for a change of base
   merge_group:
+  push: # keeps the default branch built, and ignores the others
+    branches: [main, master, develop]
   # Safe here: the plan job checks the writer's permission, and no job with a write token runs the code.
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
@@ -80,3 +82,4 @@ jobs:
       shard: ${{ matrix.shard }}
       labels: ${{ toJSON(matrix.labels) }}
       group: ${{ matrix.group }}
+      compile_on: ${{ matrix.compile_on || '' }}

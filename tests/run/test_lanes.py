@@ -1,0 +1,74 @@
+"""Several sets of probes on one device: they share the untimed work, and take turns at the timed."""
+
+import os
+from collections import defaultdict
+from types import SimpleNamespace
+
+import pytest
+
+from kerneldelta.hardware.lanes import fitting_lanes
+from kerneldelta.hardware.reading import SensorReading
+
+LANES = '[[runner]]\nname = "card"\nlanes = 3\n'
+
+
+@pytest.fixture
+def requests(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("REQUEST_LOG", str(tmp_path / "requests"))
+    project.configure(LANES)
+    return lambda: [line.split(maxsplit=3) for line in (tmp_path / "requests").read_text().splitlines()]
+
+
+def test_each_launch_of_a_cell_has_processes_of_its_own(judge_head, requests):
+    result = judge_head({"type=iq4_nl n=64": 1.1})
+    assert result.cells("slower") == {"iq4_nl 64"}
+    assert sorted(cell["launches"] for cell in result.json["cells"]) == [6, 6, 6, 9]
+    served = defaultdict(list)
+    for arm, pid, request, *cell in requests():
+        if (arm, request) == ("head", "prepare"):
+            served[cell[0]].append(pid)
+    assert (
+        sorted(map(len, served.values()))
+        == sorted(len(set(pids)) for pids in served.values())
+        == [6, 6, 6, 9]
+    )
+
+
+def test_the_lanes_are_all_set_up_before_any_is_timed_and_are_timed_in_turn(judge_head, requests):
+    judge_head({})
+    kinds = [(request, arm, pid) for arm, pid, request, *_ in requests()]
+    first_check = [request for request, _, _ in kinds].index("check")
+    prepared = [pid for request, arm, pid in kinds[:first_check] if (request, arm) == ("prepare", "head")]
+    timed = [pid for request, arm, pid in kinds[:first_check] if (request, arm) == ("time", "head")]
+    assert len(prepared) == 3
+    assert "prepare" not in [
+        request
+        for request, _, _ in kinds[
+            kinds.index(next(each for each in kinds if each[0] == "time")) : first_check
+        ]
+    ]
+    assert timed == sorted(timed, key=timed.index)
+    assert set(timed) == set(prepared)
+
+
+@pytest.mark.parametrize("fault", ["wrong", "crash"])
+def test_a_fault_costs_only_its_own_cell(judge_head, requests, fault):
+    result = judge_head({"type=q4_0 n=48": fault})
+    assert [check["status"] for check in result.json["checks"]] == ["broken", "correct", "correct", "correct"]
+
+
+@pytest.mark.parametrize(
+    ("sensor", "gibibytes", "cores", "lanes"),
+    [
+        ("NVML", 80, 16, 6),
+        ("NVML", 24, 16, 3),
+        ("NVML", 80, 4, 2),
+        ("NVML", 8, 16, 1),
+        ("amdgpu", 192, 64, 2),
+        ("NVML", 0, 16, 1),
+    ],
+)
+def test_how_many_fit(monkeypatch, sensor, gibibytes, cores, lanes):
+    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    card = SimpleNamespace(name=sensor, read=lambda: SensorReading(total_bytes=gibibytes << 30))
+    assert fitting_lanes(card) == lanes
