@@ -117,7 +117,8 @@ def test_an_interrupted_ninja_goes_on_where_it_stopped(c_library, notes, tmp_pat
 @pytest.mark.parametrize(("how", "again"), [(signal.SIGTERM, []), (signal.SIGKILL, ["first.c"])])
 def test_make_goes_on_only_if_it_could_delete_its_half_file(project, notes, tmp_path, how, again):
     require("make")
-    rule = """all: first.o second.o
+    rule = """.PHONY: all
+all: first.o second.o
 %.o:
 \techo half > $@; echo $*.c >> "$$NOTES/compiled"
 \twhile [ $* = second ] && [ -e "$$NOTES/hold" ]; do sleep 0.05; done; echo whole >> $@
