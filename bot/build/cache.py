@@ -210,13 +210,24 @@ def _signature(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
+def _size_of(folder: Path | str) -> int:
+    """Makes no Path for each file, which would take longer than reading the folders."""
+    with os.scandir(folder) as entries:
+        return sum(
+            _size_of(entry.path)
+            if entry.is_dir(follow_symlinks=False)
+            else entry.stat(follow_symlinks=False).st_size
+            for entry in entries
+        )
+
+
 def _usages_in(parent: Path) -> list[_Usage]:
     """The usage of each folder in `parent`, except those that another run is changing."""
     usages = []
     for folder in parent.iterdir():
         try:
             last_used = folder.stat().st_mtime
-            size = sum(path.lstat().st_size for path in files_in(folder))
+            size = _size_of(folder) if folder.is_dir() else 0
         except OSError:
             continue
         usages.append(_Usage(last_used, size, folder))

@@ -90,7 +90,9 @@ def test_base_is_tested_while_head_is_built(project, judge_tool, monkeypatch):
     monkeypatch.setattr(overlap, "_IDLE_SHARE", -1)
     monkeypatch.setattr(overlap, "_BYTES_A_CORE", 0)
     # Head's build ends well only once base has run a case.
-    waits = 'grep -q 1000 tool.c || exit 0; timeout 30 sh -c "until grep -q base $CASE_LOG; do sleep 0.05; done"'
+    waits = (
+        'grep -q 1000 tool.c || exit 0; timeout 30 sh -c "until grep -q base $CASE_LOG; do sleep 0.05; done"'
+    )
     project.commit(files={"build.sh": BUILD + waits})
     project.git("tag", "--force", "base")
     result, counts = judge_tool(wrong_at(1000))
