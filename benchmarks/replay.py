@@ -19,7 +19,7 @@ from kerneldelta.judge.results import Judgement
 from kerneldelta.judge.verdict import judge
 from kerneldelta.measure.adapter import Observation, Survey
 from kerneldelta.measure.budget import Budget
-from kerneldelta.measure.pacing import is_precise
+from kerneldelta.measure.pacing import BRIEF_ROUNDS, is_precise
 from kerneldelta.progress import Progress
 from kerneldelta.record import Launch, Method, Part, Revision, Side, new_run
 from kerneldelta.record.cells import Cell, expand
@@ -127,6 +127,7 @@ class Replay:
 
     def __init__(self, cells: list[Cell], noise: str, slower: Mapping[Cell, Loss], condition: str, seed: int):
         self.cost = 0
+        self.at_a_glance: set[Cell] = set()  # until their first launch
         one_line = len(cells[0].params) == 1
         recorded = levelled(noise) if one_line else recording(noise)
         self._noise = {cell: recorded[(index + seed) % len(recorded)] for index, cell in enumerate(cells)}
@@ -151,8 +152,9 @@ class Replay:
         self.cost += 1
         base, head = draw(self._noise[cell], self._rng, self._condition)
         head = loss(head, self._rng) if callable(loss) else [us * loss for us in head]
-        precise = (count for count in range(4, len(base), 2) if is_precise(base[:count], head[:count]))
-        rounds = next(precise, None)
+        *counts, most = BRIEF_ROUNDS if cell in self.at_a_glance else [*range(4, len(base), 2), None]
+        self.at_a_glance.discard(cell)
+        rounds = next((count for count in counts if is_precise(base[:count], head[:count], count)), most)
         return Launch(
             Side("pass", [us * base_factor for us in base[:rounds]]),
             Side("pass", [us * head_factor for us in head[:rounds]]),
@@ -188,6 +190,7 @@ def replay(
         for record in launcher.schedules["head"].record.cells_and_points:
             record.untouched = True
         launcher.plan_next()
+        adapter.at_a_glance = set() if noise.startswith("cpu") else set(cells_of(grid))
     launch_until_decided([launcher], parts, Progress(), Budget())
     run = new_run(Revision("base"), Revision("head"), job.plan, [parts["head"]], command=[], scope=None)
     return judge(run), adapter.cost

@@ -259,3 +259,23 @@ def test_graph_capture_on_hip_is_read_from_the_backend_s_imports(tmp_path, call,
     subprocess.run([require("cc"), "-shared", "-fPIC", "backend.c", "-o", "backend.so"], check=True)
     subprocess.run([require("c++"), "-std=c++17", f"-I{ROOT}/kernels/ggml", "main.cpp", "-ldl"], check=True)
     assert subprocess.run(["./a.out"], check=False).returncode == expected
+
+
+SIDE_BY_SIDE = """
+inspect = false
+threshold = 90
+runner = [{ name = "card", lanes = 2 }]
+suite = [
+    { name = "sums", kind = "ggml", grid = { op = "ADD", k = 64, n = [2, 3] } },
+    { name = "norms", kind = "ggml", grid = { op = "RMS_NORM", k = 64, n = 2 } },
+]
+"""
+
+
+def test_suites_that_are_launched_together_keep_their_own_cells(kd, ggml_alone, kept_probes):
+    require("c++")
+    Path("kerneldelta.toml").write_text(SIDE_BY_SIDE)
+    result = kd("run", "--base-dir", ggml_alone, "--head-dir", ggml_alone, "--format", "json", "--out", "out")
+    assert [(cell["suite"], cell["op"]) for cell in result.json["cells"]] == [("sums", "ADD")] * 2 + [("norms", "RMS_NORM")]
+    assert all(cell["launches"] >= 6 for cell in result.json["cells"])
+    assert {check["status"] for check in result.json["checks"]} == {"correct"}

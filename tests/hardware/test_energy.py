@@ -21,6 +21,7 @@ def run_on(kd, project, nvidia):
         project.commit(head)
         result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", "--out", "out")
         assert result.json["verdict"] == "slower"
+        assert ("Verdict: slower. Its energy is measured next" in result.err) == (not top)
         return result.json, Path("out/report.md").read_text()
 
     return run

@@ -134,3 +134,15 @@ def test_a_cell_is_still_timed_after_base_has_crashed_on_it(grid):
         head=lambda cell: 2 if cell.params["n"] == "16" else 1,
     )
     assert judge(runs["head"]).verdict == "slower"
+
+
+@pytest.mark.parametrize(
+    ("untouched", "outlier", "verdict"), [(False, 130, "slower"), (True, 130, "same"), (True, 600, "slower")]
+)
+def test_slow_samples_in_unchanged_code_count_only_if_they_cost_much(untouched, outlier, verdict):
+    record = records.cell_record(launches=45)
+    record.untouched = untouched
+    for launch in record.launches:
+        launch.base.samples *= 6
+        launch.head.samples = [*launch.head.samples * 5, outlier]
+    assert judged(record).verdict == verdict

@@ -46,3 +46,14 @@ def test_either_arm_may_be_first_except_to_make_a_cell_s_inputs(on_gpu):
     assert {heard["time"] for heard, _ in firsts} == {"base", "head"}
     later = [first_to_hear(greeting, pace, order)[0] for _, pace in firsts]
     assert {heard["prepare"] for heard in later} == {heard["time"] for heard in later} == {"base", "head"}
+
+
+@pytest.mark.parametrize(("on_gpu", "rounds"), [(True, 2), (False, 4)])
+def test_a_glance_is_brief_only_on_a_gpu(on_gpu, rounds):
+    greeting = Greeting(protocol=1, requests=["core"] if on_gpu else [], parallel_checks=on_gpu)
+    participants = [Participant(ListeningProbe(arm, {}), greeting) for arm in ("base", "head")]
+    lane = CellInLane(Cell("OP", {}), participants, at_a_glance=True)
+    measure_in_lanes([lane], random.Random(0))
+    assert [participant.side.samples for participant in participants] == [[1000] * rounds] * 2
+    assert {participant.side.outcome for participant in participants} == {"pass"}
+    assert (lane.pace is None) == on_gpu  # a later launch must not inherit the brevity

@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from support.programs import require, require_namespaces
 
+from kerneldelta.engine.tracing.book import TraceBook
+
+BUILT_ALREADY = '[build]\nsteps = ["true"]\n'
 HERE = Path(__file__).parent
 USUAL = {"TILE_EDIT": 0, "NORM_EDIT": 0, "SLOW_FROM": 1000, "BLOCKS": 1, "NORM_BLOCKS": 1}
 EDITS = {
@@ -183,3 +186,22 @@ def test_without_a_compiler_nothing_is_traced_and_the_report_says_why(compare, t
     result = compare("norm", suite("PRODUCT"))
     assert (result.json["verdict"], result.json["unexercised"]) == ("same", [])
     assert "not traced: libkerneldelta-tracer.so does not compile: cannot run 'cc'" in result.report
+
+
+def test_base_is_traced_once_for_all_heads(kd, project, builds, monkeypatch):
+    def commit(name):
+        for file in ("probe", "libamdhip64.so"):
+            shutil.copy(builds / name / file, project.root)
+        return project.commit(files={"kerneldelta.toml": BUILT_ALREADY + suite("PRODUCT", [7, 64])})
+
+    base, results = commit("base"), []
+    for head in ("tile", "dispatch"):
+        results.append(kd("run", "--base", base, "--head", commit(head), "--format", "json", "--out", head))
+        shutil.rmtree(head)
+        monkeypatch.setattr(TraceBook, "trace", tracing_only_head)
+    assert launches(results[0], "base") == launches(results[1], "base") != launches(results[1], "head")
+
+
+def tracing_only_head(book, suite, adapter, arm, *arguments, trace=TraceBook.trace, **options):
+    assert arm != "base"
+    trace(book, suite, adapter, arm, *arguments, **options)
