@@ -1,10 +1,7 @@
-"""What the reports of bisect and nightly share: templates, and the step from markdown to each format."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""What the reports of bisect and nightly share: templates and fields."""
 
 from ..history.readings import Reading, Subject
-from ..report import data, figures, html, spreadsheet, terminal
+from ..report import data, figures
 from ..report.templating import with_templates_of
 
 _MOST_ROWS = 40
@@ -41,22 +38,3 @@ def fields_of(subject: Subject, reading: Reading) -> data.Fields:
         "verdict": reading.verdict,
         "reason": reading.detail or None,
     }
-
-
-@dataclass(frozen=True)
-class Report:
-    title: str
-    markdown: str
-    fields: data.Fields
-    table: Sequence[Sequence[object]]  # with its header
-
-    def render(self, output_format: str) -> str:
-        if output_format == "json":
-            return data.as_json(self.fields)
-        if output_format == "csv":
-            return spreadsheet.as_csv(self.table)
-        if output_format == "html":
-            return html.page(self.title, self.markdown)
-        if output_format == "term":
-            return "".join(f"{line}\n" for line in terminal.draw(self.markdown))
-        return self.markdown

@@ -1,7 +1,8 @@
 """The report of `kerneldelta bisect`."""
 
 from ..report.data import REPORT_FORMAT
-from .rendering import TEMPLATES, Report, fields_of
+from ..report.rendered import Report
+from .rendering import TEMPLATES, fields_of
 from .search import Bisection
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -59,6 +59,7 @@ class Builder:
     compiler_cache: CompilerCache
     sandbox: Sandbox | None
     progress: Progress
+    unread_variables: Collection[str] = ()  # of a candidate's own, those that its build does not read
 
     @property
     def cache(self) -> Cache:
@@ -81,7 +82,11 @@ class Builder:
                     entry = entries.get(source.name)
                     sharers = [job for name, job in building.jobs.items() if entries.get(name) == entry]
                     lock_folder = Path(locks) if can_overlap and BASE in entries else None
-                    work = partial(self._build, source, sources[0], entry, building.overlap, lock_folder)
+                    seed = entries.get(BASE) if self._may_start_from_base(source) else None
+                    sharers += [building.jobs[BASE]] if seed else []
+                    work = partial(
+                        self._build, source, sources[0], entry, building.overlap, lock_folder, seed
+                    )
                     building.jobs[source.name] = pool.submit(_after, sharers, work)
                 yield building
                 wait(building.jobs.values())
@@ -108,8 +113,27 @@ class Builder:
         visible = self.sandbox.readable if self.sandbox else None  # decides which toolchain is found
         return key_of(files, self.recipes[source.name].key, self.trust_of(source.name), visible)
 
+    def _may_start_from_base(self, source: Source) -> bool:
+        """Whether a copy of base's build would be its own, but for its edits. CMake's cannot be moved."""
+        is_a_variation = source.name != BASE and bool(self.unread_variables)
+        return is_a_variation and self._is_built_like_base(source.name) and not self._uses_cmake(BASE)
+
+    def _is_built_like_base(self, arm: str) -> bool:
+        own, of_base = self.recipes[arm], self.recipes[BASE]
+        variables = {name: value for name, value in own.env.items() if name not in self.unread_variables}
+        return (variables, own.steps) == (of_base.env, of_base.steps)
+
+    def _uses_cmake(self, arm: str) -> bool:
+        return any(Path(argv[0]).stem == "cmake" for argv in self.recipes[arm].steps)
+
     def _build(
-        self, source: Source, baseline: Source, entry: Entry | None, overlap: Overlap, locks: Path | None
+        self,
+        source: Source,
+        baseline: Source,
+        entry: Entry | None,
+        overlap: Overlap,
+        locks: Path | None,
+        seed: Entry | None,
     ) -> Build:
         try:
             if entry is None:
@@ -120,7 +144,7 @@ class Builder:
                         (locks / f"{name}.differs").touch()
             command = partial(self._command, source.name, entry.content, locks)
             recipe, trusted = self.recipes[source.name], self.compiler_cache.trusted
-            return FolderBuild(source, entry, recipe, command, trusted, overlap, self.progress).run()
+            return FolderBuild(source, entry, recipe, command, trusted, overlap, self.progress, seed).run()
         finally:
             overlap.end(source.name)
 
@@ -128,8 +152,9 @@ class Builder:
         ccache, is_baseline = self.compiler_cache, arm == BASE
         own = self.recipes[arm].env
         env = ccache.variables(checkout, own, is_baseline=is_baseline, sandboxed=bool(self.sandbox))
+        env |= {} if self._uses_cmake(arm) else ccache.through_path(own)
         shared = [ccache.folder]
-        if locks and own == self.recipes[BASE].env:
+        if locks and self._is_built_like_base(arm):
             env |= {"KERNELDELTA_COMPILING": str(locks), "KERNELDELTA_LEADS": str(int(is_baseline))}
             shared.append(locks)
         sandbox = self.sandbox and self.sandbox.allowing(

@@ -1,5 +1,6 @@
 """Sets a build up to use ccache, on this machine and across a fleet."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from ..record.storage import write_atomically
 from ..resources import kernels_folder
 from .cache import Cache, key_of
 
+_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "hipcc", "nvcc")
 _REMOTE_NAMES = ("CCACHE_REMOTE_STORAGE", "CCACHE_SECONDARY_STORAGE")  # the second is before ccache 4.7
 
 
@@ -20,6 +22,7 @@ class CompilerCache:
     cache: Cache
     trusted: bool
     remote: str = ""  # as the config has it
+    beyond_cmake: bool = False  # it is worth putting ccache in front of the compilers on the PATH
 
     @property
     def folder(self) -> Path:
@@ -57,6 +60,19 @@ class CompilerCache:
             if not is_baseline:
                 variables |= {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
         return variables
+
+    def through_path(self, own: Mapping[str, str]) -> dict[str, str]:
+        """For a build that takes no launcher: a PATH on which ccache goes by the compilers' names."""
+        path, ccache = own.get("PATH", os.environ.get("PATH", "")), shutil.which("ccache")
+        if not (self.beyond_cmake and ccache and os.name == "posix"):
+            return {}
+        present = [name for name in _COMPILERS if shutil.which(name, path=path)]
+        folder = self.launchers / key_of(ccache, present)
+        folder.mkdir(exist_ok=True)
+        for name in present:
+            with contextlib.suppress(FileExistsError):
+                (folder / name).symlink_to(ccache)
+        return {"PATH": f"{folder}{os.pathsep}{path}"}
 
     def _defaults(self) -> dict[str, str]:
         defaults = {"CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count() or 1)}

@@ -1,5 +1,7 @@
 """Brings one arm's folder to the state that its recipe asks for, with as little work as is safe."""
 
+import mmap
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,10 +11,10 @@ from ..process.child import Command, Stopped
 from ..progress import Progress
 from ..record import Build
 from . import links
-from .cache import Entry, key_of, remove
+from .cache import Entry, files_in, key_of, remove
 from .checkout import check_out
 from .gaps import Gaps, fill_gaps
-from .git import GitError, find_commit
+from .git import GitError, find_commit, git
 from .incremental import is_cmake, plan_increment
 from .overlap import Overlap
 from .recipe import Recipe
@@ -37,6 +39,7 @@ class FolderBuild:
     trusted: bool
     overlap: Overlap
     progress: Progress
+    seed: Entry | None = None  # a build of the same recipe, of which a copy may be brought up to date
 
     def run(self) -> Build:
         """Raises Stopped if the run is interrupted. The next one then goes on from there."""
@@ -50,6 +53,7 @@ class FolderBuild:
         with self.progress.task(f"Building {source.name} ({source.revision.label}); log: {entry.log}"):
             entry.log.write_bytes(b"")
             try:
+                stock = stock or self._copy_of_seed()
                 build = (stock and self._reuse(stock)) or self._build_afresh()
             except GitError as error:
                 return Build("blocked", str(entry.content), reason="the checkout failed", excerpt=str(error))
@@ -61,6 +65,15 @@ class FolderBuild:
         if stock and work_tree and links.links_into(work_tree, self.entry.content):
             return None  # it was built for another clone, and reads this one's files
         return stock if stock and stock.can_become(step_keys(self.recipe)) else None
+
+    def _copy_of_seed(self) -> Stock | None:
+        seed = Stock.read(self.seed) if self.seed and self.trusted else None
+        if seed is None or seed.running or _names_its_own_folder(seed.entry):
+            return None
+        self.entry.clear()
+        shutil.copytree(seed.entry.content, self.entry.content, symlinks=True)
+        git(self.entry.content, "update-index", "-q", "--refresh")  # or a checkout would rewrite every file
+        return replace(seed, entry=self.entry, files=self.entry.listing())
 
     def _reuse(self, stock: Stock) -> Build | None:
         """Gives None if the result could be stale."""
@@ -163,6 +176,20 @@ class FolderBuild:
 
     def _has_ninja(self) -> bool:
         return any(self.entry.content.glob("*/build.ninja"))
+
+
+def _names_its_own_folder(entry: Entry) -> bool:
+    """A copy of such a build could go on using the original's files."""
+    name = entry.folder.name
+    for path in files_in(entry.content):
+        if path.is_symlink():
+            if name in str(path.readlink()):
+                return True
+        elif path.is_file() and path.stat().st_size:
+            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                if content.find(name.encode()) >= 0:
+                    return True
+    return False
 
 
 def _updates_targets(argv: list[str]) -> bool:

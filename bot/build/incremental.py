@@ -18,7 +18,9 @@ _SHADERS = (".comp", ".glsl", ".cl", ".metal", ".wgsl")
 _OBJECTS = (".o", ".obj")
 _PLAIN_FILE_MODES = ("100644", "100755")
 # The config, and what `--out` leaves in a working tree. No build reads them.
-_OUR_OWN = re.compile(r"(.*/)?(kerneldelta\.toml|(earlier-)?run\.json|report\.md|logs/[^/]+\.log)")
+OUR_OWN = re.compile(
+    r"(.*/)?(kerneldelta\.toml|(earlier-)?(run|tune)\.json|report\.md|tune\.patch|logs/[^/]+\.log|charts/[^/]+\.(svg|png))"
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _edited_files(checkout: Path, old: str, new: str, within: PurePosixPath) -> 
     edited = []
     for change, name in zip(fields[::2], fields[1::2], strict=False):
         old_mode, new_mode, old_hash, new_hash, _status = change.removeprefix(":").split()
-        if _OUR_OWN.fullmatch(name):
+        if OUR_OWN.fullmatch(name):
             continue
         if old_mode == new_mode == SUBMODULE_MODE:
             inner = _edited_files(checkout, old_hash, new_hash, within / name)

@@ -1,15 +1,19 @@
 """Turns what the user named (revisions, a pull request, folders) into the source of each arm."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..config.arguments import parse_variables
 from ..errors import InputError
 from ..process import environment
 from ..progress import Progress
 from ..record import Arm, Revision, Scope
 from .cache import Cache
+from .git import git
+from .placeholders import Filler
 from .repository import Repository, open_repository
 from .scope import scope_of
 from .snapshot import working_tree
@@ -25,6 +29,8 @@ class ArmSpec:
     folder: Path | None = None
     env: dict[str, str] = field(default_factory=dict)
     build_env: dict[str, str] = field(default_factory=dict)
+    placeholders: dict[str, str] = field(default_factory=dict)  # values for `@NAME@` in the changed files
+    label: str = ""  # in place of the revision's
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,18 @@ class SourceSpec:
         return {BASE: self.baseline} | numbered
 
 
+def parse_arm(
+    role: Arm,
+    revision: str | None,
+    folder: Path | None,
+    env: Sequence[str] | None,
+    build_env: Sequence[str] | None,
+) -> ArmSpec:
+    """Reads the options that name one arm."""
+    variables = parse_variables(env or [], f"--{role}-env")
+    return ArmSpec(revision, folder, variables, parse_variables(build_env or [], f"--{role}-build-env"))
+
+
 def two_revisions(repository: str, base: str, head: str, untrusted: bool = False) -> SourceSpec:
     """Two commits that kerneldelta chose itself, and which may therefore hold the same code."""
     return SourceSpec(repository, ArmSpec(base), [ArmSpec(head)], untrusted=untrusted, may_be_alike=True)
@@ -66,6 +84,7 @@ class Source:
     repository: Repository | None = None
     commit: str = ""  # for a working tree, that of its snapshot
     folder: Path | None = None
+    placeholders: frozenset[str] = frozenset()  # that its changed files had, if it has values for any
 
     def has_code_of(self, other: "Source") -> bool:
         """Whether both are the same tree, or the same folder."""
@@ -123,8 +142,11 @@ def find_sources(spec: SourceSpec, cache: Cache, progress: Progress) -> Iterator
             sources += [_committed(name, pull.head, repository) for name in spec.arms if name != BASE]
             trusted = trusted and not pull.from_network
         else:
-            sources = [_named(name, arm, repository) for name, arm in spec.arms.items()]
+            snapshot = functools.cache(working_tree)  # once, so that all candidates start from the same files
+            sources = [_named(name, arm, repository, snapshot) for name, arm in spec.arms.items()]
+        sources = [_filled(source, spec.arms[source.name].placeholders, sources[0]) for source in sources]
         for source in sources:
+            source.revision.label = spec.arms[source.name].label or source.revision.label
             source.revision.environment = environment.recordable(spec.arms[source.name].env)
             source.revision.build_environment = environment.recordable(spec.arms[source.name].build_env)
         yield Sources(spec, sources[0], sources[1:], repository.name if repository else "", trusted)
@@ -144,15 +166,30 @@ def _refuse_contradictions(spec: SourceSpec) -> None:
             raise InputError("--pr names head itself: leave out --head, --head-dir and --base-dir")
 
 
-def _named(name: str, arm: ArmSpec, repository: Repository | None) -> Source:
+def _filled(source: Source, values: Mapping[str, str], baseline: Source) -> Source:
+    if not (values and source.repository):
+        return source
+    store = source.repository.store
+    filler = Filler(store, values)
+    commit = filler.fill(baseline.commit or source.revision.commit or "", source.commit)
+    revision = replace(source.revision, tree=git(store, "rev-parse", f"{commit}^{{tree}}"))
+    return replace(source, revision=revision, commit=commit, placeholders=frozenset(filler.met))
+
+
+def _named(
+    name: str,
+    arm: ArmSpec,
+    repository: Repository | None,
+    snapshot: Callable[[Repository], tuple[Revision, str]],
+) -> Source:
     if arm.folder:
         folder = arm.folder.resolve()
         return Source(name, Revision(str(folder)), folder=folder)
     assert repository
     if arm.revision or name == BASE:
         return _committed(name, repository.resolve(arm.revision or "HEAD"), repository)
-    revision, snapshot = working_tree(repository)
-    return Source(name, revision, repository, snapshot)
+    revision, commit = snapshot(repository)
+    return Source(name, replace(revision), repository, commit)
 
 
 def _committed(name: str, revision: Revision, repository: Repository) -> Source:

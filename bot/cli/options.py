@@ -40,6 +40,27 @@ Models = Annotated[
     list[str] | None,
     Option("--model", metavar="FILE|NAME", help="A GGUF file or a Hugging Face name. Repeatable."),
 ]
+Base = Annotated[str | None, Option("--base", metavar="REV", help="[default: HEAD]")]
+PullRequest = Annotated[
+    int | None, Option("--pr", metavar="N", min=1, help="A pull request, against its merge-base.")
+]
+BuiltTree = Annotated[Path | None, Option(metavar="DIR", help="A tree that is already built.")]
+BaseVariables = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="For base's probes alone.")]
+HeadVariables = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="For head's probes alone.")]
+BaseBuildVariables = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="For base's build alone.")]
+HeadBuildVariables = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="For head's build alone.")]
+Controls = Annotated[
+    list[str] | None, Option(metavar="KEY=A,B", help="Marks cells that should not move. Repeatable.")
+]
+OnlyMoved = Annotated[
+    Path | None, Option(metavar="RUN", help="Only the cells that moved or broke in a stored run.")
+]
+Shard = Annotated[str | None, Option(metavar="I/N", help="This machine's share of the cells.")]
+Full = Annotated[bool, Option("--full", help="Measure in full even what runs no changed code.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="List the suites, cells and expected time, and build nothing.")
+]
+Sandbox = Annotated[bool, Option("--sandbox", help="Treat the code as untrusted.")]
 
 
 def refuse_empty_values(words: Sequence[str]) -> None:

@@ -19,8 +19,9 @@ from ..report.output import RENDERERS, REPORT_FILE, save_report
 from ..resources import cache_folder
 
 if TYPE_CHECKING:
-    from ..bisect.rendering import Report
     from ..engine.forecast import Forecast
+    from ..report.rendered import Report
+    from ..tune.record import Tuning
 
 _EARLIER_RUN_FILE = "earlier-run.json"
 
@@ -47,7 +48,10 @@ def fresh_output_folder(chosen: Path | None) -> Path:
     folder = output_folder(chosen)
     with contextlib.suppress(FileNotFoundError):
         (folder / storage.RUN_FILE).replace(folder / _EARLIER_RUN_FILE)
-    (folder / REPORT_FILE).unlink(missing_ok=True)
+    with contextlib.suppress(FileNotFoundError):
+        (folder / storage.TUNING_FILE).replace(folder / f"earlier-{storage.TUNING_FILE}")
+    for name in (REPORT_FILE, storage.PATCH_FILE):
+        (folder / name).unlink(missing_ok=True)
     return folder
 
 
@@ -70,13 +74,32 @@ def deliver_search(report: "Report", run: Run, output_format: str, folder: Path)
     storage.write_atomically(folder / REPORT_FILE, report.markdown.encode(errors="replace"))
 
 
-def deliver_forecast(expected: "Forecast", output_format: str) -> None:
+def deliver_tuning(tuning: "Tuning", output_format: str, folder: Path | None) -> int:
+    """Prints and saves the report. Gives the exit code, which says only whether it has measured."""
+    from ..tune import record
+    from ..tune.report import report_tuning
+
+    report = report_tuning(tuning)
+    if folder:
+        record.save(tuning, folder)
+        storage.write_atomically(folder / REPORT_FILE, report.markdown.encode(errors="replace"))
+        if len(tuning.runners) == 1 and tuning.runners[0].confirmation:
+            save_readable(tuning.runners[0].confirmation, folder)
+    emit(report.render(output_format))
+    if folder:
+        print(f"Saved {storage.TUNING_FILE} and {REPORT_FILE} in {folder}", file=sys.stderr)
+    return 0 if all(runner.has_measured for runner in tuning.runners) else EXIT_BY_VERDICT["unmeasured"]
+
+
+def deliver_forecast(
+    expected: "Forecast", output_format: str, first_line: str = "", **fields: object
+) -> None:
     from ..engine.forecast import describe
 
     if output_format == "json":
-        emit(json.dumps({"format": 1, **asdict(expected)}, indent=2) + "\n")
+        emit(json.dumps({"format": 1, **asdict(expected), **fields}, indent=2) + "\n")
         return
-    lines = [describe(expected), ""]
+    lines = [first_line or describe(expected), ""]
     for suite in expected.suites:
         cells = "listed by the build" if suite.cells is None else counted(suite.cells, "cell")
         lines.append(f"- {suite.suite}: {cells}")

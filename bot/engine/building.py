@@ -32,8 +32,11 @@ def build(workspace: Workspace, meanwhile: Callable[[Builds, Budget], None] | No
     """
     sources, settings = workspace.sources, workspace.job.settings
     confinement = None if sources.trusted else _confinement(workspace)
-    compiler_cache = CompilerCache(workspace.cache, sources.trusted, settings.cache.remote)
-    builder = Builder(workspace.recipes, compiler_cache, confinement, workspace.progress)
+    has_many_arms = len(sources.candidates) > 1
+    compiler_cache = CompilerCache(workspace.cache, sources.trusted, settings.cache.remote, has_many_arms)
+    builder = Builder(
+        workspace.recipes, compiler_cache, confinement, workspace.progress, workspace.unread_by_builds
+    )
     with builder.building([sources.baseline, *sources.candidates], settings.build.overlap) as building:
         base = building.jobs[BASE].result()
         baseline = _built_arm(BASE, base, workspace, builder)

@@ -23,7 +23,7 @@ from .workspace import Workspace
 def suite_context(workspace: Workspace, builds: Builds, budget: Budget) -> Iterator[SuiteContext]:
     """It lacks only a suite's own variables."""
     runner = workspace.job.runner
-    sensors = [_sensor_for(runner, card) for card in runner.cards]
+    sensors = [sensor_for(runner, card) for card in runner.cards]
     monitor, *other_monitors = [Monitor(sensor, workspace.job.settings.energy) for sensor in sensors]
     scratches = workspace.cache.root / "scratch"
     with tempfile.TemporaryDirectory(dir=scratches, ignore_cleanup_errors=True) as scratch:
@@ -37,12 +37,12 @@ def suite_context(workspace: Workspace, builds: Builds, budget: Budget) -> Itera
             budget=budget,
             monitor=monitor,
             other_monitors=other_monitors,
-            lanes=Lanes(runner.lanes, runner.lanes or fitting_lanes(sensors[0])),
+            lanes=Lanes(runner.lanes, runner.lanes or fitting_lanes(sensors[0], len(builds.candidates) + 1)),
             same_code=candidates_with_the_same_code(workspace, builds),
         )
 
 
-def _sensor_for(runner: Runner, device: str) -> Sensor | None:
+def sensor_for(runner: Runner, device: str) -> Sensor | None:
     card = cards.physical_device(device, {**os.environ, **runner.env})
     arch = host.CPU_ARCH if runner.device.lower() == host.CPU_ARCH else runner.arch
     return find_sensor(card, arch)

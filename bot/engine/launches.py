@@ -14,7 +14,7 @@ from ..progress import Progress
 from ..record import Cell, Effect, Method, Pair, Part, Problem
 from .orders import Order
 from .plan import Job
-from .schedule import Agenda, Schedule
+from .schedule import Agenda, Schedule, ScheduleMaker, plain_schedule
 from .selection import select
 from .suites import expected_cells
 
@@ -28,13 +28,21 @@ def effect_of_losing(suite: AnySuite) -> Effect:
 class SuiteLauncher:
     """One suite's adapter, with a schedule for each candidate. A fault costs that suite only."""
 
-    def __init__(self, job: Job, suite: AnySuite, adapter: Adapter, parts: Mapping[str, Part]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        suite: AnySuite,
+        adapter: Adapter,
+        parts: Mapping[str, Part],
+        make_schedule: ScheduleMaker = plain_schedule,
+    ) -> None:
         """Each candidate's part holds an empty record of the suite."""
         self.adapter = adapter
         self.schedules: dict[str, Schedule] = {}  # by candidate, once the suite is surveyed
         self.suite = suite
         self.survey: Survey | None = None
         self._job = job
+        self._make_schedule = make_schedule
         self._told: set[tuple[str, str]] = set()
         self._parts = parts
         self._launches = 0
@@ -57,8 +65,10 @@ class SuiteLauncher:
 
     def find_cells(self) -> None:
         """Surveys the suite ahead of its first launch, which would otherwise do so."""
-        with self._costing_only_this_suite():
-            self._select()
+        for _ in self.candidates:  # a failure may cost only one of them
+            if self.unfinished and not self.schedules:
+                with self._costing_only_this_suite():
+                    self._select()
 
     def check_ahead(self) -> None:
         """Lets the adapter check the cells that are not timed, beside other untimed work."""
@@ -161,7 +171,7 @@ class SuiteLauncher:
             for problem in survey.problems:
                 own_effect = "warning" if problem.effect == "warning" else effect
                 part.problems.append(replace(problem, effect=own_effect, suite=name))
-            self.schedules[candidate] = Schedule(self.suite, record)
+            self.schedules[candidate] = self._make_schedule(candidate, self.suite, record)
             self._agendas[candidate] = self.schedules[candidate].agenda()
 
     def _measure(
@@ -178,6 +188,13 @@ class SuiteLauncher:
         for order in orders:
             cells |= order.cells
             self_checks |= order.self_checks
+        if len(self._parts) > 1 and self.survey and self.survey.limit_to:
+            self.survey.limit_to(
+                {
+                    cell: {order.candidate for order in orders if order.cells[cell]}
+                    for cell in cells | self_checks
+                }
+            )
         for observation in self.adapter.launch(
             self.candidates, [*cells.elements()], [*self_checks.elements()]
         ):

@@ -26,7 +26,9 @@ from .untimed import untimed_work_beside
 from .workspace import Workspace
 
 
-def measure(workspace: Workspace, builds: Builds, stop_at_a_loss_within: float = 0) -> None:
+def measure(
+    workspace: Workspace, builds: Builds, stop_at_a_loss_within: float = 0, only_verdicts: bool = False
+) -> None:
     """Measures the candidates that were built, and adds the samples to their runs.
 
     A loss that is confirmed within the given seconds ends the measuring.
@@ -48,7 +50,7 @@ def measure(workspace: Workspace, builds: Builds, stop_at_a_loss_within: float =
                 part.conditions = conditions
             _check_device(job.runner, parts)
             launchers = _measure_suites(workspace, context, launchers, tracing, parts, stop_at_a_loss_within)
-            if not any(part.goes_on for part in parts.values()):
+            if not only_verdicts and not any(part.goes_on for part in parts.values()):
                 _measure_after_the_verdict(workspace, context, launchers, parts)
 
 
@@ -67,7 +69,7 @@ def _make_launchers(
             for part in parts.values():
                 part.problems.append(Problem.from_error(effect_of_losing(suite), error, suite.name))
         else:
-            launchers.append(SuiteLauncher(workspace.job, suite, adapter, parts))
+            launchers.append(SuiteLauncher(workspace.job, suite, adapter, parts, workspace.make_schedule))
     return launchers
 
 

@@ -1,11 +1,12 @@
 """Keeps one candidate's record of one suite while it is measured, and knows what the next launch is for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..config.suites import AnySuite
 from ..judge import doubt, sweeps
 from ..judge.correctness import judge_checks
-from ..judge.results import MOVED, Change
+from ..judge.results import MOVED, CellResult, Change
 from ..judge.timing import effects_of, is_usable, judge_cell, judge_mean
 from ..measure.adapter import Observation
 from ..record import Cell, CellRecord, Launch, Pair, SuiteRecord
@@ -85,7 +86,7 @@ class Schedule:
         """Chooses what the next launch is for; nothing once the suite is decided."""
         self._add_representatives()
         self._add_suspects()
-        doubtful = self._doubtful_cells()
+        doubtful = [judged for judged in self._doubtful_cells() if self.is_worth_deciding(judged.result)]
         if most_doubtful_first:
             doubtful.sort(key=lambda judged: _worst_case(judged.result.change))
         cells = [judged.record.cell for judged in doubtful]
@@ -106,6 +107,13 @@ class Schedule:
             if may_flag and _needs_self_check(judged, bool(cells))
         ]
         return Agenda(cells, self_checks, only_screens)
+
+    def is_worth_deciding(self, result: CellResult) -> bool:
+        """Whether a cell that is in doubt gets another launch. In a comparison, each does."""
+        return True
+
+    def result_of(self, cell: Cell) -> CellResult | None:
+        return self._cells[cell].result if cell in self._cells else None
 
     def moved(self) -> list[tuple[float, CellRecord]]:
         """Gives the cells that were flagged, each with its change in percent."""
@@ -191,6 +199,13 @@ class Schedule:
         record.representative = representative
         self.record.cells.append(record)
         self._cells[cell] = _JudgedCell(record, self.record)
+
+
+ScheduleMaker = Callable[[str, AnySuite, SuiteRecord], Schedule]  # for a candidate
+
+
+def plain_schedule(candidate: str, suite: AnySuite, record: SuiteRecord) -> Schedule:
+    return Schedule(suite, record)
 
 
 def _needs_self_check(judged: _JudgedCell, others_go_on: bool) -> bool:

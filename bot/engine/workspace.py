@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from ..process import environment
 from ..progress import Progress
 from ..record import Machine, Part, Problem, Run, new_run
 from .plan import Job
+from .schedule import ScheduleMaker, plain_schedule
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Workspace:
     out: Path
     cache: Cache
     progress: Progress
+    make_schedule: ScheduleMaker = plain_schedule
+    # Of the candidates' own variables, those that are known to change nothing there.
+    unread_by_builds: Collection[str] = ()
+    unread_by_probes: Collection[str] = ()
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -51,9 +56,25 @@ class Workspace:
     def save(self) -> None:
         """Writes a lone candidate's run.json to `out`, and those of several to a folder each."""
         for candidate, run in self.runs.items():
-            folder = self.out if len(self.runs) == 1 else self.out / candidate
+            folder = self.out if len(self.sources.candidates) == 1 else self.out / candidate
             folder.mkdir(exist_ok=True)
             save_readable(run, folder)
+
+    def variables_in_effect(self, arm: str) -> dict[str, str]:
+        """Gives those of the arm's own that its measuring processes may read."""
+        own = self.sources.spec.arms[arm].env
+        return {name: value for name, value in own.items() if name not in self.unread_by_probes}
+
+    def for_another_job(self, job: Job, candidates: Collection[str], out: Path) -> "Workspace":
+        """Starts new runs for some of the candidates, which are built and inspected already."""
+        runs = {}
+        for name in candidates:
+            done = self.parts[name]
+            part = Part(done.runner, job.shard, machine=done.machine, builds=done.builds, code=done.code)
+            part.problems += done.problems
+            runs[name] = replace(self.runs[name], plan=job.plan, parts=[part])
+        (out / "logs").mkdir(parents=True, exist_ok=True)
+        return replace(self, job=job, runs=runs, adapter_makers=adapter_makers(job.suites), out=out)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from ..judge.results import Judgement, RunnerResult, SuiteResult
 from ..report.hooks import ReportHooks
 from .inference import estimate_inference, is_llama_bench
 from .inference_line import inference_line
-from .type_names import with_type_names
+from .type_names import is_type_name, with_type_names
 
 
 class _GgmlHooks:
@@ -26,6 +26,10 @@ class _GgmlHooks:
 
     def readable_name(self, kernel: str) -> str:
         return with_type_names(kernel)
+
+    def enumerator(self, parameter: str, value: str) -> tuple[str, str] | None:
+        is_a_type = self.is_row_axis(parameter) and is_type_name(value)
+        return ("ggml_type", f"GGML_TYPE_{value.upper()}") if is_a_type else None
 
     def lines(self, runner: RunnerResult) -> list[tuple[str, str]]:
         return [("Inference", inference_line(runner))]

@@ -11,6 +11,10 @@ def with_type_names(name: str) -> str:
     return _GGML_TYPE.sub(lambda match: _type_names().get(int(match[1]), match[0]), name)
 
 
+def is_type_name(word: str) -> bool:
+    return word in _type_names().values()
+
+
 @functools.cache
 def _type_names() -> dict[int, str]:
     from gguf import GGMLQuantizationType  # slow to import, and few reports need it

@@ -1,6 +1,6 @@
 """The one interface between the engine and a measuring tool."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -92,9 +92,10 @@ class Survey:
     self_contained: bool = False
     peak_cell: Cell | None = None  # on which the device does its most arithmetic a second
     left_out: int = 0  # further cells, which were not run since no machine code has changed
-    lanes: int = (
-        1  # a launch may name a cell so many times, and then measures it in as many sets of processes
-    )
+    # A launch may name a cell so many times, and then measures it in as many sets of processes.
+    lanes: int = 1
+    # Takes the candidates that want each cell of the next launch. The others may then sit it out.
+    limit_to: Callable[[Mapping[Cell, Collection[str]]], None] | None = None
     launched_with: str = ""  # suites that say the same here can have their cells measured by one adapter
     # Takes the candidates and the cells that are only checked. It may run beside other untimed work.
     check_ahead: Callable[[Sequence[str], Sequence[Cell]], None] | None = None

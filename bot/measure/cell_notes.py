@@ -1,7 +1,7 @@
 """What the launches of a probe have learned about its cells, for the launches that follow."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ..record import Cell, Method, Process
@@ -17,6 +17,7 @@ class CellNotes:
     listed_values: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # by operation and axis
     inputs_made: set[Hashable] = field(default_factory=set)
     paces: dict[Cell, Pace] = field(default_factory=dict)
+    wanted_by: dict[Cell, Collection[str]] = field(default_factory=dict)  # by all, where it is not listed
     screened: set[Cell] = field(default_factory=set)
     launched: set[Cell] = field(default_factory=set)
     cannot_run: set[tuple[str, Cell]] = field(default_factory=set)  # that arm crashed, hung or declined

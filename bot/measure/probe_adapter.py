@@ -69,6 +69,7 @@ class ProbeAdapter:
             _SELF_CHECKS,
             processes=self._notes.described,
             lanes=lanes,
+            limit_to=self._notes.wanted_by.update,
             launched_with=self._shared_as if lanes > 1 else "",
         )
 

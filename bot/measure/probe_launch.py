@@ -7,7 +7,7 @@ its samples, so lanes do that side by side. Then they are timed one after the ot
 import random
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..build.sources import BASE
 from ..errors import CannotMeasure
@@ -49,9 +49,8 @@ class ProbeLauncher:
         left = dict(sorted((twinned | wanted).items(), key=lambda item: (item[0] not in twinned, -item[1])))
 
         def others_for(cell: Cell) -> list[str]:
-            able = [
-                name for name in candidates if cell in wanted or (name, cell) not in self.notes.cannot_run
-            ]
+            entered = [name for name in candidates if name in self.notes.wanted_by.get(cell, candidates)]
+            able = [name for name in entered if cell in wanted or (name, cell) not in self.notes.cannot_run]
             return [*able, TWIN] if cell in twinned else able
 
         while left:
@@ -138,9 +137,9 @@ class ProbeLauncher:
             if base.prepared and other.prepared:
                 details = Pair(base.prepared.details, other.prepared.details)
                 work = Pair(*(Work(each.flops, each.bytes) for each in (base.prepared, other.prepared)))
-            yield Observation(
-                cell, Launch(base.side, other.side), None if name == TWIN else name, details, work
-            )
+            # Base takes further rounds while any other arm needs them.
+            paired = replace(base.side, samples=base.side.samples[: len(other.side.samples) or None])
+            yield Observation(cell, Launch(paired, other.side), None if name == TWIN else name, details, work)
 
     def _count_hangs(self, work: Collection[CellInLane]) -> None:
         if any(one.side.outcome == "timeout" for each in work for one in each.participants):

@@ -9,7 +9,7 @@ from .adapter import Observation
 from .probe_group import ProbeGroup
 from .turns import Participant, bind_to_base_limit, run_once
 
-_ONLY_ALONE = "out of memory beside the other arm, but not alone"
+ONLY_ALONE = "out of memory beside the other arm, but not alone"
 
 
 class Shortages:
@@ -49,8 +49,8 @@ class Shortages:
             bind_to_base_limit(base, head)
             if base.outcome in WORKING and head.outcome in WORKING:
                 # A cell that runs only alone cannot be timed in pairs, and that is nobody's fault.
-                base = base if base is launch.base else Side("refused", detail=_ONLY_ALONE)
-                head = head if head is launch.head else Side("refused", detail=_ONLY_ALONE)
+                base = base if base is launch.base else Side("refused", detail=ONLY_ALONE)
+                head = head if head is launch.head else Side("refused", detail=ONLY_ALONE)
             yield replace(observation, launch=Launch(base, head))
 
     def _run_alone(self, arm: str) -> dict[Cell, Side]:

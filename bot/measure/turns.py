@@ -266,9 +266,18 @@ def _take_turns(participants: Sequence[Participant], pace: Pace, order: random.R
         # Each order is followed by its mirror image, which cancels a steady drift.
         turns = order.sample(participants, len(participants))
         _for_all([*turns, *reversed(turns)], take_sample)
-        taken = [participant.side.samples for participant in participants if not participant.dropped_out]
-        if all(is_precise(taken[0], samples, pace.fewest_rounds) for samples in taken):
-            return
+        participants = _still_imprecise(participants, pace)
+
+
+def _still_imprecise(participants: Sequence[Participant], pace: Pace) -> list[Participant]:
+    """Gives those that need more rounds, after the first, against which they are timed."""
+    able = [participant for participant in participants if not participant.dropped_out]
+    imprecise = [
+        participant
+        for participant in able
+        if not is_precise(able[0].side.samples, participant.side.samples, pace.fewest_rounds)
+    ]
+    return [able[0], *(each for each in imprecise if each is not able[0])] if imprecise else []
 
 
 def _check(participants: Sequence[Participant]) -> None:

@@ -1,11 +1,12 @@
 """The report of `kerneldelta nightly`."""
 
-from ..bisect.rendering import Report, fields_of
+from ..bisect.rendering import fields_of
 from ..history.night import FIGURES, Regression, Series
 from ..history.timeline import History
 from ..report import figures
 from ..report.data import REPORT_FORMAT, Fields
 from ..report.headline import MARKS
+from ..report.rendered import Report
 from .one_night import NightResult
 from .regressions import was_dropped
 from .wording import TEMPLATES

@@ -143,3 +143,9 @@ class CodeChanges:
 
     def __post_init__(self) -> None:
         self.families = self.families or count_families(self.kernels)  # the first release stored none
+
+    @property
+    def is_the_same_code(self) -> bool:
+        """Whether there are binaries, each was read, and neither code nor constants differ."""
+        is_alike = bool(self.binaries) and all(binary.change == "unchanged" for binary in self.binaries)
+        return is_alike and not (self.kernels or self.unread)

@@ -12,6 +12,8 @@ from .migrations import bring_up_to_date
 from .text import mend_text
 
 RUN_FILE = "run.json"
+TUNING_FILE = "tune.json"
+PATCH_FILE = "tune.patch"
 MAX_RUN_BYTES = 256 * 2**20
 _RUN = TypeAdapter(Run)
 

@@ -40,10 +40,10 @@ def code(value: object) -> Markdown:
     return Markdown(f"{ticks}{padding}{text}{padding}{ticks}")
 
 
-def fenced(text: str) -> Markdown:
+def fenced(text: str, language: str = "text") -> Markdown:
     body = "\n".join(map(defuse_log_commands, _INVISIBLE.sub("", text).split("\n")))
     ticks = _longer_than_any_ticks(body, 3)
-    return Markdown(f"{ticks}text\n{body}\n{ticks}")
+    return Markdown(f"{ticks}{language}\n{body}\n{ticks}")
 
 
 def bold(value: object) -> Markdown:

@@ -23,6 +23,9 @@ class ReportHooks(Protocol):
     def readable_name(self, kernel: str) -> str:
         """Gives a demangled kernel name with words in place of the numbers of known enums."""
 
+    def enumerator(self, parameter: str, value: str) -> tuple[str, str] | None:
+        """Gives the C type and the name by which the project's code knows a parameter's value."""
+
     def lines(self, runner: RunnerResult) -> list[tuple[str, str]]:
         """Gives further lines for a runner's section, each with its label."""
 

@@ -66,7 +66,7 @@ class _Pivot:
     controls: Sequence[Grid]
 
     def tables(self, family: Sequence[CellResult]) -> Iterator[Table]:
-        """Gives a table for each combination of the other parameters, all in the cells' own order."""
+        """Gives a table for each combination of the other parameters, in the cells' own order."""
         import pandas as pd  # takes half a second, and many reports have no pivot
 
         frame = pd.DataFrame(
@@ -76,6 +76,10 @@ class _Pivot:
         frame["table"] = frame.groupby("title", sort=False).ngroup()
         frame["line"] = frame.groupby(["table", "row"], sort=False).ngroup()
         columns = frame.drop_duplicates(["table", "column"])[["table", "column"]]
+        # Shards and searches add cells out of order.
+        columns = columns.sort_values(
+            "column", key=lambda values: pd.to_numeric(values, errors="coerce"), kind="stable"
+        )
         columns["page"], columns["place"] = divmod(columns.groupby("table").cumcount(), _MAX_COLUMNS)
         labels: dict[tuple[int, int], list[str]] = defaultdict(list)
         for number, value, page, _ in columns.itertuples(index=False):

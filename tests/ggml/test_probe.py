@@ -276,6 +276,8 @@ def test_suites_that_are_launched_together_keep_their_own_cells(kd, ggml_alone, 
     require("c++")
     Path("kerneldelta.toml").write_text(SIDE_BY_SIDE)
     result = kd("run", "--base-dir", ggml_alone, "--head-dir", ggml_alone, "--format", "json", "--out", "out")
-    assert [(cell["suite"], cell["op"]) for cell in result.json["cells"]] == [("sums", "ADD")] * 2 + [("norms", "RMS_NORM")]
+    assert [(cell["suite"], cell["op"]) for cell in result.json["cells"]] == [("sums", "ADD")] * 2 + [
+        ("norms", "RMS_NORM")
+    ]
     assert all(cell["launches"] >= 6 for cell in result.json["cells"])
     assert {check["status"] for check in result.json["checks"]} == {"correct"}

@@ -8,7 +8,7 @@ from .. import options
 
 def build(
     repo: options.Repo = ".",
-    base: Annotated[str | None, Option("--base", metavar="REV", help="[default: HEAD]")] = None,
+    base: options.Base = None,
     head: Annotated[str | None, Option("--head", metavar="REV", help="Build this revision too.")] = None,
     config: options.Config = DEFAULT_CONFIG,
     runner: options.RunnerName = None,

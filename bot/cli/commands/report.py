@@ -14,14 +14,23 @@ def report(
     out: options.Out = None,
     output_format: options.OutputFormat = options.Format.term,
 ) -> None:
-    """Merge and render stored runs."""
+    """Merge and render stored runs, or tunings."""
     from ...config.arguments import parse_threshold
+    from ...errors import InputError
     from ...history.store import read_any_run
     from ...judge.verdict import set_threshold
     from ...record.merging import merge
-    from ..results import deliver, output_folder
+    from ...tune import record
+    from ..results import deliver, deliver_tuning, output_folder
 
     percent = parse_threshold(threshold)
+    if any(map(record.is_tuning, runs)):
+        if percent or not all(map(record.is_tuning, runs)):
+            raise InputError(
+                "a tuning merges only with tunings, and at its own threshold; its run.json is an ordinary run"
+            )
+        tuning = record.merge([record.load(path) for path in runs])
+        raise Exit(deliver_tuning(tuning, output_format, output_folder(out) if out else None))
     merged = merge([read_any_run(path) for path in runs])
     if percent:
         set_threshold(merged, percent)

@@ -35,16 +35,15 @@ def candidates_with_the_same_code(workspace: Workspace, builds: Builds) -> list[
     """Gives those whose every binary was read, and has base's own code and constants."""
     names = []
     for name, (code, _) in builds.inspections.items():
-        is_alike = code.binaries and all(binary.change == "unchanged" for binary in code.binaries)
-        if is_alike and not (code.kernels or code.unread) and _may_screen(workspace, name):
+        if name in workspace.runs and code.is_the_same_code and _may_screen(workspace, name):
             names += [name] if _holds_only_sources(workspace.runs[name].scope) else []
     return names if workspace.job.settings.trace and workspace.job.shards == 1 else []
 
 
 def _may_screen(workspace: Workspace, candidate: str) -> bool:
-    job, arms = workspace.job, workspace.sources.spec.arms
+    job = workspace.job
     wants_all = job.request.full or job.request.nightly or job.only is not None
-    return not wants_all and arms[candidate].env == arms[BASE].env
+    return not wants_all and workspace.variables_in_effect(candidate) == workspace.variables_in_effect(BASE)
 
 
 def _differs_only_in_traced_code(
