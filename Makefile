@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Programs from conda-forge that some tests run. Without micromamba, those tests skip.
-TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip vulkan))
+TOOLS := $(if $(shell command -v micromamba),$(patsubst %,.tools/%/ready,llama-8646 llama-9222 actions github hip vulkan python))
 TOOLS += $(if $(shell command -v nvcc),,$(if $(shell command -v micromamba),.tools/cuda/ready))
 TOOLS += $(if $(shell command -v apt-get),.tools/debian/ready)
 
@@ -64,6 +64,11 @@ CREATE = micromamba create --quiet --yes --override-channels --channel conda-for
 
 .tools/vulkan/ready:
 	$(CREATE) mesa-lavapipe=26.2.3
+	touch $@
+
+.tools/python/ready:
+	$(CREATE) python=3.12 pytorch-cpu=2 numpy pandas matplotlib-base pytest-benchmark pip
+	$(@D)/bin/python -m pip install --quiet triton==3.6.0
 	touch $@
 
 .tools/debian/ready: .ci/fetch-debian-ggml

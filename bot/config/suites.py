@@ -30,6 +30,7 @@ class Suite(Section):
     optional_axes: ClassVar[tuple[str, ...]] = ()  # what `--set` may add to a grid that lacks it
     finds_ops: ClassVar[bool] = False  # its grid only filters cells that it finds, for any operation
     has_fixed_ops: ClassVar[bool] = False  # so an operation that no grid has is left to a suite that finds it
+    compiles_as_it_runs: ClassVar[bool] = False  # so it is traced only after it has been measured
 
     name: Name
     """Names the suite in `--suite` and in reports."""
@@ -108,6 +109,19 @@ class ProbeSuite(GridSuite):
     kind: Literal["probe"]
     command: CommandLine
     """Starts the probe. Split as a shell would, run without one, in the arm's checkout."""
+
+
+class PythonSuite(GridSuite):
+    """Its probe [uses kdprobe](python.md)."""
+
+    optional_axes = ("timing",)
+    compiles_as_it_runs = True
+
+    kind: Literal["python"]
+    command: CommandLine
+    """Starts the probe with the project's own interpreter, in the arm's checkout."""
+    timeout: Seconds = 600
+    """Seconds for one request, which may have to compile and autotune."""
 
 
 class GgmlSuite(GridSuite):
@@ -226,6 +240,7 @@ class GoogleBenchmarkSuite(ToolSuite):
 
 AnySuite = Annotated[
     ProbeSuite
+    | PythonSuite
     | GgmlSuite
     | CasesSuite
     | BackendOpsSuite

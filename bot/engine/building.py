@@ -1,5 +1,6 @@
 """The build stage: builds the baseline and every candidate, in the sandbox if they are untrusted."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,9 +9,12 @@ from ..binaries.code_map import CodeMap
 from ..build import links, toolchain
 from ..build.arms import Builder, Building, BuiltArm
 from ..build.compiler_cache import CompilerCache
+from ..build.recipe import split_command
 from ..build.sources import BASE, Source
+from ..config.suites import PythonSuite
 from ..measure.budget import Budget
 from ..process import sandbox
+from ..process.interpreters import environment_of
 from ..record import Build, CodeChanges, Problem
 from ..resources import kernels_folder
 from .workspace import Workspace
@@ -89,6 +93,7 @@ def _confinement(workspace: Workspace) -> sandbox.Sandbox | None:
         return None
     sandbox.require_working()
     confinement = sandbox.configured(settings.readable, recipe.env)
+    confinement = confinement.allowing(read=_python_environments(workspace))
     inside = toolchain.versions(recipe.env, confinement)
     differing = toolchain.differences(recipe.versions, inside)
     for part in workspace.parts.values():
@@ -100,6 +105,18 @@ def _confinement(workspace: Workspace) -> sandbox.Sandbox | None:
                 Problem.of("warning", "the sandbox has another toolchain", differing, advice)
             )
     return confinement
+
+
+def _python_environments(workspace: Workspace) -> list[Path]:
+    """Those that the build steps and the suites of a Python project name."""
+    suites = [suite for suite in workspace.job.settings.suite if isinstance(suite, PythonSuite)]
+    recipe = workspace.recipes[BASE]
+    programs = [(argv[0], recipe.env) for argv in recipe.steps] if suites else []
+    for suite in (suite for suite in suites if suite.name in workspace.suite_variables):
+        variables = workspace.suite_variables[suite.name][BASE]
+        programs.append((split_command(suite.command, variables)[0], variables))
+    folders = [folder for program, own in programs for folder in environment_of(program, os.environ | own)]
+    return list(dict.fromkeys(folders))
 
 
 def _built_arm(name: str, built: Build, workspace: Workspace, builder: Builder) -> BuiltArm:

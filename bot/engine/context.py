@@ -38,8 +38,14 @@ def suite_context(workspace: Workspace, builds: Builds, budget: Budget) -> Itera
             monitor=monitor,
             other_monitors=other_monitors,
             lanes=Lanes(runner.lanes, runner.lanes or fitting_lanes(sensors[0], len(builds.candidates) + 1)),
+            working_copy=_working_copy(workspace),
             same_code=candidates_with_the_same_code(workspace, builds),
         )
+
+
+def _working_copy(workspace: Workspace) -> Path | None:
+    repository = workspace.sources.baseline.repository
+    return repository.local.resolve() if repository and repository.local else None
 
 
 def sensor_for(runner: Runner, device: str) -> Sensor | None:

@@ -31,7 +31,7 @@ _DONE = TypeAdapter(bool)
 def study_baseline(workspace: Workspace, builds: Builds, budget: Budget) -> None:
     """`builds` hold no candidate. Ending the budget stops the work."""
     job = workspace.job
-    suites = [suite for suite in job.suites if not suite.needs_model]
+    suites = [suite for suite in job.suites if not (suite.needs_model or suite.compiles_as_it_runs)]
     if not (suites and builds.baseline.results):
         return
     kept = Kept.in_folder(builds.baseline.results)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ..binaries.programs import Programs
 from ..config.settings import Runner
 from ..errors import CannotMeasure
 from ..hardware import device_lock, host
@@ -16,6 +17,7 @@ from ..record import Part, Problem
 from .building import Builds
 from .context import suite_context
 from .energy import has_work, measure_energy
+from .jit import inspect_jit_kernels
 from .launches import SuiteLauncher, effect_of_losing
 from .loop import launch_until_decided
 from .peaks import measure_peaks
@@ -50,6 +52,8 @@ def measure(
                 part.conditions = conditions
             _check_device(job.runner, parts)
             launchers = _measure_suites(workspace, context, launchers, tracing, parts, stop_at_a_loss_within)
+            if job.settings.inspect:
+                inspect_jit_kernels(launchers, parts, Programs(builds.builder.sandbox))
             if not only_verdicts and not any(part.goes_on for part in parts.values()):
                 _measure_after_the_verdict(workspace, context, launchers, parts)
 

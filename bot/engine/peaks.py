@@ -39,17 +39,17 @@ def measure_peaks(
         part.peaks = peaks if peaks != Peaks() else None
 
 
-def _backend(runner: Runner) -> str:
+def backend_of(runner: Runner) -> str:
     if runner.is_cpu:
         return "CPU"
     return host.backend_for(runner.arch or host.architectures()[0])
 
 
 def _plain_peaks(runner: Runner, context: SuiteContext) -> Peaks:
-    if _backend(runner) not in _COMPILERS:
+    if backend_of(runner) not in _COMPILERS:
         return Peaks()
     folder = kernels_folder() / "peaks"
-    argv = [*_COMPILERS[_backend(runner)], "-O2", "-std=c++17", str(folder / "peaks.cpp")]
+    argv = [*_COMPILERS[backend_of(runner)], "-O2", "-std=c++17", str(folder / "peaks.cpp")]
     program = compile_own_program(argv, folder, "peaks", context.builder, context.scratch)
     index = re.sub(r"\D", "", runner.device) or "0"
     variables = context.builder.recipes[context.baseline.name].env

@@ -11,6 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .. import __version__
+from ..build.python_layout import PythonLayout
 from ..config.load import load
 from ..errors import InputError
 from ..hardware.cards import architectures_in_use
@@ -20,6 +21,7 @@ from ..resources import DEFAULT_CONFIG
 UNKNOWN_ACTION = f"YOUR_ACCOUNT/kerneldelta@v{__version__}"  # nobody can register that name
 _WORKFLOWS = Path(".github/workflows")
 _GGML_SIGNS = ("ggml/include/ggml.h", "include/ggml.h")
+_PYTHON_SIGNS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def installed_action() -> str:
@@ -48,6 +50,7 @@ def contents(root: Path, action: str, architectures: Sequence[str], nightly: boo
     )
     config = templates.get_template("kerneldelta.toml.j2").render(
         ggml=any((root / sign).is_file() for sign in _GGML_SIGNS),
+        python=_is_python_project(root),
         architectures=list(dict.fromkeys(architectures)) or architectures_in_use("", os.environ)[:1],
     )
     texts = {Path(DEFAULT_CONFIG): config}
@@ -58,6 +61,15 @@ def contents(root: Path, action: str, architectures: Sequence[str], nightly: boo
         text = workflow.read_text("utf-8").replace("__ACTION__", action).replace("__CONFIG__", DEFAULT_CONFIG)
         texts[_WORKFLOWS / workflow.name] = text
     return texts
+
+
+def _is_python_project(root: Path) -> bool:
+    """A project in C++ may have a pyproject.toml too, for its tools."""
+    packages = [file for file in PythonLayout(root).modules.values() if file.name == "__init__.py"]
+    has_package = any(not {"test", "tests"} & set(file.parts) for file in packages)
+    is_packaged = any((root / name).is_file() for name in _PYTHON_SIGNS)
+    is_compiled = any((root / name).is_file() for name in ("CMakeLists.txt", "Makefile", "meson.build"))
+    return (is_packaged and has_package) or ((is_packaged or has_package) and not is_compiled)
 
 
 def advice_on_kept_config(path: Path, architectures: Sequence[str]) -> list[str]:

@@ -40,6 +40,9 @@ def judge_coverage(parts: Sequence[Part]) -> Coverage | None:
         [name for name in unseen_functions if name not in never_left] if sees_functions else []
     )
     is_partly_untraced = (families_not_run, functions_not_run) != (unseen_families, unseen_functions)
+    in_python = {name for tracing in tracings for name in tracing.names_of(tracing.kernel_functions)}
+    families_not_run = [*families_not_run, *(name for name in functions_not_run if name in in_python)]
+    functions_not_run = [name for name in functions_not_run if name not in in_python]
     may_have_run = is_partly_untraced or any(tracing.hidden_changes for tracing in tracings)
     return Coverage(
         kernels=len(families),

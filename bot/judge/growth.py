@@ -1,13 +1,14 @@
-"""Whether head needs more memory, or more time to load. It is reported, and never sets a verdict."""
+"""Whether head needs more memory or time to load, or is less accurate. It never sets a verdict."""
 
 import statistics
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from ..record import WORKING, Cell, Launch, Method, Pair
+from ..record import ARMS, WORKING, Cell, Launch, Method, Pair
 from .results import Cost, Growth
 
 _COSTS: tuple[Cost, ...] = get_args(Cost)
+_SEVERAL_TIMES = 3
 
 
 def typical_costs(launches: Sequence[Launch], method: Method) -> dict[Cost, Pair[float]]:
@@ -27,6 +28,16 @@ def find_growth(cell: Cell, launches: Sequence[Launch], method: Method) -> Itera
         if len(figures.base) >= method.growth_launches and _lie_apart(figures, cost, method):
             typical = _medians(figures)
             yield Growth(cell, cost, typical.base, typical.head)
+    yield from _grown_error(cell, launches)
+
+
+def _grown_error(cell: Cell, launches: Sequence[Launch]) -> Iterator[Growth]:
+    """Finds an error that is several times base's in every launch, and still within its limit."""
+    passed = [each for each in launches if each.base.outcome == each.head.outcome == "pass"]
+    rounding = max((launch.base.rounding or 0 for launch in passed), default=0)
+    base, head = ([launch[arm].error or 0 for launch in passed] for arm in ARMS)
+    if rounding and min(head) > _SEVERAL_TIMES * max(*base, rounding):
+        yield Growth(cell, "error", statistics.median(base), statistics.median(head))
 
 
 def memory_in_doubt(launches: Sequence[Launch], method: Method) -> bool:

@@ -88,7 +88,7 @@ class Growth:
     """A cost that is higher on head, beyond noise."""
 
     cell: Cell
-    cost: Cost
+    cost: Cost | Literal["error"]
     base: float
     head: float
 
@@ -135,6 +135,7 @@ class CellResult:
     from_sweep: bool = False
     representative: bool = False
     differences: dict[str, tuple[str, str]] = field(default_factory=dict)  # in how the arms set it up
+    note: str = ""  # of the probe, on how it timed the cell
     energy: Energy | None = None
     costs: dict[Cost, Pair[float]] = field(default_factory=dict)
     untouched: bool = False

@@ -186,6 +186,7 @@ def add_figures(result: CellResult, record: CellRecord, suite: SuiteRecord) -> N
         result.head = _typical(record.launches, "head", suite.method)
     if record.details:
         result.differences = differences(record.details.base, record.details.head)
+        result.note = record.details.head.get("note", "")
 
 
 def differences(base: dict[str, str], head: dict[str, str]) -> dict[str, tuple[str, str]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from ..binaries.jit import JitKernels
 from ..build.arms import Builder, BuiltArm
 from ..build.sources import BASE, role_of
 from ..errors import MeasuringError
@@ -37,6 +38,7 @@ class SuiteContext:
     lanes: Lanes = field(default_factory=Lanes)
     shared_notes: dict[str, CellNotes] = field(default_factory=dict)  # all suites get the same dictionary
     same_code: Collection[str] = ()  # the candidates whose machine code is base's throughout
+    working_copy: Path | None = None  # the user's own clone, of which no arm may use anything
     lasting_inputs: Path | None = None  # in place of a folder for this run alone
 
     @property
@@ -99,6 +101,7 @@ class Survey:
     launched_with: str = ""  # suites that say the same here can have their cells measured by one adapter
     # Takes the candidates and the cells that are only checked. It may run beside other untimed work.
     check_ahead: Callable[[Sequence[str], Sequence[Cell]], None] | None = None
+    jit_kernels: Callable[[str], JitKernels] | None = None  # gives those that an arm has compiled by now
 
 
 @dataclass(frozen=True)

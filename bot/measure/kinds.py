@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Protocol
 
-from ..build.recipe import split_command
-from ..config.suites import AnySuite, GoogleBenchmarkSuite, ProbeSuite
+from ..config.suites import AnySuite, GoogleBenchmarkSuite, ProbeSuite, PythonSuite
 from ..plugin import load_hooks
 from .adapter import Adapter, AdapterMaker, SuiteContext
-from .probe_adapter import ProbeAdapter
+from .python.adapter import OwnProbeAdapter
 from .tools.google_benchmark import GoogleBenchmarkAdapter
 
 
@@ -34,15 +33,12 @@ def adapter_makers(suites: Sequence[AnySuite]) -> dict[str, AdapterMaker]:
     """Gives a maker for each suite, by name. Raises InputError, so call it before anything is built."""
     makers = measuring_hooks().adapter_makers(suites)
     for suite in suites:
-        if isinstance(suite, ProbeSuite):
+        if isinstance(suite, ProbeSuite | PythonSuite):
             makers[suite.name] = partial(_own_probe, suite)
         elif isinstance(suite, GoogleBenchmarkSuite):
             makers[suite.name] = partial(GoogleBenchmarkAdapter, suite)
     return makers
 
 
-def _own_probe(suite: ProbeSuite, context: SuiteContext) -> Adapter:
-    commands = {
-        arm: context.command(arm, split_command(suite.command, context.env[arm])) for arm in context.arms
-    }
-    return ProbeAdapter(suite, context, commands, suite.grids)
+def _own_probe(suite: ProbeSuite | PythonSuite, context: SuiteContext) -> Adapter:
+    return OwnProbeAdapter(suite, context)

@@ -47,6 +47,14 @@ class LibraryGuard:
         return name in self._own_names
 
 
+def runs_python(pid: int) -> bool:
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        programs = [Path(process.exe()).name for process in [parent, *parent.children(recursive=True)]]
+        return any(name.startswith("python") for name in programs)
+    return False
+
+
 def _mapped_files(pid: int) -> set[Path]:
     """The files of a process and its descendants, since a sandbox or a script may stand in front."""
     found: set[Path] = set()

@@ -18,6 +18,7 @@ from .probe_group import TWIN, ProbeGroup
 from .probe_launch import ProbeLauncher
 from .probe_process import ProbeFault
 from .protocol import Prepared, Values
+from .python.modules import ModuleGuard
 from .shortage import Shortages
 from .watcher import Watcher, execute_on_probe
 
@@ -33,6 +34,7 @@ class ProbeAdapter:
         grids: Sequence[Grid],
         own_libraries: str = "",
         shared_as: str = "",
+        module_guards: Mapping[str, ModuleGuard] | None = None,
     ) -> None:
         """Adapters with one `shared_as` have probes that are alike, and can measure each other's cells."""
         self._context = context
@@ -45,7 +47,9 @@ class ProbeAdapter:
         self._notes = CellNotes(context.lanes.for_probes(of_known_size=is_ours and not suite.needs_model))
         if shared_as:
             self._notes = context.shared_notes.setdefault(shared_as, self._notes)
-        self._probes = ProbeGroup(suite, context, commands, own_libraries, self._notes.described)
+        self._probes = ProbeGroup(
+            suite, context, commands, own_libraries, self._notes.described, module_guards or {}
+        )
         self._launcher = ProbeLauncher([self._probes], self._notes, self._method, is_ours, self._inputs_of)
         self.untimed = self._launcher.untimed  # the cells that are only checked
         self._ended_badly_alone: dict[str, list[bool]] = defaultdict(list)  # by candidate, then launch
@@ -58,7 +62,7 @@ class ProbeAdapter:
             self._require_same_device(candidate)
         cells: dict[Cell, None] = {}
         for written in self._grids:
-            for grid in self._without_wildcards(written, arms):
+            for grid in self._filled_grids(written, arms):
                 cells |= dict.fromkeys(expand(grid))
         if len(cells) > MAX_CELLS:
             raise CannotMeasure(f"{len(cells):,} cells are over the limit of {MAX_CELLS:,}")
@@ -138,7 +142,7 @@ class ProbeAdapter:
                     log = str(self._probes.log(name))
                     raise CandidateBroken(name, summary, output, log, f"it {describe_exit(code)}")
 
-    def _without_wildcards(self, grid: Grid, arms: Sequence[str]) -> Iterator[Grid]:
+    def _filled_grids(self, grid: Grid, arms: Sequence[str]) -> Iterator[Grid]:
         """Gives a grid for each operation, with every value that any arm lists in place of a `*`."""
         for op in grid["op"]:
             filled: dict[str, list[str]] = {key: [] for key in grid}

@@ -13,9 +13,10 @@ from ..errors import CannotMeasure
 from ..process.child import Command
 from ..record import Process
 from .adapter import CandidateBroken, SuiteContext
-from .libraries import LibraryGuard
+from .libraries import LibraryGuard, runs_python
 from .probe_process import ProbeFault, ProbeProcess
 from .protocol import Greeting
+from .python.modules import ModuleGuard
 
 TWIN = "twin"  # a second process of the baseline, for the self-check
 _START_ATTEMPTS = 2
@@ -43,6 +44,7 @@ class ProbeGroup:
         commands: Mapping[str, Command],
         own_libraries: str,
         described: dict[str, Process],
+        module_guards: Mapping[str, ModuleGuard],
     ) -> None:
         """`described` gets what each arm's probe says of itself."""
         self.running: dict[str, RunningProbe] = {}
@@ -52,6 +54,7 @@ class ProbeGroup:
         self._suite = suite
         self._logs = context.logs
         self._commands = {**commands, TWIN: commands[BASE]}
+        self._module_guards = module_guards
         arms = context.arms.values()
         self._guards = {arm.name: LibraryGuard(arm, arms, own_libraries) for arm in arms}
 
@@ -89,6 +92,10 @@ class ProbeGroup:
                 probe = self.running[name]
                 described.device = probe.greeting.device[:200]
                 described.details = probe.greeting.details
+                if name in self._module_guards:
+                    self._module_guards[name].verify(described)
+                    if runs_python(probe.process.pid):
+                        self._module_guards[name].require_a_witness(self._commands[name].argv)
                 self._guards[name].verify(probe.process.pid, described)
 
     def hang_up(self) -> None:
@@ -137,6 +144,8 @@ class ProbeGroup:
 
     def _blame(self, failures: Mapping[str, _FailedStart]) -> NoReturn:
         """Raises for the probes that do not start. A candidate is blamed only if the baseline starts."""
+        for arm in failures.keys() & self._module_guards.keys():
+            self._module_guards[arm].verify(Process())  # another arm's module may be why
         of_baseline = [name for name in (BASE, TWIN) if name in failures]
         of_candidates = sorted(failures.keys() - of_baseline)
         name = (of_baseline or of_candidates)[0]

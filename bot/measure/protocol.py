@@ -56,6 +56,7 @@ class Timed(Reply):
 class Checked(Reply):
     error: float | None
     limit: float = Field(ge=0, allow_inf_nan=False)
+    rounding: Amount = 0  # the error that the result's type alone may give; with it, growth is reported
     digest: str = ""
     note: str = ""
 

@@ -297,6 +297,7 @@ def _receive_check(participant: Participant) -> None:
     if checked.error is not None and math.isfinite(checked.error):
         side.error = checked.error
     side.limit = checked.limit
+    side.rounding = checked.rounding or None
     side.digest = checked.digest[:64]
     side.detail = checked.note[:300]
     side.outcome = _outcome_of(side.error, side.limit)

@@ -20,7 +20,7 @@ _AFFECTS_BUILD = re.compile(
 )
 _AFFECTS_SPEED = re.compile(
     r"(GGML|LLAMA|HIP|HSA|ROCR|ROCM|ROCBLAS|HIPBLASLT|AMD|GPU|CUDA|OMP|GOMP|MKL|VK|RADV)_.*"
-    r"|LD_(LIBRARY_PATH|PRELOAD)|KERNELDELTA_ROTATE_MB"
+    r"|(TRITON|AITER|OPENBLAS)_.*|(PY)?TORCH.*|LD_(LIBRARY_PATH|PRELOAD)|KERNELDELTA_ROTATE_MB"
 )
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")

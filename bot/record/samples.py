@@ -44,6 +44,7 @@ class Side:
     executions: int = 1  # in each sample
     error: float | None = None
     limit: float | None = None
+    rounding: float | None = None  # the error that the result's type alone may give
     digest: str = ""
     detail: str = ""
     joules: Positive | None = None  # of one execution, or one token

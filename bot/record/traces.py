@@ -41,6 +41,7 @@ class Tracing:
 
     functions: list[str] = field(default_factory=list)  # the changed host functions that were watched
     never_left: list[int] = field(default_factory=list)  # those that run unentered, as `main` does
+    kernel_functions: list[int] = field(default_factory=list)  # those that are GPU kernels, as in Triton
     hidden_changes: bool = False  # something differs that no trace can follow, such as a constant
     architectures: list[str] = field(default_factory=list)  # of the GPU code, those that the card runs
     resources: dict[str, Resources] = field(default_factory=dict)  # of the kernels that were launched

@@ -84,7 +84,9 @@ def _cost_fields(cost: Cost, arms: Pair[float] | None) -> Fields | None:
 
 
 def _growth_fields(growth: Growth) -> Fields:
-    arms = _cost_fields(growth.cost, Pair(growth.base, growth.head)) or {}
+    arms: Fields = {"base": growth.base, "head": growth.head}
+    if growth.cost != "error":
+        arms = _cost_fields(growth.cost, Pair(growth.base, growth.head)) or {}
     return {"op": growth.cell.op, "params": growth.cell.params, "of": growth.cost, **arms}
 
 
@@ -202,4 +204,4 @@ def _without_float_noise(value: float | None) -> float | None:
 
 
 def _is_probe(suite: SuiteResult) -> bool:
-    return suite.kind == "probe" or suite.kind in report_hooks().probe_kinds
+    return suite.kind in ("probe", "python") or suite.kind in report_hooks().probe_kinds

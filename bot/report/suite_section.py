@@ -147,6 +147,8 @@ def _notes(suite: SuiteResult) -> Iterator[str]:
     set_up = Counter(item for result in suite.cells for item in result.differences.items())
     for (key, (base, head)), count in set_up.most_common(_MAX_NOTES):
         yield f"{key} differs in {figures.counted(count, 'shape')}: {base} on base, {head} on head."
+    for note, count in Counter(result.note for result in suite.cells if result.note).most_common(_MAX_NOTES):
+        yield f"{note} ({figures.counted(count, 'shape')})."
     by_outliers = sum(result.change.by_outliers for result in suite.cells)
     if by_outliers:
         shapes = figures.counted(by_outliers, "shape")

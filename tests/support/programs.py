@@ -58,3 +58,11 @@ def require_namespaces():
     trial = [require("bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
     if subprocess.run(trial, capture_output=True, check=False).returncode:
         missing("needs a kernel that lets bubblewrap make namespaces")
+
+
+def python_with_torch():
+    """An interpreter that has PyTorch for the CPU, Triton and pytest-benchmark."""
+    skip_in_quick_run()
+    if not (TOOLS / "python/ready").exists():
+        missing("needs PyTorch and Triton, which `make test` installs with micromamba")
+    return (TOOLS / "python/bin/python").resolve()

@@ -123,6 +123,8 @@ class TraceBook:
         tracing = part.tracing = part.tracing or Tracing()
         tracing.functions = changed.functions
         tracing.never_left = sorted(self.never_left(candidate))
+        kernels = {each.name for each in changed.python or () if each.is_a_kernel}
+        tracing.kernel_functions = [place for place, name in enumerate(changed.functions) if name in kernels]
         tracing.hidden_changes = changed.has_hidden_changes
         tracing.architectures = self.architectures(candidate)
         tracing.failure = self._first_failure(candidate, part)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from ...binaries.programs import Programs
 from ...binaries.trees import holds_gpu_code
+from ...build.python_functions import python_changes
+from ...build.python_layout import PythonLayout
 from ...build.sources import BASE
 from ...config.settings import Runner
 from ...config.suites import ToolSuite
@@ -17,6 +19,7 @@ from ...measure.tracer.session import Tracer
 from ...record import Part
 from ...record.traces import Tracing
 from ..building import Builds
+from ..peaks import backend_of
 from ..workspace import Workspace
 from .book import TraceBook
 from .changed_code import ChangedCode, changed_code
@@ -36,17 +39,25 @@ def prepare_tracing(
     for name in changed.keys() & builds.inspections.keys():
         changed[name] = changed_code(*builds.inspections[name], programs, harnesses)
     has_gpu_code = any(holds_gpu_code(arm.root) for arm in context.arms.values())
-    if not has_gpu_code and not any(own.places.binaries for own in changed.values()):
+    if parts and any(suite.compiles_as_it_runs for suite in job.suites):
+        has_gpu_code |= backend_of(job.runner) != "CPU"
+        base = PythonLayout(context.baseline.root)
+        for name, own in changed.items():
+            changes = python_changes(base, PythonLayout(context.arms[name].root))
+            changed[name] = own.with_python(changes, workspace.runs[name].scope)
+    needs_library = has_gpu_code or any(own.places.binaries for own in changed.values())
+    if not needs_library and not any(own.python for own in changed.values()):
         return None
     try:
-        library = compile_tracer(builds.builder, context.scratch)
+        library = compile_tracer(builds.builder, context.scratch) if needs_library else None
     except CannotMeasure as error:
         for name, part in parts.items():
             part.tracing = Tracing(changed[name].functions, failure=str(error))
         return None
     variables = measuring_hooks().tracing_variables
     tracers = {
-        name: Tracer(library, variables, own.places.binaries, own.sites) for name, own in changed.items()
+        name: Tracer(library, variables, own.places.binaries, own.sites, own.python)
+        for name, own in changed.items()
     }
     tracers[BASE] = Tracer(library, variables)
     book = TraceBook(tracers, changed, programs, context.logs, _card_of(job.runner))

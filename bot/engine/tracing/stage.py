@@ -46,7 +46,7 @@ class TraceStage:
     def choose_cells(self, launchers: Sequence[SuiteLauncher]) -> list[SuiteLauncher]:
         """Traces the probes' cells and adds those that a search finds. Gives all the suites to measure."""
         self._seconds_to_leave = (self._context.budget.seconds or 0) * (1 - _SHARE_OF_A_BUDGET)
-        probes = [launcher for launcher in launchers if not launcher.suite.one_shot]
+        probes = [each for each in launchers if not (each.suite.one_shot or each.suite.compiles_as_it_runs)]
         added: list[SuiteLauncher] = []
         job = self._workspace.job
         with self._working() as pool:
@@ -102,6 +102,8 @@ class TraceStage:
             for candidate in self._parts:
                 measured = [launcher for launcher in launchers if candidate in launcher.schedules]
                 for launcher in measured:
+                    if launcher.suite.compiles_as_it_runs:
+                        self._trace(launcher, _timed_cells(launcher), [candidate])
                     moved = [record.cell for _, record in launcher.schedules[candidate].moved()]
                     most = _MOST_EXPLAINED if launcher.suite.one_shot else None
                     self._trace(launcher, moved[:most], [candidate])
@@ -152,7 +154,7 @@ class TraceStage:
     def _turns(self, launcher: SuiteLauncher, candidates: Sequence[str] = ()) -> list[list[str]]:
         """Gives lists of arms that must follow each other. Base may have to make the others' inputs."""
         candidates = candidates or launcher.candidates
-        if not (launcher.survey and launcher.survey.self_contained):
+        if not (launcher.suite.compiles_as_it_runs or (launcher.survey and launcher.survey.self_contained)):
             return [[BASE, *candidates]]
         return [[arm] for arm in ([BASE, *candidates] if self._on_gpu else candidates)]
 

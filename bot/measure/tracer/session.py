@@ -1,5 +1,6 @@
 """Traces some cells on one arm."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...binaries.code_map import FunctionSite
+from ...build.python_functions import PythonFunction
 from ...process.child import Command
 from ...record import Cell
 from ..preload import preloading
@@ -23,10 +25,11 @@ _BRIEF_NS = 50e6
 class Tracer:
     """How one arm is traced."""
 
-    library: Path
+    library: Path | None  # none where only Python is watched
     variables: Mapping[str, str]
     binaries: Sequence[Path] = ()  # all of the arm's
     functions: Sequence[FunctionSite] = ()  # to watch; a trace gives their places in this list
+    python: Sequence[PythonFunction] | None = None  # whose places follow those
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ class TraceSession:
     def wrap(self, command: Command) -> Command:
         env = {**command.env, **self._tracer.variables, "KERNELDELTA_TRACE": str(self._folder)}
         sandbox = command.sandbox and command.sandbox.allowing(read=[self._folder])
-        return preloading(replace(command, env=env, sandbox=sandbox), self._tracer.library)
+        command = replace(command, env=env, sandbox=sandbox)
+        return preloading(command, self._tracer.library) if self._tracer.library else command
 
     def started(self) -> None:
         self._entered_at_start = self._listener.ask().entered
@@ -87,7 +91,10 @@ class TraceSession:
             again = self._listener.ask().launched
             launches = again if _without_times(again) == _without_times(launches) else launches
         known = range(len(self._tracer.functions))
-        functions = frozenset(first.entered.intersection(known)) if first.watching else None
+        # Python often does its work once and keeps the result, so there the set-up counts as running.
+        in_python = range(len(known), len(known) + len(self._tracer.python or ()))
+        entered = first.entered.intersection(known) | (first.entered | entered_before).intersection(in_python)
+        functions = frozenset(entered) if first.watching else None
         reach = Reach(None, None) if first.incomplete else Reach(launches, functions, bool(entered_before))
         self.seen.never_left |= first.inside.intersection(known)
         self.seen.cuda_arch = first.cuda_arch or self.seen.cuda_arch
@@ -116,6 +123,10 @@ def open_session(tracer: Tracer, log: Path) -> Iterator[TraceSession]:
     with tempfile.TemporaryDirectory(prefix="kerneldelta-", dir="/tmp") as name:
         folder = Path(name)
         (folder / "watched").write_bytes(_watch_list(tracer))
+        if tracer.python is not None:
+            numbered = enumerate(tracer.python, start=len(tracer.functions))
+            lines = [(place, each.path, each.first_line, each.last_line) for place, each in numbered]
+            (folder / "python").write_text(json.dumps(lines))
         with closing(Listener(folder / "socket")) as listener:
             yield TraceSession(tracer, folder, listener, log)
 

@@ -1,0 +1,1 @@
+"""What a probe in Python needs: its own modules and caches, and proof that it used them."""
