@@ -674,7 +674,7 @@ class _Cell:
             gpu.set_stream(stream)
             with gpu.graph(gpu.CUDAGraph()):  # takes the random generator out of its capturing state
                 pass
-            first_line = str(error).partition("\n")[0][:150]
+            first_line = str(error.__context__ or error).partition("\n")[0][:150]
             return f"no graph could be captured on {'base' if _IS_BASE else 'head'} ({first_line})"
         self._steps, self.batch, self._next = [graph.replay for graph in graphs], size, 0
         return ""

@@ -52,7 +52,7 @@ class Runner(Section):
     shards: int = Field(default=1, ge=1, le=64)
     """How many like machines share its cells."""
     lanes: Literal[1, 2, 3, 6] | None = None
-    """How many sets of probes share the device. By default what fits for ggml's probes, and one for yours."""
+    """How many sets of probes share the device. By default what fits, but one for the kind `probe`."""
     compile_on: tuple[str, ...] = ()
     """The labels of a machine that needs no GPU, and compiles for this one through `[cache] remote`."""
     template: bool = False
