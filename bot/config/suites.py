@@ -238,6 +238,20 @@ class GoogleBenchmarkSuite(ToolSuite):
     """A regular expression that chooses benchmarks."""
 
 
+class TableSuite(ToolSuite):
+    """For any command that prints [a table](compare.md#other-tables). Nothing is checked."""
+
+    kind: Literal["table"]
+    command: CommandLine
+    """Prints the table, or writes it to the file or folder that `{output}` stands for."""
+    figures: tuple[str, ...] = ()
+    """The columns to judge, if that is not clear."""
+    faster: Literal["higher", "lower"] | None = None
+    """Which is faster, if their names do not say."""
+    keys: tuple[str, ...] = ()
+    """The columns that name a case, if that is not clear."""
+
+
 AnySuite = Annotated[
     ProbeSuite
     | PythonSuite
@@ -247,7 +261,8 @@ AnySuite = Annotated[
     | LlamaBenchSuite
     | PerplexitySuite
     | LogitsSuite
-    | GoogleBenchmarkSuite,
+    | GoogleBenchmarkSuite
+    | TableSuite,
     Field(discriminator="kind"),
 ]
 DEFAULT_KIND = "probe"

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ..errors import InputError
 from ..record import FAULTS, Outcome, Side
 from ..record.cells import MAX_CELLS, Cell
 
-Kind = Literal["perf", "test", "support", "llama-bench", "google-benchmark"]
+Kind = str  # a mode of test-backend-ops, or the name of another tool
+_MAX_WARNINGS = 10
 _MAX_VALUES = 100  # of one row; further repeats add nothing
 
 
@@ -18,10 +18,11 @@ class Row:
     kind: Kind
     cell: Cell
     outcome: Outcome
-    values: list[float] = field(default_factory=list)  # t/s for llama-bench, otherwise µs
+    values: list[float] = field(default_factory=list)  # in its unit
     detail: str = ""
     settings: dict[str, str] = field(default_factory=dict)  # how it was run; `build` is the commit
     name: str = ""  # as the tool's own filter wants it
+    unit: str = "us"
 
     def repeat(self, values: list[float]) -> None:
         """Adds the values of another run of the same case."""
@@ -40,6 +41,9 @@ class Log:
     crash: str = ""  # the line that shows a crash
     shortage: str = ""  # the line that shows a lack of memory
     unnamed_failures: bool = False  # its totals count a failure, and no row is one
+    lacks_rows: bool = False  # since they could not be read
+    may_be_cut_off: bool = False
+    build_numbers: dict[str, int] = field(default_factory=dict)  # by commit
 
     def add(self, identity: Hashable, row: Row) -> None:
         """Adds a row, or merges it with an earlier row of the same case.
@@ -57,8 +61,17 @@ class Log:
         else:
             known.repeat(row.values)
 
+    def leave_out(self, message: str) -> None:
+        """Warns of a row that cannot be read."""
+        self.lacks_rows = True
+        self.warn(f"{message}; such rows are left out")
+
+    def warn_of_a_cut(self, message: str) -> None:
+        self.may_be_cut_off = True
+        self.warn(message)
+
     def warn(self, message: str) -> None:
-        if message not in self.warnings:
+        if message not in self.warnings and len(self.warnings) < _MAX_WARNINGS:
             self.warnings.append(message)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 Record = dict[str, Any]
 _INSERT = re.compile(r"INSERT INTO \w+ \(([\w, ]+)\) VALUES \('(.*)'\);")
 # A header has one of these: as the tools write it, or as a spreadsheet may have changed it.
-_CSV_COLUMNS = {"avg_ts", "AVG_TS", "Avg_Ts", "op_params", "OP_PARAMS", "Op_Params"}
+_CSV_COLUMNS = {"avg_ts", "AVG_TS", "Avg_Ts", "op_params", "OP_PARAMS", "Op_Params", "real_time"}
 # A whole field in which the comma cannot be a thousands separator.
 _DECIMAL_COMMA = re.compile(r'[;\t"](?:0,\d+|\d[\d. ]{0,20},(?:\d\d?|\d{4,20}))(?=[;\t"\n])')
 _NUMBERS = {

@@ -5,7 +5,7 @@ import math
 import statistics
 from pathlib import Path
 
-from ..record import Launch, Run, SuiteRecord, storage
+from ..record import Launch, Run, SuiteRecord, lower_is_faster, storage
 from .timing import effects_of, log_level
 
 
@@ -39,7 +39,7 @@ def _thin(launch: Launch, suite: SuiteRecord) -> None:
     if suite.method.design == "paired" and effects.launches:
         # Head's sample keeps the paired ratio, which is not the ratio of the two typical samples.
         gain = effects.groups[0][0]
-        log_ratio = -gain if suite.unit == "us" else gain
+        log_ratio = -gain if lower_is_faster(suite.unit) else gain
         launch.head.samples = [_rounded(launch.base.samples[0] * math.exp(log_ratio))]
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..record import WORKING, Arm, CellRecord, Launch, Method, Side, SuiteRecord
+from ..record import WORKING, Arm, CellRecord, Launch, Method, Side, SuiteRecord, lower_is_faster
 from .outliers import judge_outliers, loses_on_average
 from .results import MOVED, CellResult, CellVerdict, Change, CheckResult
 from .statistics import Estimate, add, as_pct, estimate, trimmed_mean
@@ -49,7 +49,7 @@ class Effects:
 
 
 def effects_of(launches: Sequence[Launch], suite: SuiteRecord) -> Effects:
-    sign = 1 if suite.unit == "us" else -1  # a time falls with speed, and a rate rises
+    sign = 1 if lower_is_faster(suite.unit) else -1  # a time falls with speed, and a rate rises
     method = suite.method
     if method.design == "paired":
         usable = [launch for launch in launches if is_usable(launch)]
@@ -181,7 +181,7 @@ def add_figures(result: CellResult, record: CellRecord, suite: SuiteRecord) -> N
     if result.base and result.change.faster_pct is not None:
         # From the paired ratio, so that the two figures agree with the change printed beside them.
         speed = 1 + result.change.faster_pct / 100
-        result.head = result.base / speed if suite.unit == "us" else result.base * speed
+        result.head = result.base / speed if lower_is_faster(suite.unit) else result.base * speed
     else:
         result.head = _typical(record.launches, "head", suite.method)
     if record.details:

@@ -1,81 +1,62 @@
 """Makes a run record of two sides' logs."""
 
+from collections import Counter
 from pathlib import Path
 
 from ..errors import InputError
+from ..formats.figures import Choice
 from ..formats.log import Kind, Log, Row
 from ..record import ARMS, Pair, Part, Plan, PlannedRunner, Revision, Run, SuiteRecord, new_run
+from .alignment import align
 from .doubts import doubts
-from .files import builds_in, only_build, read_side, rival_builds
+from .files import builds_in, rival_builds
 from .pairing import make_suite
+from .sides import of_one_path, of_two_paths
 
 _RUNNER = "local"
 
 
-def compare_logs(paths: Pair[Path], builds: Pair[str | None], threshold: float | None) -> Run:
-    """Compares two files or folders of logs. `builds` choose a commit in each, where they hold several."""
-    sides = _read_sides(paths, builds)
-    _refuse_mixed_builds(paths, sides)
-    suites = _make_suites(paths, sides, threshold)
-    command = ["compare", str(paths.base), str(paths.head)]
-    if builds.base:
-        command += ["-b", builds.base]
-    if builds.head:
-        command += ["-c", builds.head]
+def compare_logs(
+    base: Path, head: Path | None, named: Pair[str | None], threshold: float | None, choice: Choice
+) -> Run:
+    """Compares two files or folders of logs, or the two runs in one. `named` choose among several."""
+    paths = Pair(base, head or base)
+    sides = of_two_paths(paths, named, choice) if head else of_one_path(base, named, choice)
+    _refuse_mixed_builds(paths, sides.logs)
+    align(Pair(*(list(sides.logs[arm].values()) for arm in ARMS)))
+    suites = _make_suites(paths, sides.logs, threshold)
+    command = ["compare", str(base), *([str(head)] if head else [])]
+    for arm, option in zip(ARMS, ("-b", "-c"), strict=True):
+        command += [option, str(sides.builds[arm])] if sides.builds[arm] else []
     if threshold:
         command += ["--threshold", f"{threshold:g}"]
+    problems = [*sides.problems, *doubts(sides.logs, suites)]
     return new_run(
-        Revision(builds.base or str(paths.base)),
-        Revision(builds.head or str(paths.head)),
+        Revision(sides.labels.base),
+        Revision(sides.labels.head),
         Plan([PlannedRunner(_RUNNER, [suite.name for suite in suites])]),
-        [Part(_RUNNER, finished=True, suites=suites, problems=list(doubts(sides, suites)))],
-        command=command,
+        [Part(_RUNNER, finished=True, suites=suites, problems=problems)],
+        command=[*command, *choice.options()],
         scope=None,
     )
-
-
-def builds_to_compare(path: Path, named: Pair[str | None]) -> Pair[str | None]:
-    """Chooses the sides of one file that holds both. With two commits in it, the earlier one is base."""
-    if named.base and named.head:
-        return named
-    logs = read_side(path)
-    builds = builds_in(logs)
-    if len(builds) != 2:
-        raise InputError(
-            f"{path}: give a second file, or choose two of its commits with -b and -c; "
-            f"it has: {', '.join(builds[:20]) or 'none'}"
-        )
-    chosen = named.base or named.head
-    if chosen:
-        (other,) = set(builds) - set(builds_in(only_build(logs, chosen))) or {chosen}
-        return Pair(named.base or other, named.head or other)
-    return Pair(*builds)
-
-
-def _read_sides(paths: Pair[Path], builds: Pair[str | None]) -> Pair[dict[Path, Log]]:
-    base = read_side(paths.base)
-    head = base if paths.head == paths.base else read_side(paths.head)
-    if builds.base:
-        base = only_build(base, builds.base)
-    if builds.head:
-        head = only_build(head, builds.head)
-    return Pair(base, head)
 
 
 def _make_suites(
     paths: Pair[Path], sides: Pair[dict[Path, Log]], threshold: float | None
 ) -> list[SuiteRecord]:
-    """Makes a suite of each kind of row."""
+    """Makes a suite of each kind of row, in each unit."""
     base, head = _by_kind(sides.base), _by_kind(sides.head)
-    if not base.keys() & head.keys():
-        raise InputError(
-            f"{paths.base} holds {' and '.join(base)} rows, but {paths.head} {' and '.join(head)}"
-        )
-    kinds = list(base | head)
+    if head and not base.keys() & head.keys():
+        held = [" and ".join(f"{kind} rows in {unit}" for kind, unit in side) for side in (base, head)]
+        raise InputError(f"{paths.base} holds {held[0]}, but {paths.head} {held[1]}")
+    keys = list(base | head)
+    units_of = Counter(kind for kind, _ in keys)
     suites = []
-    for kind in kinds:
-        suite = make_suite(kind, Pair(base.get(kind, []), head.get(kind, [])), threshold, 1 / len(kinds))
-        suite.required = kind in base and kind in head
+    for key in keys:
+        kind, unit = key
+        suite = make_suite(kind, unit, Pair(base.get(key, []), head.get(key, [])), threshold, 1 / len(keys))
+        suite.name += f" in {unit}" if units_of[kind] > 1 else ""
+        suite.required = key in base and key in head
         suites.append(suite)
     return suites
 
@@ -94,9 +75,12 @@ def _refuse_mixed_builds(paths: Pair[Path], sides: Pair[dict[Path, Log]]) -> Non
                 )
 
 
-def _by_kind(logs: dict[Path, Log]) -> dict[Kind, list[list[Row]]]:
-    found: dict[Kind, list[list[Row]]] = {}
+def _by_kind(logs: dict[Path, Log]) -> dict[tuple[Kind, str], list[list[Row]]]:
+    found: dict[tuple[Kind, str], list[list[Row]]] = {}
     for log in logs.values():
-        for kind in dict.fromkeys(row.kind for row in log.rows.values()):
-            found.setdefault(kind, []).append([row for row in log.rows.values() if row.kind == kind])
+        own: dict[tuple[Kind, str], list[Row]] = {}
+        for row in log.rows.values():
+            own.setdefault((row.kind, row.unit), []).append(row)
+        for key, rows in own.items():
+            found.setdefault(key, []).append(rows)
     return found

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..formats.log import Log
-from ..record import Effect, Method, Pair, Problem, SuiteRecord
+from ..record import ARMS, CellRecord, Effect, Method, Pair, Problem, SuiteRecord
 
 Logs = dict[Path, Log]
 
@@ -17,6 +17,8 @@ def doubts(sides: Pair[Logs], suites: Sequence[SuiteRecord]) -> Iterator[Problem
     launches = [launch for suite in suites for record in suite.cells for launch in record.launches]
     if all("absent" in (launch.base.outcome, launch.head.outcome) for launch in launches):
         yield Problem.of("unmeasured", "no row is on both sides")
+    else:
+        yield from _gaps(sides, suites)
     head_lacks_rows = any(launch.head.outcome == "absent" for launch in launches)
     if head_lacks_rows:
         yield from _shortages(sides, suites[0].method)
@@ -30,6 +32,34 @@ def doubts(sides: Pair[Logs], suites: Sequence[SuiteRecord]) -> Iterator[Problem
             yield Problem.of(
                 "unmeasured", f"head has failures that {path.name} does not name", "give all of it"
             )
+
+
+def _gaps(sides: Pair[Logs], suites: Sequence[SuiteRecord]) -> Iterator[Problem]:
+    """What was not compared may be where head is worse."""
+    cells = [record for suite in suites for record in suite.cells]
+    lacking = Pair(*([each for each in cells if each.launches[0][arm].outcome == "absent"] for arm in ARMS))
+    in_base = len(cells) - len(lacking.base)
+    for arm in ARMS:
+        for path, log in sides[arm].items():
+            if log.lacks_rows or (log.may_be_cut_off and lacking[arm]):
+                yield Problem.of("unmeasured", f"{path.name} has rows that are missing or cannot be read")
+                return
+    lost, gained = (_models(lacking[arm]) - _models(cells, but=lacking[arm]) for arm in ("head", "base"))
+    if len(lacking.head) > in_base / 2:
+        summary = f"head lacks {len(lacking.head):,} of base's {in_base:,} rows"
+        yield Problem.of("unmeasured", summary, advice="Give both sides the same cases")
+    elif lost and gained:
+        summary = f"'{min(lost)}' is only in base, and '{min(gained)}' only in head"
+        yield Problem.of("unmeasured", summary, advice="If they are one model, give them one name")
+
+
+def _models(cells: Sequence[CellRecord], but: Sequence[CellRecord] = ()) -> set[str]:
+    left_out = {record.cell for record in but}
+    return {
+        each.cell.params["model"]
+        for each in cells
+        if "model" in each.cell.params and each.cell not in left_out
+    }
 
 
 def _shortages(sides: Pair[Logs], method: Method) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..build.git import find_commit
 from ..errors import InputError
 from ..formats import symptoms
+from ..formats.figures import Choice
 from ..formats.log import Log
 from ..formats.records import Record
 from ..formats.text import MAX_LOG_BYTES, as_text
@@ -20,13 +21,13 @@ _TABLES = ("llama_bench", "test", "test_backend_ops")
 MAX_REPEATS = 1000
 
 
-def read_side(path: Path) -> dict[Path, Log]:
-    """Returns the log of a file, or of each file in a folder."""
+def read_side(path: Path, choice: Choice, may_have_died: bool = False) -> dict[Path, Log]:
+    """Returns the log of a file, or of each file in a folder. One that has died may have no row."""
     try:
         files = _visible_files(path) if path.is_dir() else [path]
         if not 1 <= len(files) <= MAX_REPEATS:
             raise InputError(f"{path}: holds {len(files)} files; a folder of repeats has 1 to {MAX_REPEATS}")
-        return {file: _read_file(file) for file in files}
+        return {file: _read_file(file, choice, may_have_died) for file in files}
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}") from error
 
@@ -35,20 +36,21 @@ def _visible_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
 
 
-def _read_file(path: Path) -> Log:
+def _read_file(path: Path, choice: Choice, may_have_died: bool) -> Log:
     try:
-        text = _text_of(path)
+        text = text_of(path)
         if text is None:
             return _read_database(path)
-        return _read_text(text)
+        return read_text(text, choice, may_have_died)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_text(text: str) -> Log:
-    log = recognise.read(text)
-    recognise.require_rows(text, log)
+def read_text(text: str, choice: Choice, may_have_died: bool = False) -> Log:
+    log = recognise.read(text, choice)
     log.crash = symptoms.crash(text)
+    if not (may_have_died and log.crash):
+        recognise.require_rows(text, log)
     log.shortage = symptoms.lack_of_memory(text)
     if log.warnings:
         error_line = symptoms.first_error(text)
@@ -57,7 +59,7 @@ def _read_text(text: str) -> Log:
     return log
 
 
-def _text_of(path: Path) -> str | None:
+def text_of(path: Path) -> str | None:
     """Returns a file's text, or None if it is a SQLite database."""
     with path.open("rb") as file:
         content = file.read(MAX_LOG_BYTES + 1)

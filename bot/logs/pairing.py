@@ -13,22 +13,25 @@ from ..record.cells import Cell
 SINGLE_LOG_THRESHOLD = 5.0  # the same binary has come out 2.7% apart on an idle GPU
 REPEATED_THRESHOLD = 2.0
 _LAST_RESORT = ("size", "file", "device", "build", "table")  # tried last, in this order, to tell rows apart
+_WITH_A_SUITE_KIND = ("test-backend-ops", "llama-bench", "google-benchmark")
 Repeats = Sequence[Sequence[Row]]  # the rows of each file
 
 
-def make_suite(kind: Kind, sides: Pair[Repeats], threshold: float | None, share: float) -> SuiteRecord:
+def make_suite(
+    kind: Kind, unit: str, sides: Pair[Repeats], threshold: float | None, share: float
+) -> SuiteRecord:
     """Returns the suite of one kind of row. `share` is its part of the run's error budget."""
     repeated = len(sides.base) > 1 and len(sides.head) > 1
     if not threshold:
         threshold = REPEATED_THRESHOLD if repeated else SINGLE_LOG_THRESHOLD
-    tool = kind if kind in ("llama-bench", "google-benchmark") else "test-backend-ops"
+    tool = "test-backend-ops" if kind in ("perf", "test", "support") else kind
     constant = Pair(_constant_settings(sides.base), _constant_settings(sides.head))
     suite = SuiteRecord(
         name=tool if tool == kind else f"{tool} {kind}",
-        kind=tool,
+        kind=tool if tool in _WITH_A_SUITE_KIND else "table",
         threshold_pct=threshold,
         error_budget=ERROR_BUDGET * share / 10,
-        unit="t/s" if kind == "llama-bench" else "us",
+        unit=unit,
         method=Method("independent" if repeated else "single", looks=(2,), flag_from=2),
         table_rows="type_a",
         processes=_processes(sides, constant),
@@ -164,7 +167,7 @@ def _count_distinct(files: Repeats, keys: list[str]) -> int:
     """Counts the rows that their name and these settings tell apart, file by file."""
     count = 0
     for rows in files:
-        identities = {(row.name or row.cell.op, *map(row.settings.get, keys)) for row in rows}
+        identities = {(row.name or row.cell, *map(row.settings.get, keys)) for row in rows}
         count += len(identities)
     return count
 

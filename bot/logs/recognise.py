@@ -6,19 +6,32 @@ from collections.abc import Iterable
 
 from ..errors import InputError
 from ..formats import google_benchmark, records
+from ..formats.figures import Choice, read_figures
 from ..formats.log import Log
 from ..formats.symptoms import first_error
 from ..ggml.output import backend_ops, llama_bench, llama_bench_tables
 from ..ggml.output.banner import devices_in
 
-_UNOPTIMISED = ("asserts enabled", "debug build", "Library was built as DEBUG")
+_UNOPTIMISED = ("asserts enabled", "debug build", "Library was built as DEBUG", 'build_type": "debug"')
 _BANNER_REACH = 2**20  # characters
-_WHOLE_ENDING = re.compile(r"(\);|[\"}\]\w`]|\n[,; ]+)\s*\Z")  # how a text can end after its last record
+_WHOLE_ENDING = re.compile(r"(\);|[\"}\]\w`]|\n[,; ]+|,\n)\s*\Z")  # after the last record
 _TABLE_ROW = re.compile(r" ± \d+\.\d\d \||(pp|tg)\d+[ |]+[\d.]+ ±")
 
 
-def read(text: str) -> Log:
+def read(text: str, choice: Choice | None = None) -> Log:
     """Returns the rows and warnings of a text, which may mix records with tables and console output."""
+    log = Log() if choice and choice.figures else _read_own_formats(text)
+    if not (log.rows or log.why_empty or log.warnings):
+        log = read_figures(text, choice or Choice())
+    if any(words in text for words in _UNOPTIMISED):
+        log.warn("is from a debug build, so its timings say little")
+    google_benchmark.add_context(text, log)
+    _add_devices(text, log)
+    return log
+
+
+def _read_own_formats(text: str) -> Log:
+    """Reads the tools that have a parser of their own."""
     log = Log()
     found = itertools.chain(records.from_sql(text), records.from_csv(text), records.from_json(text))
     read_records(found, log)
@@ -28,12 +41,9 @@ def read(text: str) -> Log:
         if printed.rows:
             _add_other_runs(printed, log)
         elif _ends_inside_a_record(text):
-            log.warn("is cut off: its last record is incomplete")
+            log.warn_of_a_cut("is cut off: its last record is incomplete")
     else:
         _read_printed(text, log)
-    if any(words in text for words in _UNOPTIMISED):
-        log.warn("is from a debug build, so its timings say little")
-    _add_devices(text, log)
     return log
 
 
@@ -41,6 +51,7 @@ def _read_printed(text: str, log: Log) -> None:
     """Adds the rows of the formats that the tools print for people."""
     backend_ops.read_console(text, log)
     llama_bench_tables.read_tables(text, log)
+    google_benchmark.read_printed(text, log)
 
 
 def _add_devices(text: str, log: Log) -> None:
@@ -104,7 +115,7 @@ def require_rows(text: str, log: Log) -> None:
 
 
 def _why_no_rows(text: str, log: Log) -> str:
-    if log.why_empty:
+    if log.why_empty and not ("--figure" in log.why_empty and _TABLE_ROW.search(text)):
         return log.why_empty
     if log.warnings:
         return log.warnings[0]
@@ -112,4 +123,4 @@ def _why_no_rows(text: str, log: Log) -> str:
         return "has no complete record of llama-bench"
     if _TABLE_ROW.search(text):
         return "has rows of llama-bench without their table's header, or with lines that a terminal wrapped"
-    return "holds no output of test-backend-ops, llama-bench or Google Benchmark (--benchmark_format=json)"
+    return "holds no output of test-backend-ops, llama-bench or Google Benchmark, and no table of figures"

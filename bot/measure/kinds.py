@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Protocol
 
-from ..config.suites import AnySuite, GoogleBenchmarkSuite, ProbeSuite, PythonSuite
+from ..config.suites import AnySuite, GoogleBenchmarkSuite, ProbeSuite, PythonSuite, TableSuite
 from ..plugin import load_hooks
 from .adapter import Adapter, AdapterMaker, SuiteContext
 from .python.adapter import OwnProbeAdapter
 from .tools.google_benchmark import GoogleBenchmarkAdapter
+from .tools.table import TableAdapter
 
 
 class MeasuringHooks(Protocol):
@@ -37,6 +38,8 @@ def adapter_makers(suites: Sequence[AnySuite]) -> dict[str, AdapterMaker]:
             makers[suite.name] = partial(_own_probe, suite)
         elif isinstance(suite, GoogleBenchmarkSuite):
             makers[suite.name] = partial(GoogleBenchmarkAdapter, suite)
+        elif isinstance(suite, TableSuite):
+            makers[suite.name] = partial(TableAdapter, suite)
     return makers
 
 

@@ -10,6 +10,7 @@ from ..history.timeline import Array, Timeline
 from ..judge.results import RunnerResult
 from ..judge.statistics import as_pct
 from ..judge.timing import differences
+from ..record import lower_is_faster
 from .change_points import ALONE, noise_of
 
 _REFERENCE_NIGHTS, _FEWEST_REFERENCE_NIGHTS = 10, 3
@@ -42,14 +43,14 @@ def changes(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 def anchor_speeds(timeline: Timeline) -> Array:
     """Gives the anchor's own log speeds; NaN for the nights of an earlier anchor."""
-    signs = np.array([-1 if unit == "us" else 1 for *_, unit in timeline.keys])
+    signs = np.array([-1 if lower_is_faster(unit) else 1 for *_, unit in timeline.keys])
     speeds: Array = np.log(timeline.figures("anchor")) * signs
     speeds[: timeline.since_anchor()] = np.nan
     return speeds
 
 
 def anchor_reading(unit: str, before: float, now: float, threshold: float) -> Reading:
-    pct = as_pct(math.log(before / now if unit == "us" else now / before))
+    pct = as_pct(math.log(before / now if lower_is_faster(unit) else now / before))
     return Reading("slower" if pct < -threshold else "same", True, pct, None, before, now, unit, threshold)
 
 

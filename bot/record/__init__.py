@@ -25,7 +25,7 @@ from .samples import (
     Side,
     Sweep,
 )
-from .suite import ModelPass, ModelWork, Process, Product, SuiteRecord, Unit
+from .suite import ModelPass, ModelWork, Process, Product, SuiteRecord, Unit, lower_is_faster
 
 __all__ = [
     "ARMS",
@@ -66,5 +66,6 @@ __all__ = [
     "SuiteRecord",
     "Sweep",
     "Unit",
+    "lower_is_faster",
     "new_run",
 ]

@@ -1,7 +1,7 @@
 """What was measured of one suite on one machine."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -10,7 +10,12 @@ from .method import Method
 from .samples import CellRecord, Pair, Percent, Probability, Sweep
 
 Size = Annotated[int, Field(ge=0, le=10**9)]
-Unit = Literal["us", "t/s"]  # the time of an execution, or tokens a second
+# `us` is the time of an execution, and `cost` any other figure that falls with speed. The rest are rates.
+Unit = Annotated[str, Field(min_length=1, max_length=20)]
+
+
+def lower_is_faster(unit: str) -> bool:
+    return unit in ("us", "cost")
 
 
 @dataclass(slots=True)

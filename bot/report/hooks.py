@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from ..judge.results import Judgement, RunnerResult, SuiteResult
 from ..plugin import load_hooks
+from ..record import Cell
 
 
 class ReportHooks(Protocol):
@@ -19,6 +20,9 @@ class ReportHooks(Protocol):
 
     def shares_axes(self, suite: SuiteResult) -> bool:
         """Whether the suite's cells are like a grid's, so that a pivot table can hold them."""
+
+    def with_axes(self, suite: SuiteResult, cell: Cell, wanted: Collection[str]) -> Cell:
+        """Gives the cell with the wanted axes as parameters, where its operation's name holds them."""
 
     def readable_name(self, kernel: str) -> str:
         """Gives a demangled kernel name with words in place of the numbers of known enums."""

@@ -27,23 +27,29 @@ def pivot_tables(
     families: dict[tuple[str, ...], list[CellResult]] = defaultdict(list)
     for result in suite.cells:
         if not result.from_sweep:
-            families[result.cell.op, *sorted(result.cell.params)].append(result)
+            cell = _laid_out(suite, result)
+            families[cell.op, *sorted(cell.params)].append(result)
     tables: list[Table] = []
     rest = []
     for family in families.values():
         axes = _choose_axes(suite, family)
         if axes:
-            tables += _Pivot(axes, writer, controls).tables(family)
+            tables += _Pivot(suite, axes, writer, controls).tables(family)
         else:
             rest += family
     return tables, rest
 
 
+def _laid_out(suite: SuiteResult, result: CellResult) -> Cell:
+    return report_hooks().with_axes(suite, result.cell, (suite.table_rows, suite.table_columns))
+
+
 def _choose_axes(suite: SuiteResult, family: Sequence[CellResult]) -> _Axes | None:
     """Takes the configured axes; otherwise the plugin's usual ones, and then whatever varies."""
     hooks = report_hooks()
-    params = family[0].cell.params
-    varying = [key for key in params if len({result.cell.params[key] for result in family}) > 1]
+    cells = [_laid_out(suite, result) for result in family]
+    params = cells[0].params
+    varying = [key for key in params if len({cell.params[key] for cell in cells}) > 1]
     rows, columns = suite.table_rows, suite.table_columns
     if columns not in params:
         columns = ""
@@ -61,6 +67,7 @@ def _choose_axes(suite: SuiteResult, family: Sequence[CellResult]) -> _Axes | No
 
 @dataclass(frozen=True)
 class _Pivot:
+    suite: SuiteResult
     axes: _Axes
     writer: CellWriter
     controls: Sequence[Grid]
@@ -94,14 +101,15 @@ class _Pivot:
 
     def _place(self, result: CellResult) -> tuple[str, str, str, CellResult]:
         """Gives the title of a cell's table, and its row and column there."""
-        params = result.cell.params
+        cell = _laid_out(self.suite, result)
+        params = cell.params
         row, column = params[self.axes.rows], params[self.axes.columns]
         fixed = [
             f"{key}={value}"
             for key, value in params.items()
             if key not in (self.axes.rows, self.axes.columns)
         ]
-        return ", ".join([result.cell.op, *fixed]), row, column, result
+        return ", ".join([cell.op, *fixed]), row, column, result
 
     def _row(self, value: str, entries: Sequence[object]) -> Row:
         """`entries` holds pandas' NaN where the table has no cell."""

@@ -69,7 +69,10 @@ def cell_rows(judgement: Judgement) -> Iterator[Fields]:
                 row["params"] = " ".join(f"{key}={value}" for key, value in cell.params.items())
                 row["interval_low_pct"], row["interval_high_pct"] = row.get("interval_pct") or (None, None)
                 outcomes = check_fields(check, suite)
-                yield row | {"base_check": outcomes["base"], "head_check": outcomes["head"]}
+                for arm, outcome in zip(ARMS, (check.base, check.head), strict=True):
+                    only_ran = outcome == "unchecked" and outcomes[arm] == "pass"
+                    row[f"{arm}_check"] = "unchecked" if only_ran else outcomes[arm]
+                yield row
 
 
 def _kernel_rows(judgement: Judgement) -> Iterator[Fields]:

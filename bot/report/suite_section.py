@@ -9,7 +9,7 @@ from ..judge.results import MOVED, CellResult, CellVerdict, CheckResult, SuiteRe
 from ..record import WORKING
 from ..record.cells import Grid
 from . import figures
-from .blocks import BROKEN, NOTED, QUIET, WORRYING, Row, Table
+from .blocks import BROKEN, NOTED, QUIET, REPEATED, WORRYING, Row, Table
 from .hooks import report_hooks
 from .pivots import pivot_tables
 from .sweep_tables import band_table, cliff_table
@@ -39,7 +39,7 @@ def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection
     writer = CellWriter(suite)
     pivots: list[Table]
     if report_hooks().is_end_to_end(suite):
-        pivots, listed = [], suite.cells
+        pivots, listed = pivot_tables(suite, writer, controls) if suite.table_columns else ([], suite.cells)
         list_is_whole = True
     else:
         shares_axes = report_hooks().shares_axes(suite)
@@ -51,8 +51,11 @@ def describe_suite(suite: SuiteResult, controls: Sequence[Grid]) -> SuiteSection
     for result in listed:
         level, _ = writer.rank(result)
         (loud if list_is_whole or level < QUIET else quiet).append(result)
-    loud_pivots = sorted((table for table in pivots if table.rank[0] < QUIET), key=lambda table: table.rank)
-    quiet_pivots = [table for table in pivots if table.rank[0] == QUIET]
+    quiet_from = REPEATED if report_hooks().is_end_to_end(suite) else QUIET
+    loud_pivots = sorted(
+        (table for table in pivots if table.rank[0] < quiet_from), key=lambda each: each.rank
+    )
+    quiet_pivots = [table for table in pivots if table.rank[0] == quiet_from]
     listed_cells = {result.cell for result in listed}
     unlisted = [result for result in suite.cells if result.cell not in listed_cells]
     broken = [check for check in suite.checks if check.status == "broken" and not check.muted]

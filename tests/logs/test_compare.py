@@ -127,14 +127,14 @@ def test_a_head_that_crashed_is_broken_unless_base_did_too(compare):
     result = compare(whole, crashed)
     assert result.json["verdict"] == "broken"
     assert "head crashed" in result.problems
-    assert compare(whole + "Segmentation fault\n", crashed).code == 0
+    assert compare(whole + "Segmentation fault\n", crashed).json["verdict"] == "unmeasured"
 
 
 def test_a_head_that_runs_out_of_memory_is_broken_only_if_it_does_so_again_and_again(compare, kd, tmp_path):
     whole = logs.as_markdown(logs.bench_records(SLOW))
     short = whole[: whole.rindex("| llama")] + "cudaMalloc failed: out of memory\n"
     once = compare(whole, short)
-    assert once.code == 0
+    assert once.json["verdict"] == "unmeasured"
     assert "head ran out of memory" in once.problems
     for folder, text in {"whole": whole, "short": short}.items():
         (tmp_path / folder).mkdir()
@@ -199,8 +199,8 @@ def test_two_commits_of_one_database(kd):
         (logs.perf_console(TIMES).encode("utf-16"), "UTF-16"),
         (logs.backend_ops([]), "ran no case"),
         (logs.as_csv([row | {"time_us": ""} for row in logs.perf_records(TIMES)]), "has no timings"),
-        ("| model | test | t/s |\nMemory access fault by GPU node-1\n", "Memory access fault"),
-        (logs.as_csv(logs.bench_records(SLOW)), "but head llama-bench"),
+        ("| model | test | t/s |\nerror: failed to load model\n", "failed to load model"),
+        (logs.as_csv(logs.bench_records(SLOW)), "but head llama-bench rows"),
         (b"SQLite format 3\0" + b"x" * 200, "damaged SQLite"),
         ("| llama 7B | 3.56 GiB | pp512 | 100.00 ± 0.50 |\n", "without their table's header"),
         (

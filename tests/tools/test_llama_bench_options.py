@@ -53,3 +53,16 @@ def test_a_suite_that_places_the_model_itself_is_left_to(run_bench):
     run_bench('arch = "cuda"', config=CONFIG.replace("generate = [8]", 'generate = [8], sm = "row"'))
     assert "-sm row" in Path("options").read_text()
     assert "-dev" not in Path("options").read_text()
+
+
+@pytest.mark.parametrize(
+    ("table", "header"),
+    [
+        ('rows = "model", columns = "ub"', "| pp64, % faster | ub=16 | ub=512 |\n|---|--:|--:|\n| model"),
+        ('rows = "ub", columns = "test"', "% faster | test=pp64 | test=tg8 |\n|---|--:|--:|\n| ub=16"),
+    ],
+)
+def test_the_suite_obeys_table(run_bench, table, header):
+    config = CONFIG.replace("generate = [8] }", f"generate = [8], ub = [16, 512] }}\ntable = {{ {table} }}")
+    run_bench("", "--out", "out", config=config)
+    assert header in Path("out/report.md").read_text().partition("<details")[0]

@@ -41,6 +41,10 @@ _FAILURE_REACH = 400  # characters before the name
 _Name = tuple[str, str]  # a case's op, and the text of its parameters
 
 
+def case_named(op: str, params: str) -> Cell:
+    return Cell(op, dict(_PARAMETER.findall(params)))
+
+
 def _add(
     log: Log,
     kind: Kind,
@@ -58,7 +62,7 @@ def _add(
     if known and known.outcome == outcome and outcome != "unsupported":
         known.repeat(values)
         return
-    cell = known.cell if known else Cell(op, dict(_PARAMETER.findall(params)))
+    cell = known.cell if known else case_named(op, params)
     log.add(identity, Row(kind, cell, outcome, values, detail, settings, name=f"{op}({params})"))
 
 
@@ -124,12 +128,14 @@ def _read_cases(text: str, log: Log) -> None:
         includes_result = case["us"] or case["word"]
         result = case if includes_result else _result_after(case, text, end)
         if result is None:
-            log.warn(f"is cut off or interrupted: there is no result after a case of {case['op']}")
+            log.leave_out(f"is cut off or interrupted: there is no result after a case of {case['op']}")
             continue
         if result["us"]:
             us = measurement(result["us"])
             if us:
                 _add(log, "perf", name, settings, "unchecked", us)
+            else:
+                log.leave_out(f"has a case of {case['op']} without a time")
         elif result["word"] == "not supported":
             unsupported[name, settings.get("backend")] = (name, settings)
         else:
@@ -151,7 +157,7 @@ def _read_ending(text: str, log: Log) -> None:
     if all(row.outcome != "fail" for row in log.rows.values()):
         log.unnamed_failures = bool(re.search(r"Backend [\w:.-]+: FAIL", text))
     if re.search(r"Testing \d+ (devices|backends)", text) and "backends passed" not in text:
-        log.warn("is cut off: it has no closing 'backends passed' line")
+        log.warn_of_a_cut("is cut off: it has no closing 'backends passed' line")
     elif "backends passed" in text:
         log.why_empty = (
             "test-backend-ops ran no case: its filter or its -b matched nothing, or it found no GPU"
@@ -175,13 +181,15 @@ def read_record(record: Record, log: Log) -> None:
     supported = _FLAGS.get(str(record.get("supported")).lower())
     passed = _FLAGS.get(str(record.get("passed", not message)).lower())
     if supported is None or (passed is None and kind == "test"):
-        log.warn("has rows whose 'supported' or 'passed' is neither 0 nor 1, which are left out")
+        log.leave_out("has rows whose 'supported' or 'passed' is neither 0 nor 1")
         return
     if not supported:
         outcome = "unsupported"
     elif kind == "test":
         outcome = "pass" if passed else "fail"
     elif kind == "perf" and us is None:
+        if "time_us" in record:
+            log.leave_out(f"has a case of {record['op_name']} without a time")
         log.why_empty = (
             "the csv of test-backend-ops perf has no timings; run it with --output sql, or without"
         )

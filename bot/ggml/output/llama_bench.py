@@ -35,6 +35,36 @@ _NOT_SETTINGS = re.compile(
 )
 
 
+# A table leaves out each of these columns while it has this value.
+_DEFAULTS = {
+    "n_batch": "2048",
+    "n_ubatch": "512",
+    "type_k": "f16",
+    "type_v": "f16",
+    "n_cpu_moe": "0",
+    "sm": "layer",
+    "main_gpu": "0",
+    "nkvo": "0",
+    "fa": "0",
+    "dev": "auto",
+    "ts": "0.00",
+    "ot": "none",
+    "mmap": "1",
+    "dio": "0",
+    "embd": "0",
+    "nopo": "0",
+    "noh": "0",
+    "cpu_mask": "0x0",
+    "cpu_strict": "0",
+    "poll": "50",
+}
+_LAST_KNOWN_WITHOUT_AUTO = 9222  # soon after this build, `fa` got the default -1
+
+
+def hidden_defaults(build_number: int) -> dict[str, str]:
+    return _DEFAULTS | {"fa": "-1"} if build_number > _LAST_KNOWN_WITHOUT_AUTO else _DEFAULTS
+
+
 def test_name(prompt: int, generate: int, depth: int) -> str:
     """Returns the name that llama-bench's tables give a test, such as `pp512+tg128 @ d4096`."""
     parts = []
@@ -63,8 +93,11 @@ def read_record(record: Record, log: Log) -> None:
     name = _test_of(record)
     rate = measurement(record["avg_ts"])
     if not name or rate is None:
-        log.warn("has rows without a test or a rate, which are left out")
+        log.leave_out("has rows without a test or a rate")
         return
+    number = str(record.get("build_number"))
+    if number.isdecimal() and len(number) < 10:
+        log.build_numbers[str(record.get("build_commit"))] = int(number)
     keys = setting_keys(tuple(record))
     values = tuple(map(str, map(record.get, keys)))
     add_rate(log, name, rate, _settings(keys, values))
@@ -77,7 +110,8 @@ def add_rate(log: Log, name: str, rate: float, settings: Settings) -> None:
     if known:
         known.repeat([rate])
     else:
-        log.add(identity, Row("llama-bench", Cell(name, {}), "unchecked", [rate], settings=dict(settings)))
+        row = Row("llama-bench", Cell(name, {}), "unchecked", [rate], settings=dict(settings), unit="t/s")
+        log.add(identity, row)
 
 
 @functools.lru_cache(64)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...formats.captions import caption_of
 from ...formats.log import Log, measurement
 from .banner import devices_in
 from .llama_bench import Settings, add_rate, setting_keys
@@ -20,7 +21,7 @@ _PASTED_ROW = re.compile(
 # The deviation must follow: a figure without it may have lost digits. The sign between is often mangled.
 _RATE = re.compile(r"[*`\s]*(\d+(?:[.,]\d+)?)[*`\s]*(?:[^\d.,]+\d|\|)")
 _FIGURES = re.compile(r"\b(pp|tg) ?\d.*\d ± \d")
-_FOOTER = re.compile(r"build: (\w+) \(\d+\)")
+_FOOTER = re.compile(r"build: (\w+) \((\d{1,9})\)")
 _DECORATION = " \t*`"
 Texts = tuple[str, ...]
 
@@ -42,20 +43,20 @@ def read_tables(text: str, log: Log) -> None:
         return
     header: Texts = ()
     header_end = 0
-    captions: dict[str, str] = {}
-    table_settings: Settings = (("table", "1"),)
+    table_settings: Settings = (("table", ""),)
     pending: list[_PendingRow] = []  # until the footer names their build
     for match in _LINE.finditer(text):
         line = match[0].strip(" \t>")
         if "t/s" in line and _HEADER.search(line):
             header = _columns(line)
             above = text[header_end : match.start()]
-            table_settings = _table_settings(table_settings, above, captions)
+            table_settings = _table_settings(table_settings, above)
             header_end = match.end()
             continue
         footer = _FOOTER.search(line) if "build: " in line else None
         if footer:
             _flush(pending, log, footer[1])
+            log.build_numbers[footer[1]] = int(footer[2])
         elif header and ("pp" in line or "tg" in line):
             read_row = _read_row if "|" in line else _read_pasted_row
             case, rate_text = read_row(line, header)
@@ -64,9 +65,11 @@ def read_tables(text: str, log: Log) -> None:
             if case and rate:
                 pending.append((case, rate, table_settings))
             elif case or _FIGURES.search(line):
-                log.warn(_why_left_out(case, header))
+                log.leave_out(_why_left_out(case, header))
     if pending:
-        log.warn("has no 'build:' line after its last table: the run was cut off, or this is part of it")
+        log.warn_of_a_cut(
+            "has no 'build:' line after its last table: the run was cut off, or this is part of it"
+        )
         _flush(pending, log, "")
     if header and not log.warnings:
         log.why_empty = "its llama-bench table has no rows"
@@ -74,10 +77,10 @@ def read_tables(text: str, log: Log) -> None:
 
 def _why_left_out(case: _Case | None, header: Texts) -> str:
     if "t/s" not in header:
-        return "has a table with no column named just 't/s', which is left out; give each run its own file"
+        return "has a table with no column named just 't/s' (give one with both arms alone)"
     if case:
-        return f"is cut off or damaged in the row of {case.test}, which is left out"
-    return "has rows that do not fit their table's header, which are left out"
+        return f"is cut off or damaged in the row of {case.test}"
+    return "has rows that do not fit their table's header"
 
 
 def _flush(pending: list[_PendingRow], log: Log, build: str) -> None:
@@ -88,15 +91,10 @@ def _flush(pending: list[_PendingRow], log: Log, build: str) -> None:
     pending.clear()
 
 
-def _table_settings(previous: Settings, above: str, captions: dict[str, str]) -> Settings:
-    """Returns a table's number and devices from the text above it, or else those of the previous table.
-
-    `captions` holds the number of each caption so far; a new one is added to it.
-    """
+def _table_settings(previous: Settings, above: str) -> Settings:
+    """Returns a table's caption and devices from the text above it, or else those of the previous table."""
     settings = dict(previous)
-    caption = above[-300:].strip().rpartition("\n")[2]
-    if caption and not _FOOTER.search(caption) and not caption.startswith("|"):
-        settings["table"] = captions.setdefault(caption, str(len(captions) + 1))
+    settings["table"] = caption_of(above) or settings["table"]
     settings.update(devices_in(above))
     return tuple(settings.items())
 

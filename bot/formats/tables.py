@@ -1,0 +1,143 @@
+"""Finds tables in text: in markdown, as CSV, or in aligned columns, whatever stands around them."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from .captions import caption_of
+
+_LONGEST_LINE = 20_000
+_MOST_COLUMNS = 300
+_RULE = re.compile(r"[-=+|: ]+")
+_LINE_PREFIX = re.compile(r"^(\S+T[\d:.]+Z |(> ?)+)")  # a workflow's time, or a quotation
+_NUMERIC = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?( ?[a-zµμ/%]{1,8})?( ?[±(+].*)?", re.IGNORECASE)
+_RELATIVE = re.compile(r"(?<=\d) \((>?[\d.]+|inf)\)")  # pytest-benchmark's, after each figure
+_HEADING = re.compile(r"(#{1,6}) +(.+)")
+_Splitter = Callable[[str], list[str]]
+
+
+@dataclass
+class Table:
+    header: list[str]
+    rows: list[list[str]] = field(default_factory=list)
+    caption: str = ""
+    headings: dict[int, str] = field(default_factory=dict)  # of markdown, that it stands under, by level
+    is_of_pandas: bool = False
+    has_damaged_rows: bool = False
+
+
+def _by_pipes(line: str) -> list[str]:
+    fields = re.split(r"(?<!\\)\|", line.removeprefix("|").removesuffix("|"))
+    return [text.strip(" \t*`").replace("\\", "") for text in fields]
+
+
+def _by_delimiter(delimiter: str) -> _Splitter:
+    def split(line: str) -> list[str]:
+        try:
+            fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return []
+        return [_with_decimal_point(text.strip()) if delimiter == ";" else text.strip() for text in fields]
+
+    return split
+
+
+def _with_decimal_point(text: str) -> str:
+    return text.replace(".", "").replace(",", ".") if re.fullmatch(r"[\d.]+,\d+", text) else text
+
+
+def _by_gaps(line: str) -> list[str]:
+    return re.split(r" {2,}", _RELATIVE.sub("  ", line).strip())
+
+
+_SPLITTERS: dict[str, _Splitter] = {
+    "|": _by_pipes,
+    "\t": _by_delimiter("\t"),
+    ";": _by_delimiter(";"),
+    ",": _by_delimiter(","),
+    "  ": _by_gaps,
+}
+
+
+def _has_a_number(fields: list[str]) -> bool:
+    return any(_NUMERIC.fullmatch(text) for text in fields)
+
+
+@dataclass
+class _OpenTable:
+    table: Table
+    separator: str
+    has_outer_pipes: bool
+
+    def fields(self, line: str) -> list[str]:
+        fields = _SPLITTERS[self.separator](line)
+        if self.table.is_of_pandas:
+            fields = fields if len(fields) == len(self.table.header) + 1 else line.split()
+            return fields[1:] if fields[0].isdigit() else []
+        return [] if self.has_outer_pipes and not line.endswith("|") else fields
+
+    def take(self, line: str, follows_a_row: bool) -> bool:
+        """Says whether the line is one of its rows, whole or not."""
+        fields, header = self.fields(line), self.table.header
+        if len(fields) == len(header):
+            is_a_header = not _has_a_number(fields) and any(text and text in header for text in fields)
+            if is_a_header or not (follows_a_row or _has_a_number(fields)):
+                return False
+            self.table.rows.append(fields)
+            return True
+        loose = _SPLITTERS[self.separator](line) or line.split(self.separator)
+        self.table.has_damaged_rows |= follows_a_row and len(loose) > 1 and _has_a_number(loose)
+        return False
+
+
+def _begin(line: str, next_line: str) -> _OpenTable | None:
+    """A header has no number, and its first row has as many fields and some number."""
+    for separator, split in _SPLITTERS.items():
+        header = split(re.sub(r"^\[\d+\]:", "", line)) if separator in line else []
+        if not 2 <= len(header) <= _MOST_COLUMNS or (separator != "|" and _has_a_number(header)):
+            continue
+        is_of_pandas = (
+            separator == "  " and next_line.startswith("0 ") and len(split(next_line)) != len(header)
+        )
+        table = Table(header, is_of_pandas=is_of_pandas)
+        opened = _OpenTable(table, separator, has_outer_pipes=line.startswith("|") and line.endswith("|"))
+        first = opened.fields(next_line)
+        if len(first) == len(header) and (separator == "|" or _has_a_number(first)):
+            return opened
+    return None
+
+
+def tables_in(text: str) -> Iterator[Table]:
+    lines = [_LINE_PREFIX.sub("", line).strip(" ") for line in text.splitlines() if len(line) < _LONGEST_LINE]
+    contents = [(place, line) for place, line in enumerate(lines) if line and not _is_a_rule(line)]
+    opened: _OpenTable | None = None
+    last_row = -1
+    above: list[str] = []
+    headings: dict[int, str] = {}
+    for index, (place, line) in enumerate(contents):
+        is_ruled = "|" in line and re.match(r"[|: ]*-+[: ]*\|", "".join(lines[place + 1 : place + 2]))
+        follows_a_row = opened is not None and (place == last_row + 1 or not opened.table.rows)
+        if opened and not is_ruled and opened.take(line, follows_a_row):
+            last_row, above = place, []
+        elif index + 1 < len(contents) and (begun := _begin(line, contents[index + 1][1])):
+            if opened:
+                yield opened.table
+            begun.table.caption = caption_of("\n".join(above[-40:])) or (
+                opened.table.caption if opened else ""
+            )
+            begun.table.headings = headings
+            opened, above = begun, []
+        else:
+            above.append(line)
+            if heading := _HEADING.fullmatch(line):
+                level = len(heading[1])
+                headings = {each: title for each, title in headings.items() if each < level} | {
+                    level: heading[2]
+                }
+    if opened:
+        yield opened.table
+
+
+def _is_a_rule(line: str) -> bool:
+    return "-" in line and bool(_RULE.fullmatch(line))
