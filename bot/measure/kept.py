@@ -30,9 +30,9 @@ class Kept:
     @classmethod
     def in_folder(cls, results: Path) -> "Kept":
         """Deletes what is from another kerneldelta, or from before a restart, as for a new driver."""
-        current = results / key_of(_own_code(), _boot())
+        current = results / "kept" / key_of(_own_code(), _boot())
         current.mkdir(parents=True, exist_ok=True)
-        for other in results.iterdir():
+        for other in current.parent.iterdir():
             if other != current:
                 remove(other)
         return cls(current).under(environment.affecting_results(os.environ))

@@ -20,7 +20,7 @@ def part(slowdown, goes_on=False):
 def told_early(workflow, github, propose):
     number = github.open_pull(head := propose())
     planned = workflow.push(number)
-    workflow.hand_in(planned, part(2, goes_on=True))
+    workflow.hand_in(planned, part(2.5, goes_on=True))
     github.jobs[f"{JOB}-rest"] = "in_progress"
     workflow.report_after(planned, JOB)
     return number, head, planned
@@ -30,7 +30,7 @@ def test_the_loss_shows_while_the_gate_waits_for_the_rest(workflow, github, told
     number, head, planned = told_early
     (comment,) = github.said(number)
     assert "Still waiting" in comment
-    assert "by 2.0×" in comment
+    assert "by 2.5×" in comment
     assert github.merge_box(head) == "pending"
     workflow.upload(f"{JOB}-rest", workflow.packed(workflow.record(planned, part(3))))
     workflow.report_after(planned, f"{JOB}-rest")
@@ -48,7 +48,7 @@ def test_a_loss_that_was_told_is_not_taken_back(workflow, github, told_early, en
         workflow.upload(f"{JOB}-rest", whole if "repeat" in ending else zipped("{}"))
     workflow.report_after(planned, f"{JOB}-rest")
     (comment,) = github.said(number)
-    assert "by 2.0×" in comment
+    assert "by 2.5×" in comment
     assert ending in comment
     assert github.merge_box(head) == "failure"
 

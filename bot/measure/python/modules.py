@@ -50,12 +50,12 @@ class ModuleGuard:
         process.libraries = sorted(own)
 
     def require_a_witness(self, argv: Sequence[str]) -> None:
-        """For a process that is known to be Python's."""
+        """For a process that is known to be Python's. With -S it sees no installed package."""
         named = {PurePosixPath(word) for word in argv}
-        if not self._journal.modules and self._changed - named:
+        if not self._journal.modules and "-S" not in argv and self._changed - named:
             raise CannotMeasure(
                 f"cannot tell where {self._arm} imports its modules from",
-                advice="Start Python without -I, -E or -S, and keep PYTHONPATH",
+                advice="Start Python without -I or -E, and keep PYTHONPATH",
             )
 
     @cached_property
