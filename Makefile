@@ -52,6 +52,8 @@ CREATE = micromamba create --quiet --yes --override-channels --channel conda-for
 	$(CREATE) nodejs=24
 	PATH="$(CURDIR)/$(@D)/bin:$$PATH" npm install --silent --ignore-scripts --prefix $(@D)/npm \
 		@octokit/openapi@24.0.0 emulate@0.12.2
+	cd $(@D) && PATH="$(CURDIR)/$(@D)/bin:$$PATH" npm pack --silent mermaid@11.12.0 && \
+		tar xzf mermaid-*.tgz --strip-components=2 package/dist/mermaid.min.js && rm mermaid-*.tgz
 	touch $@
 
 .tools/hip/ready:

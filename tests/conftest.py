@@ -144,3 +144,19 @@ def own_rocm(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(hipcc.parent), prepend=":")
     monkeypatch.delenv("ROCM_PATH", raising=False)
     return hipcc.parents[1]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import chromium
+
+    with chromium() as made:
+        yield made
+
+
+@pytest.fixture
+def page(browser):
+    from support.browser import watched_page
+
+    with watched_page(browser) as made:
+        yield made

@@ -8,7 +8,7 @@ _MOST_ROWS = 40
 
 
 def _amount(value: float | None, unit: str) -> str:
-    return "" if value is None else f"{figures.amount(value)} {unit.replace('us', 'µs')}"
+    return "" if value is None else f"{figures.amount(value)} {figures.unit(unit)}"
 
 
 def _outcome(reading: Reading) -> str:

@@ -14,6 +14,7 @@ from ..errors import EXIT_BY_VERDICT, InputError
 from ..judge.thinning import save_readable
 from ..judge.verdict import judge
 from ..record import Run, storage
+from ..report.charts import save_charts
 from ..report.figures import counted
 from ..report.output import RENDERERS, REPORT_FILE, save_report
 from ..resources import cache_folder
@@ -52,6 +53,7 @@ def fresh_output_folder(chosen: Path | None) -> Path:
         (folder / storage.TUNING_FILE).replace(folder / f"earlier-{storage.TUNING_FILE}")
     for name in (REPORT_FILE, storage.PATCH_FILE):
         (folder / name).unlink(missing_ok=True)
+    save_charts([], folder)
     return folder
 
 
@@ -82,6 +84,7 @@ def deliver_tuning(tuning: "Tuning", output_format: str, folder: Path | None) ->
     report = report_tuning(tuning)
     if folder:
         record.save(tuning, folder)
+        save_charts(report.charts, folder)
         storage.write_atomically(folder / REPORT_FILE, report.markdown.encode(errors="replace"))
         if len(tuning.runners) == 1 and tuning.runners[0].confirmation:
             save_readable(tuning.runners[0].confirmation, folder)

@@ -28,8 +28,8 @@ class _GgmlHooks:
     def shares_axes(self, suite: SuiteResult) -> bool:
         return suite.kind != "ggml-cases" and not any("node" in result.cell.params for result in suite.cells)
 
-    def with_axes(self, suite: SuiteResult, cell: Cell, wanted: Collection[str]) -> Cell:
-        test = _TEST.fullmatch(cell.op) if is_llama_bench(suite) else None
+    def with_axes(self, kind: str, cell: Cell, wanted: Collection[str]) -> Cell:
+        test = _TEST.fullmatch(cell.op) if kind == "llama-bench" else None
         if test is None:
             return cell
         params = dict(cell.params)

@@ -21,9 +21,10 @@ _TO_PLAN = (
     *("filelock", "httpx", "jinja2", "pathspec", "platformdirs", "pydantic"),
     *("pygithub", "rich", "tenacity", "typer", "zstandard"),
 )
-_TO_REPORT = (*_TO_PLAN, "gguf", "numpy", "pandas", "psutil", "scipy")
+_TO_JUDGE = (*_TO_PLAN, "gguf", "numpy", "pandas", "psutil", "scipy")
+_TO_REPORT = (*_TO_JUDGE, "vl-convert-python")
 _TO_MEASURE = (
-    *_TO_REPORT,
+    *_TO_JUDGE,
     "huggingface-hub",
     "lz4",
     "msgpack",

@@ -58,6 +58,18 @@ class Timeline:
             row[columns] = values[index]
         return table
 
+    def suites_with_figures(self, night: int) -> set[str]:
+        return {self.keys[column][0] for column in self._rows[night][0].tolist()}
+
+    def figures_of(self, night: int) -> dict[Subject, dict[str, float]]:
+        """Gives one night's figures by their names; NaN where there is none."""
+        columns, values = self._rows[night]
+        subjects = list(self.columns)
+        return {
+            subjects[column]: dict(zip(FIGURES, own, strict=True))
+            for column, own in zip(columns.tolist(), values.T.tolist(), strict=True)
+        }
+
     def since_anchor(self) -> int:
         """Gives the index of the first of the nights that share the latest anchor."""
         others = [index for index, night in enumerate(self.nights) if night.anchor != self.nights[-1].anchor]

@@ -16,6 +16,7 @@ from ..record import (
     Problem,
     Process,
     Run,
+    SuiteRecord,
     Sweep,
 )
 from ..record.traces import CellTrace
@@ -198,6 +199,7 @@ class SuiteResult:
     growth: list[Growth] = field(default_factory=list)
     skipped: str = ""  # why it does not apply to this project
     left_out: int = 0  # cases that were not run, since no machine code has changed
+    records: list[SuiteRecord] = field(default_factory=list)  # of its shards
 
     @property
     def gave_results(self) -> bool:

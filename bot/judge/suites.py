@@ -1,6 +1,6 @@
 """Judges one suite on one runner, over all of its shards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..record import Cell, CellRecord, Launch, SuiteRecord
@@ -10,7 +10,7 @@ from .correctness import judge_checks
 from .energy import judge_energy
 from .growth import find_growth, typical_costs
 from .rates import judge_rates
-from .results import MOVED, CellResult, Change, CheckResult, Growth, SuiteResult
+from .results import MOVED, CellResult, CellVerdict, Change, CheckResult, Growth, SuiteResult
 from .sweeps import judge_sweep, unconfirmed_points
 from .timing import Effects, add_figures, effects_of, judge_cell, judge_mean
 
@@ -27,6 +27,20 @@ def judge_record(record: CellRecord, suite: SuiteRecord) -> CellResult:
     """Judges one cell by itself."""
     check = judge_checks(record, suite.method)
     return judge_cell(record, check, effects_of(record.launches, suite), suite)
+
+
+def screened_points(suite: SuiteResult) -> Iterator[CellResult]:
+    """Gives the swept points that were only screened. Their figures are hints, and have no interval."""
+    measured, unconfirmed = {result.cell for result in suite.cells}, set(suite.unconfirmed)
+    for record in suite.records:
+        for point in (point for sweep in record.sweeps for point in sweep.points):
+            if point.launches and point.cell not in measured:
+                result = judge_record(point, record)
+                add_figures(result, point, record)
+                if result.change.faster_pct is not None:
+                    verdict: CellVerdict = "inconclusive" if point.cell in unconfirmed else "same"
+                    result.change = Change(verdict, result.change.faster_pct, screened=verdict == "same")
+                yield result
 
 
 def failed_self_checks(suite: SuiteRecord) -> list[CellResult]:
@@ -73,6 +87,7 @@ def judge_suite(shards: Sequence[Shard], controls: Sequence[Grid]) -> SuiteResul
         growth=growth,
         skipped=first.skipped,
         left_out=first.left_out,
+        records=[shard.record for shard in shards],
     )
 
 

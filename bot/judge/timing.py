@@ -116,6 +116,15 @@ def _judge_typical(
     return Change("inconclusive", pct, (low, high), launches, reason, worrying)
 
 
+def verdict_by_interval(pct: float, interval: tuple[float, float] | None, threshold: float) -> CellVerdict:
+    """The rule, as far as a figure without its launches allows."""
+    low, high = interval or (-math.inf, math.inf)
+    margin = threshold * Method().significant_beyond
+    if abs(pct) > threshold and (low > margin or high < -margin):
+        return "faster" if pct > 0 else "slower"
+    return "same" if -threshold < low and high < threshold else "inconclusive"
+
+
 def _launches_for_a_flag(effect: Estimate, effects: Effects, threshold: float, method: Method) -> int:
     if method.overwhelming_beyond and effects.all_beyond(
         effect.centre, threshold * method.overwhelming_beyond

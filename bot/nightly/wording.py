@@ -22,6 +22,8 @@ def title(group: Sequence[Regression]) -> str:
     broken = any(regression.kind == "broken" for regression in group)
     if broken and BUILD in subjects:
         text = f"The build fails on {runners}{since}"
+    elif broken and any(regression.kind != "broken" for regression in group):
+        text = f"Broken on {runners}{since}: {tally(group)}"
     elif broken:
         text = f"Broken on {runners}{since}: {what}"
     else:
@@ -32,6 +34,19 @@ def title(group: Sequence[Regression]) -> str:
         )
         text = f"{slower}{since}: {what}, {'by' if len(subjects) == 1 else 'up to'} {_largest_loss(group)}"
     return text[:_LONGEST_TITLE]
+
+
+def tally(group: Sequence[Regression]) -> str:
+    """Writes "1 broken, 11 slower by up to 20.0%"."""
+    broken = {subject for each in group if each.kind == "broken" for subject in each.latest}
+    losses = [each for each in group if each.kind != "broken"]
+    slower = {subject for each in losses for subject in each.latest}
+    counts = [f"{len(broken):,} broken"] if broken else []
+    if slower:
+        counts.append(
+            f"{len(slower):,} slower by {'up to ' if len(slower) > 1 else ''}{_largest_loss(losses)}"
+        )
+    return ", ".join(counts)
 
 
 def cause(regression: Regression) -> str:

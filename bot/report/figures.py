@@ -75,3 +75,7 @@ def revision_name(revision: Revision) -> str:
     name = revision.label if revision.modified or not revision.commit else revision.commit[:8]
     variables = revision.build_environment | revision.environment
     return " ".join([name, *(f"{key}={value}" for key, value in variables.items())])
+
+
+def unit(name: str) -> str:
+    return "µs" if name == "us" else name

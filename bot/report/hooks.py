@@ -21,7 +21,7 @@ class ReportHooks(Protocol):
     def shares_axes(self, suite: SuiteResult) -> bool:
         """Whether the suite's cells are like a grid's, so that a pivot table can hold them."""
 
-    def with_axes(self, suite: SuiteResult, cell: Cell, wanted: Collection[str]) -> Cell:
+    def with_axes(self, kind: str, cell: Cell, wanted: Collection[str]) -> Cell:
         """Gives the cell with the wanted axes as parameters, where its operation's name holds them."""
 
     def readable_name(self, kernel: str) -> str:

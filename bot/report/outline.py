@@ -4,14 +4,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..judge.results import WORST_FIRST, Judgement, RunnerResult
+from ..judge.results import MOVED, WORST_FIRST, Judgement, RunnerResult
 from ..record import Problem, Revision
 from . import explanation, figures, headline, runners
 from .blocks import NOTHING, Block, Fold, Group, Omissions, Table, Text
 from .causes import cause_lines
 from .coverage import coverage_phrase
+from .curves import curves_of
 from .escaping import Markdown, as_text, bold, bullets, code, fenced, joined
 from .growth import growth_warning
+from .mermaid import chart_block
 from .suite_section import SuiteSection
 
 _PROBLEM_MARKS = {"broken": "❌", "unmeasured": "⚪", "warning": "⚠️"}
@@ -24,10 +26,12 @@ class _RunnerSection:
     suites: list[SuiteSection]
 
 
-def report_blocks(judgement: Judgement, *, folds: bool = True, notes: Sequence[Block] = ()) -> list[Block]:
+def report_blocks(
+    judgement: Judgement, *, folds: bool = True, chart: bool = True, notes: Sequence[Block] = ()
+) -> list[Block]:
     """Gives the report. `notes` stand under its first two lines.
 
-    Without folds, as for a terminal, quiet tables stand in the open and details are left out.
+    Without folds, as for a terminal, quiet tables stand in the open and details and the chart are left out.
     """
     sections = _runner_sections(judgement)
     what_changed = [explanation.scope_table(judgement)]
@@ -39,6 +43,8 @@ def report_blocks(judgement: Judgement, *, folds: bool = True, notes: Sequence[B
         blocks += [runners.runner_table(judgement), runners.dispute_table(judgement)]
     for section in sections:
         blocks += _results(section, judgement, folds)
+    if folds and chart and any(suite.counts().keys() & set(MOVED) for suite in judgement.suites):
+        blocks += chart_block(curves_of(judgement))
     if judgement.is_inspection:
         blocks += what_changed
     scope = explanation.scope_line(judgement)

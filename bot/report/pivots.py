@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..judge.results import CellResult, SuiteResult
 from ..record.cells import Cell, Grid
+from .axes import choose_axes, row_label
 from .blocks import Row, Table
 from .hooks import report_hooks
 from .tables import CellWriter
@@ -32,8 +33,9 @@ def pivot_tables(
     tables: list[Table] = []
     rest = []
     for family in families.values():
-        axes = _choose_axes(suite, family)
-        if axes:
+        cells = [_laid_out(suite, result) for result in family]
+        axes = _Axes(*choose_axes(cells, suite.table_rows, suite.table_columns))
+        if axes.rows and axes.columns:
             tables += _Pivot(suite, axes, writer, controls).tables(family)
         else:
             rest += family
@@ -41,28 +43,7 @@ def pivot_tables(
 
 
 def _laid_out(suite: SuiteResult, result: CellResult) -> Cell:
-    return report_hooks().with_axes(suite, result.cell, (suite.table_rows, suite.table_columns))
-
-
-def _choose_axes(suite: SuiteResult, family: Sequence[CellResult]) -> _Axes | None:
-    """Takes the configured axes; otherwise the plugin's usual ones, and then whatever varies."""
-    hooks = report_hooks()
-    cells = [_laid_out(suite, result) for result in family]
-    params = cells[0].params
-    varying = [key for key in params if len({cell.params[key] for cell in cells}) > 1]
-    rows, columns = suite.table_rows, suite.table_columns
-    if columns not in params:
-        columns = ""
-        if hooks.column_axis in varying and hooks.column_axis != rows:
-            columns = hooks.column_axis
-    free = [key for key in varying if key != columns]
-    if rows not in params:
-        candidates = [key for key in free if hooks.is_row_axis(key)] or free
-        rows = candidates[0] if candidates else ""
-    free = [key for key in free if key != rows]
-    if not columns and free:
-        columns = free[-1]
-    return _Axes(rows, columns) if rows and columns else None
+    return report_hooks().with_axes(suite.kind, result.cell, (suite.table_rows, suite.table_columns))
 
 
 @dataclass(frozen=True)
@@ -114,7 +95,7 @@ class _Pivot:
     def _row(self, value: str, entries: Sequence[object]) -> Row:
         """`entries` holds pandas' NaN where the table has no cell."""
         key = self.axes.rows
-        label = value if report_hooks().is_row_axis(key) else f"{key}={value}"
+        label = row_label(key, value)
         results = [entry for entry in entries if isinstance(entry, CellResult)]
         texts = [self.writer.entry(entry) if isinstance(entry, CellResult) else "" for entry in entries]
         rank = min(self.writer.rank(result) for result in results)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import data, html, spreadsheet, terminal
+from .charts import Chart
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Report:
     fields: data.Fields
     table: Sequence[Sequence[object]]  # with its header
     for_terminal: str = ""  # in place of the markdown
+    charts: Sequence[Chart] = ()
 
     def render(self, output_format: str) -> str:
         if output_format == "json":
@@ -20,7 +22,7 @@ class Report:
         if output_format == "csv":
             return spreadsheet.as_csv(self.table)
         if output_format == "html":
-            return html.page(self.title, self.markdown)
+            return html.page(self.title, self.markdown, self.charts)
         if output_format == "term":
             return "".join(f"{line}\n" for line in terminal.draw(self.for_terminal or self.markdown))
         return self.markdown

@@ -12,7 +12,6 @@ from .headline import MARKS, fault_word
 _LEVELS = {"slower": SLOWER, "faster": FASTER, "added": NOTED, "removed": NOTED}
 _UNTIMED_WORDS = {"added": "new", "removed": "removed"}
 _OUTCOME_WORDS: dict[str, str] = {"unchecked": "runs"}
-_UNITS = {"us": "µs"}
 _BEFORE_ANY_CELL = -1e9  # a place within a level
 
 
@@ -53,7 +52,7 @@ class CellWriter:
 
     def listing(self, results: Sequence[CellResult], repeated: bool = False) -> Table:
         """Gives a row to each cell. `repeated` rows are for cells that another table shows too."""
-        unit = _UNITS.get(self._suite.unit, self._suite.unit)
+        unit = figures.unit(self._suite.unit)
         shared = _shared_params([result.cell for result in results])
         title = " ".join(f"{key}={value}" for key, value in shared.items()) or "cell"
         header = [title, f"base {unit}", f"head {unit}", "% faster"]

@@ -1,74 +1,62 @@
-"""What the dashboard shows, as data for its scripts."""
+"""What the dashboard shows, as data for its scripts. Every verdict and table is made here, none there."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from pathlib import Path
 
-import numpy as np
-
-from ..history.night import FIGURES, Night, Regression
-from ..history.timeline import Array, History, Timeline
-from ..judge.statistics import as_pct
-from ..nightly import wording
-from ..nightly.change_points import lasting_changes
-from ..nightly.suspects import speeds
+from ..history.night import Night
+from ..history.timeline import History
+from ..report import figures
+from ..report.charts import chart_of
+from ..report.curves import swept_curve
 from ..report.data import Fields
+from ..report.maps import mapped
+from ..report.shapes import STATUSES, Status, SuiteShapes
+from . import regressions
+from .latest import Latest, latest_suites
 
 _WEB_ADDRESS = re.compile(r"https://[\w./-]+")
+_COUNTED: tuple[Status, ...] = ("broken", "slower", "unmeasured", "undecided", "faster")
+_MARKS = {"broken": "✖ ", "slower": "▼ ", "faster": "▲ "}
 
 
-def overview(history: History) -> Fields:
-    """Returns what all runners share: the repository, the regressions, newest first, and damaged files."""
+def overview(history: History, folder: Path) -> Fields:
+    """Returns all but the series."""
+    latest = {name: latest_suites(history, name, folder) for name in sorted(history.timelines)}
     nights = [timeline.nights[-1] for timeline in history.timelines.values()]
     addresses = (night.repository for night in nights if _WEB_ADDRESS.fullmatch(night.repository))
-    groups = sorted(history.by_cause(), key=lambda group: group[-1].found, reverse=True)
     return {
         "repository": next(addresses, ""),
-        "regressions": [_regression(history, group) for group in groups],
+        "regressions": regressions.entries(history, latest),
+        "runners": [_runner(history, name, suites) for name, suites in latest.items()],
         "damaged": history.damaged,
     }
 
 
-def _regression(history: History, group: list[Regression]) -> Fields:
-    """Returns the entry of regressions with one cause. If some are still open, it describes only those."""
-    still_open = [regression for regression in group if history.status(regression) == "open"]
-    shown = still_open or group
-    first = shown[0]
-    note = history.notes.get(first.id)
-    return {
-        "title": wording.title(shown),
-        "cause": wording.cause(first),
-        "status": history.status(first),
-        "accepted": history.accepted(first),
-        "found": str(first.found.date()),
-        "culprit": first.culprit,
-        "issue": note.issue if note else None,
-        "pull": note.pull_request if note else None,
-        "cells": _affected_cells(history, shown),
-    }
-
-
-def _affected_cells(history: History, regressions: list[Regression]) -> list[tuple[str, str]]:
-    """Returns the runner and the label of each affected cell that has figures to plot."""
-    cells = []
-    for regression in regressions:
-        for subject in regression.latest:
-            if subject in history.timelines[regression.runner].columns:
-                label = f"{subject.suite}: {subject.cell or 'geometric mean'}"
-                cells.append((regression.runner, label))
-    return cells
-
-
-def runner(timeline: Timeline) -> Fields:
-    """Returns one runner's latest state, its nights and its cells."""
+def _runner(history: History, name: str, suites: dict[str, Latest]) -> Fields:
+    timeline = history.timelines[name]
     last = timeline.nights[-1]
+    slowed_machine = Counter(
+        subject.suite
+        for regression in history.regressions.values()
+        if (regression.runner, regression.kind, history.status(regression)) == (name, "environment", "open")
+        for subject in regression.latest
+    )
     return {
-        "name": last.runner,
-        "arch": last.arch or last.runner,
+        "name": name,
+        "arch": last.arch or name,
         "verdict": last.verdict,
         "problems": [problem[:300] for problem in last.problems[:3]],
         "nights": [_night(night) for night in timeline.nights],
-        "cells": _latest_cells(timeline),
+        "columns": [regressions.shape_name(subject) for subject in timeline.columns],
+        "suites": [
+            {
+                "name": suite,
+                "night": next(place for place, night in enumerate(timeline.nights) if night is latest.night),
+                **{against: _suite(own, slowed_machine[suite]) for against, own in latest.against.items()},
+            }
+            for suite, latest in suites.items()
+        ],
     }
 
 
@@ -83,43 +71,38 @@ def _night(night: Night) -> Fields:
     }
 
 
-def _latest_cells(timeline: Timeline) -> list[tuple[Any, ...]]:
-    """Returns each cell's suite, op, parameters and unit, then its latest threshold, drift and step."""
-    all_thresholds = timeline.figures("threshold_pct")
-    # A night that did not build has no figures; the heat map then shows the last that has.
-    has_figures = ~np.isnan(all_thresholds).all(axis=1)
-    latest = max(np.flatnonzero(has_figures), default=-1)
-    thresholds = _listed(all_thresholds[latest])
-    drifts = _listed(timeline.figures("drift_pct")[latest])
-    steps = _listed(timeline.figures("step_pct")[latest])
-    cells = []
-    for subject, column in timeline.columns.items():
-        suite, op, _, unit = timeline.keys[column]
-        params = list(subject.cell.params.items()) if subject.cell else []
-        cells.append((suite, op, params, unit, thresholds[column], drifts[column], steps[column]))
-    return cells
+def _suite(suite: SuiteShapes, slowed_by_the_machine: int) -> Fields:
+    fields = mapped(suite)
+    curves = {f"{suite.name}: {sweep.line}": swept_curve(suite, sweep, "") for sweep in suite.sweeps}
+    for each in fields["maps"]:
+        if each["title"] in curves:
+            each["chart"] = chart_of(curves[each["title"]]).spec
+    return fields | {"tile": _tile(suite, slowed_by_the_machine)}
 
 
-def series(timeline: Timeline) -> Iterator[Fields]:
-    """Yields, for each cell in turn, its figures of every night and its lasting changes."""
-    tables = {name: timeline.figures(name) for name in FIGURES}
-    levels = speeds(timeline)
-    thresholds = np.fmax.reduce(tables.pop("threshold_pct"), axis=0) / 100  # each cell's largest
-    for column, threshold in enumerate(thresholds):
-        fields: Fields = {name: _listed(table[:, column]) for name, table in tables.items()}
-        fields["changes"] = _changes(levels[:, column], threshold)
-        yield fields
-
-
-def _changes(levels: Array, threshold: float) -> list[tuple[int, float]]:
-    """Returns the night and the size in percent of each lasting change of one cell."""
-    nights = np.flatnonzero(~np.isnan(levels))
-    if len(nights) == 0:
-        return []
-    changes = lasting_changes(levels[nights], threshold)
-    return [(int(nights[start]), round(as_pct(size), 2)) for start, size in changes]
-
-
-def _listed(values: Array) -> list[float | None]:
-    """Returns the values as a list, with None for NaN, which JSON lacks."""
-    return [None if value != value else value for value in values.tolist()]  # only NaN differs from itself
+def _tile(suite: SuiteShapes, slowed_by_the_machine: int) -> Fields:
+    """Sums a suite up for the overview. A loss of the environment is in both arms, so no map shows it."""
+    counts = Counter(shape.status for shape in suite.shapes)
+    facts: list[tuple[Status, str]] = []
+    for status in (status for status in _COUNTED if counts[status]):
+        changes = [shape.faster_pct or 0 for shape in suite.shapes if shape.status == status]
+        size = figures.size_of(max(changes, key=figures.factor))
+        up_to = (
+            f", {'up to ' if counts[status] > 1 else 'by '}{size}" if status in ("slower", "faster") else ""
+        )
+        facts.append((status, f"{_MARKS.get(status, '')}{counts[status]:,} {status}{up_to}"))
+    if suite.mean and suite.mean.status in _MARKS and not counts[suite.mean.status]:
+        facts.append((suite.mean.status, f"{suite.mean.entry} on average"))
+    if slowed_by_the_machine:
+        facts.append(("slower", f"▼ {slowed_by_the_machine:,} slower by the environment"))
+    facts.sort(key=lambda fact: STATUSES.index(fact[0]))
+    status = facts[0][0] if facts else "same"
+    only_checked = counts["checked"] == len(suite.shapes)
+    quiet = f"{len(suite.shapes):,} {'checked' if only_checked else 'unchanged'}"
+    losses = [shape.faster_pct or 0 for shape in suite.shapes if shape.status == status]
+    return {
+        "status": status,
+        "rank": STATUSES.index(status),
+        "pct": round(max(losses, key=figures.factor, default=0), 2),
+        "facts": [words for _, words in facts] or [quiet],
+    }

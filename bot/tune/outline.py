@@ -123,7 +123,7 @@ def _runner_blocks(runner: RunnerTuning, folds: bool) -> Iterator[Block]:
         yield Group(as_text(f"{label}:"), [Text(fenced(excerpt[:2500]), brief=NOTHING)])
     if runner.confirmation:
         what = "The rule against base, on fresh launches and at widths between those that chose it"
-        blocks = report_blocks(judge(runner.confirmation), folds=folds)
+        blocks = report_blocks(judge(runner.confirmation), folds=folds, chart=False)
         yield Group(Markdown(f"#### {what}"), [block for block in blocks if not isinstance(block, Omissions)])
 
 

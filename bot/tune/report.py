@@ -8,6 +8,7 @@ from ..report import data, markdown
 from ..report.data import Fields
 from ..report.rendered import Report
 from .architectures import rules_by_architecture
+from .charts import tuning_charts
 from .cpp import as_cpp
 from .outline import title, tuning_blocks
 from .record import Candidate, Figure, RunnerTuning, ShapeResult, Tuning
@@ -30,7 +31,8 @@ _MOST_ROWS_ON_A_TERMINAL = 300
 def report_tuning(tuning: Tuning) -> Report:
     brief = markdown.write_most_important(tuning_blocks(tuning, folds=False), _MOST_ROWS_ON_A_TERMINAL)
     text = markdown.write(tuning_blocks(tuning))
-    return Report(title(tuning), text, _document(tuning), [_COLUMNS, *_rows(tuning)], for_terminal=brief)
+    table = [_COLUMNS, *_rows(tuning)]
+    return Report(title(tuning), text, _document(tuning), table, brief, tuning_charts(tuning))
 
 
 def _document(tuning: Tuning) -> Fields:

@@ -59,7 +59,7 @@ def test_each_job_installs_once_what_it_needs_and_no_more(step, action, github, 
 
     measured = step(f"ci bench --runner local --out {tmp_path}/bench", **plan)
     assert measured.returncode == 0, measured.stderr
-    assert (has("pyhip"), has("bokeh"), has("ruptures")) == (True, False, False)
+    assert (has("pyhip"), has("ruptures")) == (True, False)
 
     lock = action / "requirements.lock"
     lock.write_text(lock.read_text().replace("sha256:", "sha256:0"))

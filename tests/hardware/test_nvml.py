@@ -13,7 +13,9 @@ def test_a_reading_is_in_plain_units(nvidia, old_driver):
     nvidia(watts=412, reasons=0x04, pid=4242, old_driver=old_driver)
     sensor = find_sensor("1", "sm_90")
     watts = pytest.approx(412, abs=0.01)
-    assert sensor.read() == SensorReading(watts, 41, 1980, 99, ("power limit",), used_bytes=2**30, total_bytes=80 * 2**30)
+    assert sensor.read() == SensorReading(
+        watts, 41, 1980, 99, ("power limit",), used_bytes=2**30, total_bytes=80 * 2**30
+    )
     assert sensor.users() == {4242}
     assert find_sensor("0", "cuda").users() == set()
 

@@ -1,107 +1,207 @@
-"""The dashboard and the HTML report, opened from disk in Chromium."""
+"""The dashboard in Chromium, of histories that `nightly` made, served under a sub-path."""
+
+import itertools
+import re
+from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support import records
-from support.programs import require
+from playwright.sync_api import expect
+from support.browser import serving
+from support.project import PYTHON
 from support.years import REPOSITORY, SUBJECT, commit, write_history
 
-from kerneldelta.record import storage
-
-SLOWED = "mul_mat: MUL_MAT type=iq4_nl m=1024 n=1"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require("chromium")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as made:
-        yield made
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, or on a request for anything but a file."""
-    with browser.new_context(offline=True, viewport={"width": 1280, "height": 1600}) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
-        yield page
-    assert faults == []
+RUNNERS = ("gfx1151", "gfx906")
+SUITES = {
+    "mul_mat": """grid = { type = ["q4_0", "iq4_nl"], m = [1024, 4096], n = [48, 64, 96, 128] }
+        table = { rows = "n", columns = "type" }""",
+    "decode": 'grid = { type = ["q8_0"], n = [1, 2] }',
+    "widths": 'grid = { type = ["q6_K"], k = [7], n = ["1..80"] }',
+}
+CONFIG = '[build]\nsteps = ["sh build.sh"]\n' + "".join(
+    f'[[suite]]\nname = "{name}"\ncommand = "{PYTHON} probe.py"\nop = "MUL_MAT"\n{keys}\n'
+    for name, keys in SUITES.items()
+)
+CONFIG += "".join(f'[[runner]]\nname = "{name}"\narch = "like-{name}"\n' for name in RUNNERS)
+DECODE = "decode: MUL_MAT type=q8_0 n=1"
 
 
 @pytest.fixture
-def address(kd, history, tmp_path):
-    write_history(history, runners=["gfx1151", "gfx906"])
-    assert kd("site", "--history", history, "--out", tmp_path / "the site").code == 0
-    return (tmp_path / "the site/index.html").as_uri()
+def night(nightly, project):
+    """Commits a behaviour, if there is one, and runs a night on some runners. Gives the commit."""
+    project.commit(files={"kerneldelta.toml": CONFIG})
+
+    def run(behaviour=None, runners=RUNNERS[:1], options=(), files=None):
+        made = project.commit(behaviour, files, message=SUBJECT)
+        for runner in runners:
+            nightly("--runner", runner, *options)
+        return made
+
+    return run
 
 
-def test_it_opens_on_the_regression_with_its_commit_and_its_change_point(page, address):
-    page.goto(address)
-    expect(page.locator("#regressions h2")).to_have_text("Open regressions: 1")
-    expect(page.locator("#regressions article")).to_contain_text(SUBJECT)
-    expect(page.locator("#regressions code a")).to_have_attribute("href", f"{REPOSITORY}/commit/{commit(20)}")
-    expect(page.locator("#maps h3")).to_have_text(["gfx1151", "gfx906"])
-    expect(page.locator("#maps .square")).to_have_count(80)
-    expect(page.locator("#maps .square", has_text="▼")).to_have_count(1)
-    expect(page.locator("[data-view=cell]")).to_have_value(SLOWED)
-    expect(page.locator("#events tr")).to_contain_text(["2026-01-21▼ Change point: −20", "ROCm: 7.0 → 7.1"])
-    expect(page.locator("#legend")).to_contain_text("95% interval")
+@pytest.fixture
+def visit(kd, history, tmp_path, page):
+    with serving(tmp_path / "pages") as server:
+
+        def go(**view):
+            assert kd("site", "--history", history, "--out", tmp_path / "pages/kernels").code == 0
+            page.goto("about:blank")
+            page.goto(f"{server}/kernels/#{urlencode(view)}")
+            expect(page.locator("#legend")).not_to_be_empty()
+
+        yield go
 
 
-def test_a_night_of_the_plot_leads_to_its_commit(page, address):
-    page.goto(f"{address}#show=times")
+def texts(page, selector):
+    return page.locator(selector).all_inner_texts()
+
+
+def test_one_commit_s_losses_on_two_runners_and_in_three_suites(night, visit, page, kd, history):
+    night(runners=RUNNERS)
+    losses = {"arch=like-gfx1151 m=1024": 1.25, "arch=like-gfx906 m=4096 n=64 type=q4_0": 4}
+    night(losses | {"arch=like-gfx1151 n=2": 1.1} | {f"k=7 n={n}": 1.5 for n in range(49, 65)}, RUNNERS)
+    visit()
+    assert texts(page, "#tiles th[scope=row]") == ["mul_mat", "widths", "decode"]
+    expect(page.locator("#tiles tr:nth-child(2) .square")).to_contain_text(
+        ["▼ 8 slower, up to 20.", "by 4.0×"]
+    )
+    assert texts(page, "#maps h4")[:2] == ["mul_mat: MUL_MAT m=4096", "mul_mat: MUL_MAT m=1024"]
+    assert texts(page, "#maps .map >> nth=0 >> th[scope=col]") == ["type=q4_0", "type=iq4_nl"]
+    expect(page.locator("#maps .slower")).to_have_count(9)
+    entry = page.locator("#regressions article")
+    expect(entry).to_contain_text(SUBJECT)
+    expect(entry.locator(".part").nth(0)).to_contain_text("8 more")
+    expect(entry.locator(".part").nth(1)).to_contain_text("type=q4_0 m=4096 n=64 4.0× slower")
+    expect(entry.locator(".part").nth(1)).to_contain_text("k=7 n=49–64 −33.")
+
+    for command in texts(page, "#regressions .part code"):
+        assert kd(*command.split()[1:4], "--reason", "meant", "--history", history).code == 0
+    visit()
+    expect(page.locator("#regressions h2")).to_have_text("Open regressions: none")
+
+
+def test_what_is_broken_is_counted_apart_named_and_marked_on_later_nights(night, visit, page):
+    night()
+    night({"m=1024": 1.25, "type=q8_0 n=1": "wrong", "k=7 n=16": "wrong", "k=7 n=24": "wrong"})
+    night()
+    visit(against="step", filter="n=16")
+    expect(page.locator("#regressions h3")).to_contain_text("3 broken, 8 slower by up to 20.")
+    expect(page.locator("#regressions")).to_contain_text("n=16–24 fail: error 0.5")
+    expect(page.locator("#maps .square")).to_have_text(["✖ broken"])
+    page.get_by_role("link", name=DECODE).click()
+    expect(page.locator("#shape")).to_have_text(DECODE)
+    expect(page.locator("#readings")).to_contain_text("error 0.5")
+    expect(page.locator("#maps .broken")).to_have_text("✖ wrong")
+    expect(page.locator("#events")).to_contain_text("✖ Broken")
+
+
+def test_a_link_or_a_choice_never_shows_another_shape(night, visit, page):
+    night(runners=RUNNERS[:1])
+    night({"type=q8_0 n=1": 2.5})
+    night(runners=RUNNERS[1:], options=("--suite", "mul_mat"))
+    visit(arch="like-gfx906", filter="iq4_nl")
+    page.get_by_role("link", name=DECODE).click()
+    expect(page.locator("#shape")).to_have_text(DECODE)
+    expect(page.locator("[data-view=runner]")).to_have_value("gfx1151")
+    page.select_option("[data-view=runner]", "gfx906")
+    expect(page.locator("#legend")).to_have_text(f"gfx906 has no shape {DECODE}.")
+    expect(page.locator("#shape")).to_have_text(DECODE)
+    expect(page.locator("#series svg")).to_have_count(0)
+
+
+def test_a_first_night_a_quiet_sweep_and_a_failed_build(night, visit, page):
+    night()
+    visit(suite="widths")
+    expect(page.locator("#notices")).to_contain_text("no history yet")
+    expect(page.locator("#maps .curve svg")).to_have_count(1)
+    expect(page.locator("#series svg")).to_have_count(0)
+    night(files={"build.sh": "echo 'tile.c:1:1: error: no' >&2; exit 1"})
+    visit()
+    expect(page.locator("#notices")).to_contain_text("nothing on 2026-03-03")
+    expect(page.locator("#notices")).to_contain_text("figures are of 2026-03-02")
+    expect(page.locator("#tiles .square").first).to_contain_text("as of 2026-03-02")
+
+
+def test_a_cell_that_the_judge_left_undecided_is_not_called_faster(night, visit, page):
+    night()
+    night({"type=q8_0 n=1": "two speeds"})
+    visit(cell=DECODE)
+    expect(page.locator("#maps .undecided").first).to_have_text(re.compile(r"^\+\d+\.\d \?$"))
+    expect(page.locator(".faster")).to_have_count(0)
+
+
+def test_a_change_point_has_its_culprit_and_outlives_its_anchor(night, visit, page, project):
+    for _ in range(3):
+        night()
+    culprit = project.commit({"type=q8_0 n=1": 1.25})
+    for _ in range(2):
+        anchor = night()
+    for _ in range(2):
+        night(files={"kerneldelta.toml": f'nightly.anchor = "{anchor}"\n{CONFIG}'})
+    visit(runner="gfx1151", cell=DECODE)
+    new_anchor, change = texts(page, "#events tr")
+    assert f"New anchor: {anchor[:8]}" in new_anchor
+    assert re.search(rf"2026-03-05\s+▼ Change point: −(20|19)\.\d%\s+{culprit[:8]}", change)
+
+    box = page.locator("#series .nights_marks line").nth(3).bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 100)
+    expect(page.locator("#vg-tooltip-element")).to_contain_text(
+        re.compile(r"2026-03-05.*% \(−.* to −.*\).* µs")
+    )
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#night")).to_contain_text("2026-03-05")
+
+
+def test_a_loss_of_the_environment_shows_the_measured_values(night, visit, page, monkeypatch):
+    for factor in (1, 1, 1, 1.3, 1.3, 1.3):
+        monkeypatch.setenv("TIME_FACTOR", str(factor))
+        night(options=("--suite", "decode"))
+    visit()
+    expect(page.locator("#tiles .slower")).to_have_text("▼ 2 slower by the environment")
+    page.get_by_role("link", name=DECODE).click()
     expect(page.locator("#legend")).to_contain_text("Dotted: the anchor")
-    page.select_option("[data-view=show]", "")
-    expect(page.locator("#legend")).to_contain_text("95% interval")
-    expect(page.locator("#series .bk-Figure")).to_have_count(1)
-    place = """async () => {
-        const view = await shownPlot, time = Date.parse(overview.runners[0].nights[20].created);
-        return { x: view.frame.x_scale.compute(time), y: 100 };
-    }"""
-    page.locator("#series").click(position=page.evaluate(place))
+    expect(page.locator("#night")).to_contain_text(re.compile(r"1(30|29)\.\d+ µs"))
+
+
+@pytest.fixture
+def a_month(history):
+    """Made up, and without runs, as a history may be whose runs are lost."""
+    write_history(history, runners=["gfx1151", "gfx906", "gfx942", "gfx1201"])
+
+
+def test_a_phone_and_a_keyboard(a_month, visit, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    labels = page.locator("#series .role-axis-label text:not([opacity='0'])", has_text="2026").all()
+    spans = sorted((box["x"], box["x"] + box["width"]) for box in (label.bounding_box() for label in labels))
+    assert len(spans) > 1
+    assert all(left[1] < right[0] for left, right in itertools.pairwise(spans))
+    page.focus("[data-view=night]")
+    for day in range(29, 20, -1):
+        page.keyboard.press("ArrowDown")
+        expect(page.locator("#night")).to_contain_text(f"2026-01-{day}")
     expect(page.locator("#night code a")).to_have_attribute("href", f"{REPOSITORY}/commit/{commit(20)}")
 
 
-def test_a_view_can_be_filtered_and_linked_to(page, address):
-    page.goto(address)
-    page.select_option("[data-view=arch]", "gfx906")
-    expect(page.locator("#maps h3")).to_have_text(["gfx906"])
-    page.fill("[data-view=filter]", "q4_0")
-    page.keyboard.press("Enter")
+def test_addresses_of_the_first_release_still_work(a_month, visit, page):
+    cell = "mul_mat: MUL_MAT type=q4_0 m=1024 n=64"
+    view = {"against": "step", "arch": "gfx906", "filter": "q4_0", "show": "times", "theme": "dark"}
+    visit(table="mul_mat: MUL_MAT m=1024", runner="gfx906", cell=cell, **view)
+    assert texts(page, "#maps h3") == ["gfx906"]
     expect(page.locator("#maps .square")).to_have_count(8)
-    page.locator("#maps .square").nth(3).click()
-    expect(page.locator("[data-view=cell]")).to_have_value("mul_mat: MUL_MAT type=q4_0 m=1024 n=64")
-    link = page.url
-    page.goto("about:blank")
-    page.goto(link)
-    expect(page.locator("#maps .square")).to_have_count(8)
-    expect(page.locator("[data-view=cell]")).to_have_value("mul_mat: MUL_MAT type=q4_0 m=1024 n=64")
-    expect(page.locator("[data-view=runner]")).to_have_value("gfx906")
+    expect(page.locator("#shape")).to_have_text(cell)
+    expect(page.locator("#legend")).to_contain_text("Dotted: the anchor")
+    assert page.evaluate("colour('page')") == "#0f1318"
 
 
-def test_the_theme_follows_the_system_unless_one_is_chosen(page, address):
-    def background():
-        return page.evaluate("colour('page')")
-
-    page.goto(address)
-    light = background()
-    page.emulate_media(color_scheme="dark")
-    assert background() != light
-    page.select_option("[data-view=theme]", "light")
-    expect(page.locator("html")).to_have_attribute("data-theme", "light")
-    assert background() == light
-
-
-def test_one_run_as_a_page(page, kd, tmp_path):
-    cells = [*records.grid({("iq4_nl", 64): 6.5}), records.cell_record(type="</script><i>", m=4096, n=48)]
-    storage.save(records.run(records.part(cells)), tmp_path)
-    (tmp_path / "run.html").write_text(kd("report", tmp_path, "--format", "html").out)
-    page.goto((tmp_path / "run.html").as_uri())
-    expect(page.locator(".report")).to_contain_text("Slower: 1 of 13 shapes")
-    expect(page.locator(".square", has_text="▼")).to_have_text("▼6.5×")
-    expect(page.locator(".map th", has_text="</script><i>")).to_have_count(1)
+def test_it_opens_from_disk_on_the_worst_shape(a_month, kd, history, tmp_path, page):
+    kd("site", "--history", history, "--out", tmp_path / "the site")
+    page.goto((tmp_path / "the site/index.html").as_uri())
+    expect(page.locator("#shape")).to_have_text("mul_mat: MUL_MAT type=iq4_nl m=1024 n=1")
+    expect(page.locator("#maps .slower")).to_have_count(1)
+    expect(page.locator("#events tr")).to_contain_text(["2026-01-21▼ Change point: −20", "ROCm: 7.0 → 7.1"])
 
 
 def test_another_site_is_not_overwritten(kd, history, tmp_path):

@@ -6,6 +6,7 @@ For tests of what is done with a comparison, which need dozens of them.
 import json
 import os
 import random
+from collections import Counter
 
 from kerneldelta.errors import CannotMeasure
 from kerneldelta.measure.adapter import CandidateBroken, Observation, Survey
@@ -23,6 +24,7 @@ class ScriptedAdapter:
             name: json.loads((arm.root / "behaviour.json").read_text()) for name, arm in context.arms.items()
         }
         self._random = random.Random(0)
+        self._turns = Counter()
 
     def survey(self, candidates):
         if self._behaviours["base"].get("start"):
@@ -57,15 +59,18 @@ class ScriptedAdapter:
         pass
 
     def _side(self, arm, cell):
-        words = set(str(cell).split())
-        rules = [rule for key, rule in self._behaviours[arm].items() if set(key.split()) <= words]
         variables = {**os.environ, **self._context.env[arm]}
+        words = {*str(cell).split(), f"arch={variables['KERNELDELTA_ARCH']}"}
+        rules = [rule for key, rule in self._behaviours[arm].items() if set(key.split()) <= words]
         time = 100 * float(variables.get("TIME_FACTOR", 1))
         for rule in rules:
             if rule in _FAULTS:
                 return Side(_FAULTS[rule])
             if not isinstance(rule, str):
                 time *= rule
+        if "two speeds" in rules:
+            self._turns[cell] += 1
+            time *= 1.25 if self._turns[cell] % 2 else 0.75
         samples = [time * self._random.gauss(1, 0.001) for _ in range(4)]
         if "wrong" in rules:
             return Side("fail", samples, error=0.5, limit=1e-4)

@@ -17,6 +17,7 @@ def site(
     from ..results import output_folder
 
     known = read_history(history)
+    page = write_site(known, history, output_folder(out))
     for message in known.damaged:
         progress.for_stderr().say(f"Left out {message}")
-    print(write_site(known, output_folder(out)))
+    print(page)

@@ -1,61 +1,73 @@
-// Draws lines over time with Bokeh.
+// Draws with Vega-Lite, in the page's colours and at the width that there is.
 "use strict";
 
-let shownPlot = null;
+const ROOM_FOR_AXIS = 60;
+const PIXELS_A_DATE = 90;
+const OTHER_COLOURS = ["#9a6fd0", "#2a9d8f", "#b08900", "#d45f9e", "#6c757d"];
+const views = new Map();
 
 function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
-function themedFigure(unit) {
-  const figure = Bokeh.Plotting.figure({
-    x_axis_type: "datetime", y_axis_label: unit, sizing_mode: "stretch_both", tools: "xbox_zoom,reset",
-    background_fill_color: null, border_fill_color: colour("card"), outline_line_color: null,
-  });
-  figure.toolbar.logo = null;
-  figure.xaxis.formatter = new Bokeh.DatetimeTickFormatter({ days: "%d %b", months: "%b %Y" });
-  figure.x_range.range_padding = 0.02;
-  figure.y_range.range_padding = 0.25;
-  for (const grid of figure.grids) grid.grid_line_color = colour("line");
-  for (const axis of figure.axes) {
-    axis.setv({
-      major_label_text_color: colour("text"), axis_label_text_color: colour("text"), axis_label_text_font_style: "normal",
-      axis_line_color: null, major_tick_line_color: null, minor_tick_line_color: null,
-    });
+async function draw(holder, spec) {
+  const words = { labelColor: colour("text"), titleColor: colour("text"), titleFontWeight: "normal" };
+  const config = {
+    background: null,
+    view: { stroke: null },
+    axis: { ...words, gridColor: colour("line"), domain: false, ticks: false, labelPadding: 4 },
+    legend: words,
+  };
+  const { view } = await vegaEmbed(holder, spec, { config, actions: false, renderer: "svg" });
+  for (const [earlier, its] of views) {
+    if (earlier === holder || !earlier.isConnected) {
+      its.finalize();
+      views.delete(earlier);
+    }
   }
-  return figure;
+  views.set(holder, view);
+  return view;
 }
 
-function markEvent(figure, { time, mark }) {
-  const line_color = colour(mark === "▼" ? "slower" : "faint");
-  figure.add_layout(new Bokeh.Span({ location: time, dimension: "height", line_color, line_dash: mark === "◆" ? [5, 4] : [] }));
-  figure.add_layout(new Bokeh.Label({ x: time, y: 2, y_units: "screen", text: mark, text_align: "center", text_color: line_color }));
+function drawCurve(holder, spec) {
+  const width = holder.clientWidth - ROOM_FOR_AXIS;
+  const panels = spec.vconcat.map((panel) => ({ ...panel, width, height: panel.height * 0.7 }));
+  return draw(holder, structuredClone({ ...spec, title: undefined, vconcat: panels }));
 }
 
-// `lines` has `head`, and either `anchor` or the band's `low` and `high`. A missing value is null.
-async function plot({ times, labels, lines, unit, events }, onChoice) {
-  const columns = Object.entries(lines).map(([name, values]) => [name, values.map((value) => value ?? NaN)]);
-  const source = new Bokeh.ColumnDataSource({ data: { times, labels, ...Object.fromEntries(columns) } });
-  const figure = themedFigure(unit);
-  const x = { field: "times" };
-  if (lines.low) {
-    const known = (values) => values.filter((_, night) => lines.low[night] !== null);
-    figure.varea({ x: known(times), y1: known(lines.low), y2: known(lines.high), fill_color: colour("band") });
-  }
-  if (lines.anchor) figure.line({ x, y: { field: "anchor" }, source, line_color: colour("faint"), line_dash: [2, 3], line_width: 1.5 });
-  const head = figure.line({ x, y: { field: "head" }, source, line_color: colour("link"), line_width: 1.5 });
-  figure.scatter({ x, y: { field: "head" }, source, size: 4, color: colour("link") });
-  figure.add_tools(new Bokeh.HoverTool({ renderers: [head], mode: "vline", tooltips: [["head", "@head{0.00}"], ["commit", "@labels"]] }));
-  for (const event of events) markEvent(figure, event);
-  const nearest = (time) => times.reduce((best, each, night) => (Math.abs(each - time) < Math.abs(times[best] - time) ? night : best), 0);
-  figure.js_event_callbacks = { tap: [{ execute: (tap) => onChoice(nearest(tap.x)) }] };
+// Labels only nights, and only as many as fit.
+function nightAxis(points, width) {
+  const [first, last] = [points[0].time, points.at(-1).time].sort((one, other) => one - other);
+  const step = Math.ceil(points.length / Math.max(width / PIXELS_A_DATE, 2));
+  const values = points.filter((_, place) => (points.length - 1 - place) % step === 0).map((point) => point.time);
+  const axis = { values, format: "%Y-%m-%d", labelOverlap: "greedy", labelSeparation: 8, labelFlush: true, grid: false };
+  return { field: "time", type: "temporal", title: null, axis, scale: { type: "utc", domain: [first, last], padding: 8 } };
+}
 
-  // Awaited in turn, so that a quick second choice cannot leave two plots.
-  shownPlot = Promise.resolve(shownPlot).then(async (earlier) => {
-    earlier?.remove();
-    const view = await Bokeh.Plotting.show(figure, "#series");
-    await view.ready;
-    return view;
-  });
-  await shownPlot;
+async function drawNights(holder, { points, others, marks, title }, onChoice) {
+  const width = holder.parentElement.querySelector("h2").clientWidth;
+  const x = nightAxis(points, width);
+  const isShown = ({ time }) => time >= x.scale.domain[0] && time <= x.scale.domain[1];
+  const y = (field) => ({ field, type: "quantitative", title, scale: { zero: title.startsWith("%") } });
+  const names = [...new Set([points[0].runner, ...others.map((point) => point.runner)])];
+  const color = {
+    field: "runner",
+    scale: { domain: names, range: [colour("link"), ...OTHER_COLOURS] },
+    legend: names.length > 1 ? { orient: "top", title: null, columns: Math.floor(width / PIXELS_A_DATE) } : null,
+  };
+  const events = { values: marks.filter(isShown) };
+  const tooltip = [["date", "night"], ["change", "faster"], ["measured", "measured"], ["commit", "commit"]]
+    .map(([field, name]) => ({ field, title: name }));
+  const layer = [
+    { data: events, mark: { type: "rule", color: colour("faint"), strokeDash: [4, 4] }, encoding: { x } },
+    { data: events, mark: { type: "text", y: -6, color: colour("text") }, encoding: { x, text: { field: "mark" } } },
+    { data: { values: others.filter(isShown) }, mark: { type: "line", strokeWidth: 1 }, encoding: { x, y: y("value"), color } },
+    { mark: { type: "area", color: colour("band") }, encoding: { x, y: y("low"), y2: { field: "high" } } },
+    { mark: { type: "line", color: colour("faint"), strokeDash: [2, 3] }, encoding: { x, y: y("anchor") } },
+    { mark: { type: "line", strokeWidth: 2, point: { size: points.length > 60 ? 6 : 30 } }, encoding: { x, y: y("value"), color } },
+    // A wide, unseen line for each night, to hover over and click.
+    { name: "nights", mark: { type: "rule", strokeWidth: Math.min(width / points.length, 60), opacity: 0, cursor: "pointer" }, encoding: { x, tooltip } },
+  ];
+  const view = await draw(holder, { width, height: 300, autosize: { type: "fit", contains: "padding" }, data: { values: points }, layer });
+  view.addEventListener("click", (_, item) => item?.datum?.index !== undefined && onChoice(item.datum));
 }

@@ -14,14 +14,40 @@ function addressOf(changes) {
   return `#${view}`;
 }
 
+function addressOfShape(runner, cell) {
+  return addressOf({ runner, cell, night: "", show: "" });
+}
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
 function control(name) {
   return document.querySelector(`[data-view="${name}"]`);
 }
 
-function offer(name, values, chosen, none) {
-  const options = values.map((value) => new Option(value, value));
-  control(name).replaceChildren(...(none ? [new Option(none, "")] : []), ...options);
+// An option is a value, or a value with its label.
+function offer(name, options, chosen) {
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  control(name).replaceChildren(...pairs.map(([value, label]) => new Option(label, value)));
   control(name).value = chosen;
+}
+
+function against() {
+  return viewed("against") === "step" ? "step" : "drift";
+}
+
+function shownRunners() {
+  return overview.runners.filter((runner) => ["", runner.arch].includes(viewed("arch")));
+}
+
+function suiteOn(runner, name) {
+  return runner.suites.find((suite) => suite.name === name);
+}
+
+// A suite's name has no colon.
+function suiteNamedIn(name) {
+  return name.split(": ")[0];
 }
 
 // Without a repository on the web, the text stands alone.
@@ -34,9 +60,14 @@ function commitLink(commit) {
 }
 
 function tableRow(tag, ...cells) {
-  return element("tr", {}, ...cells.map((cell) => element(tag, {}, ...[cell].flat())));
+  return element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
 }
 
 function day(night) {
   return night.created.slice(0, 10);
+}
+
+// Empty if the suite was measured on the runner's last night.
+function staleness(runner, suite) {
+  return suite.night === runner.nights.length - 1 ? "" : `as of ${day(runner.nights[suite.night])}`;
 }
