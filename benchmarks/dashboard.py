@@ -46,8 +46,8 @@ def main(folder: Path) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for site in sorted(folder.glob("site-*")):
-            (site / "plain.html").write_text('<script src="bokeh.js"></script>')
-            plain = seconds_to_open(browser, site / "plain.html", "window.Bokeh !== undefined")
+            (site / "plain.html").write_text('<script src="vega.js"></script>')
+            plain = seconds_to_open(browser, site / "plain.html", "window.vegaEmbed !== undefined")
             drawn = "document.querySelector('#legend').textContent"  # which is written last
             seconds = seconds_to_open(browser, site / "index.html", drawn)
             print(

@@ -133,25 +133,21 @@ def _change(curve: Curve, x: Spec) -> Spec:
         "color": {"condition": cases, "value": GREY},
         "tooltip": [{"field": "x", "title": plain(curve.axis)}, {"field": "says", "title": "head"}],
     }
-    layers = [
+    layers: list[Spec] = [
         threshold_lines(curve.threshold_pct),
         {"mark": {"type": "line", "color": GREY, "strokeWidth": 1}, "encoding": {"x": x, "y": y}},
-        {"mark": "rule", "encoding": shown | {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
         {
             "mark": {"type": "circle", "size": 16 if curve.is_swept else 45, "opacity": 1},
             "encoding": shown | {"y": y},
         },
-        {
-            "transform": [{"filter": "datum.status == 'broken'"}],
-            "mark": {
-                "type": "point",
-                "shape": "cross",
-                "angle": 45,
-                "size": 90,
-                "filled": True,
-                "opacity": 1,
-            },
-            "encoding": shown | {"y": {"datum": 0, "type": "quantitative"}},
-        },
     ]
+    if any(shape.interval_pct for shape in curve.points.values()):
+        layers.append(
+            {"mark": "rule", "encoding": shown | {"y": y | {"field": "low"}, "y2": {"field": "high"}}}
+        )
+    if curve.worst.status == "broken":
+        cross = {"type": "point", "shape": "cross", "angle": 45, "size": 90, "filled": True, "opacity": 1}
+        only_broken = [{"filter": "datum.status == 'broken'"}]
+        at_zero = {"y": {"datum": 0, "type": "quantitative"}}
+        layers.append({"transform": only_broken, "mark": cross, "encoding": shown | at_zero})
     return {"width": WIDTH, "height": 110, "layer": layers}

@@ -67,7 +67,7 @@ def test_one_commit_s_losses_on_two_runners_and_in_three_suites(night, visit, pa
     )
     assert texts(page, "#maps h4")[:2] == ["mul_mat: MUL_MAT m=4096", "mul_mat: MUL_MAT m=1024"]
     assert texts(page, "#maps .map >> nth=0 >> th[scope=col]") == ["type=q4_0", "type=iq4_nl"]
-    expect(page.locator("#maps .slower")).to_have_count(9)
+    expect(page.locator("#maps .slower:not([title*=mean])")).to_have_count(9)
     entry = page.locator("#regressions article")
     expect(entry).to_contain_text(SUBJECT)
     expect(entry.locator(".part").nth(0)).to_contain_text("8 more")

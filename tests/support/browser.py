@@ -21,7 +21,7 @@ def chromium():
 
 @contextlib.contextmanager
 def watched_page(browser):
-    """Fails on a script error, a warning of the chart library, a missing file or a request to another host."""
+    """Fails on a script's error or warning, a missing file, or a request to another host."""
     with browser.new_context(viewport={"width": 1280, "height": 1600}) as context:
         page, faults = context.new_page(), []
         page.on("pageerror", faults.append)
@@ -31,7 +31,7 @@ def watched_page(browser):
         own = ("http://127.0.0.1:", "file:", "data:")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         yield page
-    assert faults == []
+    assert faults == [], faults
 
 
 class _QuietHandler(http.server.SimpleHTTPRequestHandler):

@@ -146,3 +146,11 @@ def test_several_cards_merge_with_a_rule_for_each_architecture(kd, project, tune
     assert kd("report", tmp_path / "a/run.json", "--format", "json").json["verdict"] == "faster"
     (tmp_path / "a/tune.json").write_text('{"format": 1, "names": [')
     assert kd("report", tmp_path / "a").code == 2
+
+
+def test_each_candidate_gets_a_line_in_the_charts(tune, tmp_path, kd):
+    tune({32: {"type=q4_0": 0.8}, 64: {"type=q4_0": 1.2}})
+    first = min((tmp_path / "out/charts").glob("*.svg"))
+    assert "q4_0" in first.name
+    assert first.read_text().count('aria-roledescription="line mark"') == 2
+    assert kd("report", tmp_path / "out", "--format", "html").out.count("data:image/svg") == 2

@@ -44,10 +44,10 @@ function showRunners() {
     const age = Math.floor((Date.now() - Date.parse(night.created)) / DAY);
     const when = `${day(night)}${age > 1 ? ` (${age} days ago)` : ""}`;
     const verdict = [runner.verdict === "same" ? "nothing new" : runner.verdict, ...runner.problems].join("; ");
-    return tableRow("td", runner.name, runner.arch, when, commitLink(night.commit), commitLink(night.anchor), verdict);
+    const name = runner.arch === runner.name ? runner.name : `${runner.name} (${runner.arch})`;
+    return element("p", {}, element("strong", {}, name), ` ${when}, `, commitLink(night.commit), ", anchor ", commitLink(night.anchor), `: ${verdict}`);
   });
-  const header = tableRow("th", "runner", "architecture", "last night", "commit", "anchor", "outcome");
-  byId("runners").append(element("h2", {}, "Runners"), element("table", {}, header, rows));
+  byId("runners").append(element("h2", {}, "Runners, on their last night"), ...rows);
   const last = overview.runners.map((runner) => day(runner.nights.at(-1))).sort().at(-1);
   byId("summary").append(last ? `last night ${last}` : "no nights yet", " ", linked("", overview.repository));
   const notices = [...overview.runners.flatMap(noticesOf), ...overview.damaged.map((message) => `Left out: ${message}`)];

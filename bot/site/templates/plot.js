@@ -3,6 +3,7 @@
 
 const ROOM_FOR_AXIS = 60;
 const PIXELS_A_DATE = 90;
+const LEAST_PCT = 2; // on the axis, so that noise does not fill the chart
 const OTHER_COLOURS = ["#9a6fd0", "#2a9d8f", "#b08900", "#d45f9e", "#6c757d"];
 const views = new Map();
 
@@ -44,11 +45,12 @@ function nightAxis(points, width) {
   return { field: "time", type: "temporal", title: null, axis, scale: { type: "utc", domain: [first, last], padding: 8 } };
 }
 
-async function drawNights(holder, { points, others, marks, title }, onChoice) {
+async function drawNights(holder, { points, others, marks, title, showsTimes }, onChoice) {
   const width = holder.parentElement.querySelector("h2").clientWidth;
   const x = nightAxis(points, width);
   const isShown = ({ time }) => time >= x.scale.domain[0] && time <= x.scale.domain[1];
-  const y = (field) => ({ field, type: "quantitative", title, scale: { zero: title.startsWith("%") } });
+  const y = (field) => ({ field, type: "quantitative", title, scale: { zero: !showsTimes } });
+  const least = { values: showsTimes ? [] : [{ value: -LEAST_PCT }, { value: LEAST_PCT }] };
   const names = [...new Set([points[0].runner, ...others.map((point) => point.runner)])];
   const color = {
     field: "runner",
@@ -58,7 +60,8 @@ async function drawNights(holder, { points, others, marks, title }, onChoice) {
   const events = { values: marks.filter(isShown) };
   const tooltip = [["date", "night"], ["change", "faster"], ["measured", "measured"], ["commit", "commit"]]
     .map(([field, name]) => ({ field, title: name }));
-  const layer = [
+  const layers = [
+    { data: least, mark: { type: "rule", opacity: 0, aria: false }, encoding: { y: y("value") } },
     { data: events, mark: { type: "rule", color: colour("faint"), strokeDash: [4, 4] }, encoding: { x } },
     { data: events, mark: { type: "text", y: -6, color: colour("text") }, encoding: { x, text: { field: "mark" } } },
     { data: { values: others.filter(isShown) }, mark: { type: "line", strokeWidth: 1 }, encoding: { x, y: y("value"), color } },
@@ -68,6 +71,9 @@ async function drawNights(holder, { points, others, marks, title }, onChoice) {
     // A wide, unseen line for each night, to hover over and click.
     { name: "nights", mark: { type: "rule", strokeWidth: Math.min(width / points.length, 60), opacity: 0, cursor: "pointer" }, encoding: { x, tooltip } },
   ];
+  const layer = layers.filter((each) => (
+    (each.data?.values ?? points).some((point) => Number.isFinite(point[each.encoding.y?.field ?? "time"]))
+  ));
   const view = await draw(holder, { width, height: 300, autosize: { type: "fit", contains: "padding" }, data: { values: points }, layer });
   view.addEventListener("click", (_, item) => item?.datum?.index !== undefined && onChoice(item.datum));
 }

@@ -25,7 +25,7 @@ async function seriesOf(runner, name) {
 
 // What the address names is never replaced. What it leaves open is the worst there is.
 function chosenShape(suite) {
-  const maps = groupsOf(suite).flatMap((group) => [group.worstMap, ...group.maps]);
+  const maps = groupsOf(suite).flatMap((group) => group.maps);
   const own = maps.filter((map) => map.runner.name === viewed("runner"));
   const first = own.find((map) => FINDINGS.includes(map.worst.status)) ?? own[0] ?? maps[0];
   const name = viewed("cell") || first?.worst.name;
@@ -135,7 +135,7 @@ async function showShape(suite) {
   const title = showsTimes ? series.unit : `% faster than the ${against() === "step" ? "last commit" : "anchor"}`;
   showNight(runner, points);
   byId("events").replaceChildren(...events.map((event) => eventRow(runner, event)));
-  await drawNights(byId("series"), { points, others, marks, title }, (point) => {
+  await drawNights(byId("series"), { points, others, marks, title, showsTimes }, (point) => {
     location.hash = addressOf({ runner: runnerName, cell: name, night: runner.nights[point.index].created });
   });
   byId("legend").textContent = showsTimes ? "Solid: head. Dotted: the anchor, on the same night." : `Shaded: the 95% interval on ${runnerName}.`;

@@ -1,6 +1,8 @@
 // One suite's maps, each on all runners side by side. A filter looks through every suite.
 "use strict";
 
+const MOST_NARROW_COLUMNS = 4;
+
 // A word with = is a whole parameter, so that n=8 does not match n=80.
 function passesTheFilter(shape) {
   const words = viewed("filter").toLowerCase().split(/\s+/).filter(Boolean);
@@ -26,8 +28,9 @@ function groupsOf(name) {
   }
   const summed = [...groups].map(([title, maps]) => {
     const flagged = maps.filter((map) => FINDINGS.includes(map.worst.status));
-    const [worstMap] = (flagged.length ? flagged : [...maps]).sort((one, other) => worstFirst(one.worst, other.worst));
-    return { title, maps, worstMap, isFlagged: flagged.length > 0, isMean: title.endsWith(": geometric mean") };
+    flagged.sort((one, other) => worstFirst(one.worst, other.worst));
+    const ordered = [...flagged, ...maps.filter((map) => !flagged.includes(map))];
+    return { title, maps: ordered, worstMap: ordered[0], isFlagged: flagged.length > 0, isMean: title.endsWith(": geometric mean") };
   });
   return summed.sort((one, other) => (
     one.isMean - other.isMean || other.isFlagged - one.isFlagged || (one.isFlagged ? worstFirst(one.worstMap.worst, other.worstMap.worst) : 0)
@@ -35,6 +38,8 @@ function groupsOf(name) {
 }
 
 function fillGroup(holder, group) {
+  const isWide = group.maps.some((map) => map.columns.length > MOST_NARROW_COLUMNS || map.rows.some((row) => row.label.length > 20));
+  holder.style.setProperty("--narrowest", isWide ? "480px" : "295px");
   for (const map of group.maps) {
     const caption = [map.runner.name, staleness(map.runner, map.suite)].filter(Boolean).join(", ");
     const card = holder.appendChild(heatMap(caption, map, (shape) => addressOfShape(map.runner.name, shape.name)));
