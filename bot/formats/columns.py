@@ -31,7 +31,7 @@ _BOOKKEEPING = re.compile(
     r"\b(iter\w*|rounds|runs|reps|samples|calls|date|timestamp|commit)\b", re.IGNORECASE
 )
 _NUMBER = re.compile(
-    r"(?P<number>[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"
+    r"(?P<number>[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?|\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"
     r"(?: ?(?P<unit>[a-zµμ/]{1,12}))?(?:\s*(?:±|\+/?-|\().*)?",
     re.IGNORECASE,
 )
@@ -86,8 +86,8 @@ def figure_in(text: str) -> tuple[float, Measure | None] | None:
     if not found:
         return None
     number, suffix = found["number"], found["unit"]
-    has_thousands = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", number)
-    value = measurement(number.replace(",", "") if has_thousands else number)
+    has_thousands = re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?", number)
+    value = measurement(re.sub("[, ]", "", number) if has_thousands else number)
     own = measure_in(f"({suffix})") if suffix else None
     return (value, own) if value and (own or not suffix) else None
 

@@ -90,7 +90,8 @@ def _advice(names: Sequence[str]) -> str:
 
 
 def _places(table: Table, pattern: str) -> list[int]:
-    return [place for place, name in enumerate(table.header) if pattern and re.fullmatch(pattern, name)]
+    names = enumerate(table.header)
+    return [place for place, name in names if pattern and re.fullmatch(pattern, name, re.IGNORECASE)]
 
 
 def _named(table: Table, names: Sequence[str]) -> list[int]:

@@ -9,10 +9,11 @@ from .captions import caption_of
 
 _LONGEST_LINE = 20_000
 _MOST_COLUMNS = 300
-_RULE = re.compile(r"[-=+|: ]+")
+_RULE = re.compile(r"[-=+|:,;\t ]+")  # or a spreadsheet's empty row
 _LINE_PREFIX = re.compile(r"^(\S+T[\d:.]+Z |(> ?)+)")  # a workflow's time, or a quotation
-_NUMERIC = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?( ?[a-zµμ/%]{1,8})?( ?[±(+].*)?", re.IGNORECASE)
+_NUMERIC = re.compile(r"[-+]?\d[\d., ]*(e[-+]?\d+)?( ?[a-zµμ/%]{1,8})?( ?[±(+].*)?", re.IGNORECASE)
 _RELATIVE = re.compile(r"(?<=\d) \((>?[\d.]+|inf)\)")  # pytest-benchmark's, after each figure
+_DECIMAL_COMMA = re.compile(r"0,\d+|\d[\d. ]*,(\d\d?|\d{4,})")  # which cannot set off thousands
 _HEADING = re.compile(r"(#{1,6}) +(.+)")
 _Splitter = Callable[[str], list[str]]
 
@@ -38,13 +39,14 @@ def _by_delimiter(delimiter: str) -> _Splitter:
             fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             return []
-        return [_with_decimal_point(text.strip()) if delimiter == ";" else text.strip() for text in fields]
+        return [text.strip() for text in fields]
 
     return split
 
 
 def _with_decimal_point(text: str) -> str:
-    return text.replace(".", "").replace(",", ".") if re.fullmatch(r"[\d.]+,\d+", text) else text
+    is_a_number = re.fullmatch(r"([1-9]\d{0,2}([. ]\d{3})+|\d+)(,\d+)?", text)
+    return re.sub("[. ]", "", text).replace(",", ".") if is_a_number else text
 
 
 def _by_gaps(line: str) -> list[str]:
@@ -77,6 +79,13 @@ class _OpenTable:
             return fields[1:] if fields[0].isdigit() else []
         return [] if self.has_outer_pipes and not line.endswith("|") else fields
 
+    def finished(self) -> Table:
+        """Where one figure has a decimal comma, points set off thousands."""
+        rows = self.table.rows
+        if any(_DECIMAL_COMMA.fullmatch(text) for row in rows for text in row):
+            self.table.rows = [[_with_decimal_point(text) for text in row] for row in rows]
+        return self.table
+
     def take(self, line: str, follows_a_row: bool) -> bool:
         """Says whether the line is one of its rows, whole or not."""
         fields, header = self.fields(line), self.table.header
@@ -95,7 +104,8 @@ def _begin(line: str, next_line: str) -> _OpenTable | None:
     """A header has no number, and its first row has as many fields and some number."""
     for separator, split in _SPLITTERS.items():
         header = split(re.sub(r"^\[\d+\]:", "", line)) if separator in line else []
-        if not 2 <= len(header) <= _MOST_COLUMNS or (separator != "|" and _has_a_number(header)):
+        names = [name for name in header if not (separator == "|" and name.isdecimal())]  # a build's number
+        if not 2 <= len(header) <= _MOST_COLUMNS or "-" in header or _has_a_number(names):
             continue
         is_of_pandas = (
             separator == "  " and next_line.startswith("0 ") and len(split(next_line)) != len(header)
@@ -122,7 +132,7 @@ def tables_in(text: str) -> Iterator[Table]:
             last_row, above = place, []
         elif index + 1 < len(contents) and (begun := _begin(line, contents[index + 1][1])):
             if opened:
-                yield opened.table
+                yield opened.finished()
             begun.table.caption = caption_of("\n".join(above[-40:])) or (
                 opened.table.caption if opened else ""
             )
@@ -136,8 +146,8 @@ def tables_in(text: str) -> Iterator[Table]:
                     level: heading[2]
                 }
     if opened:
-        yield opened.table
+        yield opened.finished()
 
 
 def _is_a_rule(line: str) -> bool:
-    return "-" in line and bool(_RULE.fullmatch(line))
+    return bool(_RULE.fullmatch(line))

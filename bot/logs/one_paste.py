@@ -15,6 +15,7 @@ from .files import read_text
 from .side_by_side import Arms
 
 _MOST_SECTIONS = 1000
+_LONGEST_LABEL = 4  # words
 _CASE = re.compile(r"\w\(.*\): |tokens per second\)")
 _HEADER = re.compile(r"\bmodel\b.*\btest\b.*t/s|Benchmark +Time|\bavg_ts\b.*,|(rocblas|hipblaslt)-|\"Name\",")
 _RULE = re.compile(r"[>|: ]*-+[: ]*\|")
@@ -113,6 +114,12 @@ def _by_captions(sections: Sequence[_Section], switches: bool) -> list[Arm | Non
         return next(filter(None, (arm_named_by(each, switches) for each in section.captions[:-4:-1])), None)
 
     marks = [mark(section) for section in sections]
+    # One sentence about "this PR" may be no more than an introduction.
+    is_prose = (
+        any(len(each.split()) > _LONGEST_LABEL for each in sections[0].captions[-1:]) if sections else False
+    )
+    if marks == ["head", None] and is_prose:
+        return None
     # "b5000, then master" names no base.
     if len(marks) == 2 and marks[0] is None and any(map(names_only_a_default_branch, sections[1].captions)):
         return None

@@ -23,6 +23,7 @@ _SETTING_NAMES = {
 }
 _FAULT = re.compile(r"crash|fail|segfault|abort|error|assert", re.IGNORECASE)
 _SPEEDUP = re.compile(r"speed ?up", re.IGNORECASE)
+_COMPARISON = re.compile(r"speed ?up|diff|delta|Δ|change|ratio\b|gain|improvement", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _matching(header: Sequence[str], places: Sequence[int], word: str) -> list[i
 def _figure_columns(table: Table, numeric: Sequence[int]) -> list[int]:
     """Gives the columns of one quantity. One run may have several too, so something must speak of arms."""
     header = table.header
-    has_speedup = any(_SPEEDUP.search(name) or columns.is_derived(name) for name in header)
+    has_speedup = any(map(_COMPARISON.search, header))
     by_unit: dict[object, list[int]] = defaultdict(list)
     for place in numeric:
         own = next((figure[1] for row in table.rows if (figure := columns.figure_in(row[place]))), None)

@@ -38,3 +38,11 @@ def test_the_history_opens_whole(kd):
     assert frame.drift_pct.min() == pytest.approx(-20, abs=0.2)
     assert {kd("report", run).code for run in STORED.glob("history/runs/*/*")} == {0, 1}
     assert kd("site", "--history", STORED / "history").code == 0
+
+
+def test_the_dashboard_shows_the_first_release_s_history(kd, tmp_path, page):
+    history = Path(__file__).with_name("format-1") / "history"
+    assert kd("site", "--history", history, "--out", tmp_path / "site").err == ""
+    page.goto((tmp_path / "site/index.html").as_uri())
+    page.wait_for_selector("#series svg")
+    assert page.locator("#tiles .slower, #tiles .broken").count() == 1

@@ -65,6 +65,7 @@ LAYOUTS = {
     },
     "kernel,m,time_ms,stddev_ms,iterations\ngemm,64,0.1,0.01,77\n": {"gemm m=64": (100, "us")},
     "m;Latency (µs)\n64;1.000,5\n": {"Latency m=64": (1000.5, "us")},
+    "m;time_ns\n8;1 500,5\n;\n16;100.000\n": {"time m=8": (1.5005, "us"), "time m=16": (100, "us")},
     "latency_us,m\n100,8\n200,16\n": {"latency m=8": (100, "us"), "latency m=16": (200, "us")},
     "name   TFLOPS\ngemm     12.5\n": {"gemm": (12.5, "TFLOPS")},
     "| op | cycles |\n|--|--|\n| add | 12 |\n": {"add": (12, "cost")},

@@ -37,6 +37,8 @@ LOSS = [-20]
 OPS = "  ADD(type=f32,n={}):  100 runs - {} us/run - 1 kB/run - 1.00 GB/s\n"
 BOTH_ARMS = {
     "no captions": one(100) + one(80),
+    "an introduction": f"This PR makes the tiles wider.\n{one(100)}{one(80)}",
+    "builds as names": "| test | 7100 | 8800 | speedup |\n|-|-|-|-|\n| pp512 | 100 | 80 | 0.8 |",
     "one commit": one(100, "abc (1)") + one(80, "abc (1)"),
     "head first": f"**This PR**\n{one(80)}**master**\n{one(100)}",
     "after, before": f"After:\n```\n{one(80)}```\nBefore this PR:\n```\n{one(100)}```\n",
@@ -105,6 +107,7 @@ def test_what_is_unclear_is_refused_until_an_option_says(compare, text, options)
 
 
 def test_one_run_is_not_split(compare):
+    assert compare("| model | pp512 t/s | tg128 t/s | stddev |\n|-|-|-|-|\n| a | 900 | 80 | 1 |").code == 2
     assert compare(one(100) + table("heron 2B | 1.00 GiB | pp512 | 9.00")).code == 2
 
 
