@@ -13,6 +13,8 @@ from ..record import Cell, CellRecord, Launch, Pair, SuiteRecord
 from ..record.traces import Work
 from .selection import new_cell_record
 
+_SLOW_MICROSECONDS = 1e5  # such a cell's self-check could take longer than all the other cells
+
 
 @dataclass(frozen=True)
 class Agenda:
@@ -104,9 +106,13 @@ class Schedule:
         self_checks = [
             cell
             for cell, judged in self._self_checks.items()
-            if may_flag and _needs_self_check(judged, bool(cells))
+            if may_flag and _needs_self_check(judged, bool(cells) and not self._is_slow(judged.record))
         ]
         return Agenda(cells, self_checks, only_screens)
+
+    def _is_slow(self, record: CellRecord) -> bool:
+        samples = [sample for launch in record.launches for sample in launch.base.samples]
+        return self.record.unit == "us" and min(samples, default=0) > _SLOW_MICROSECONDS
 
     def is_worth_deciding(self, result: CellResult) -> bool:
         """Whether a cell that is in doubt gets another launch. In a comparison, each does."""

@@ -97,13 +97,17 @@ class Device {
     }
 
     // How much must be read before anything comes round again, for no cache to help.
-    size_t rotation_bytes() const {
+    size_t rotation_bytes(int64_t threads) const {
         if (const long chosen = std::atol(variable("KERNELDELTA_ROTATE_MB").c_str()); chosen > 0) return chosen << 20;
         if (is_gpu()) return size_t(512) << 20;  // twice the Infinity Cache of an MI300
         long last_cache = 0;
 #ifdef _SC_LEVEL3_CACHE_SIZE
         last_cache = sysconf(_SC_LEVEL3_CACHE_SIZE);
 #endif
+        // On a processor of several dies that is the sum of them all, and a thread reaches only its own die's.
+        long own_kibibytes = 0;
+        std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> own_kibibytes;
+        if (own_kibibytes > 0) last_cache = std::min(last_cache, 2 * long(threads) * (own_kibibytes << 10));
         return 2 * size_t(std::max(last_cache, 32L << 20));
     }
 

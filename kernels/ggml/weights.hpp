@@ -129,7 +129,7 @@ struct Rotation {
 
     Rotation(const Device & device, const kd::Cell & cell, int64_t n)
         : cold(cell.params.count("cache") ? choice(cell, "cache", {"cold", "warm"}) == "cold" : n <= widest_decode),
-          target_bytes(cold ? device.rotation_bytes() : 1) {}
+          target_bytes(cold ? device.rotation_bytes(cell.integer("threads", 1)) : 1) {}
 
     // How many pieces of this size make one round.
     int64_t pieces(double bytes) const { return std::min(int64_t(std::ceil(target_bytes / bytes)), most_copies); }
