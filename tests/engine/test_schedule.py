@@ -2,13 +2,16 @@
 
 from collections import Counter
 
+import pytest
 from support.fake_adapter import measure, measure_job, settings_of, unchanged
 
 from kerneldelta.engine.plan import make_jobs
 from kerneldelta.engine.request import Request
+from kerneldelta.engine.schedule import Schedule
+from kerneldelta.engine.selection import select
 from kerneldelta.judge.verdict import judge
-from kerneldelta.measure.adapter import CandidateBroken
-from kerneldelta.record import Cell
+from kerneldelta.measure.adapter import CandidateBroken, Observation, Survey
+from kerneldelta.record import Cell, Launch, Method, Side
 from kerneldelta.record.merging import merge
 
 LIST = {"type": ["q4_0", "q8_0"], "n": [1, 64]}
@@ -99,3 +102,17 @@ def test_a_candidate_whose_tool_fails_does_not_stop_the_others():
     runs, _ = measure(settings_of(LIST), sound=unchanged, failing=fails)
     assert judge(runs["failing"]).verdict == "broken"
     assert set(verdicts(runs["sound"]).values()) == {"same"}
+
+
+@pytest.mark.parametrize(("microseconds", "twin", "launches"), [(100, 1, 6), (1e6, 1, 1), (1e6, 1.5, 6)])
+def test_a_slow_cell_s_self_check_goes_on_only_while_it_looks_moved(microseconds, twin, launches):
+    (job,) = make_jobs(settings_of({"n": [1]}), Request())
+    schedule = Schedule(
+        job.suites[0], select(job, job.suites[0], Survey([Cell("OP", {"n": "1"})], Method(), 1))
+    )
+    done = 0
+    while done < 6 and (cells := schedule.agenda().self_checks):
+        sides = [Side("pass", [microseconds * factor * (1 + done / 1e4)] * 2) for factor in (1, twin)]
+        schedule.add(Observation(cells[0], Launch(*sides), None))
+        done += 1
+    assert done == launches
