@@ -9,6 +9,7 @@ from support.project import PYTHON
 pytestmark = pytest.mark.alone
 RUNNER = '[[runner]]\nname = "box"\narch = "cuda"\nenv = { CUDA_VISIBLE_DEVICES = "CARD" }\n'
 ONE_CELL = ('type = ["q4_0", "iq4_nl"], n = [48, 64]', "n = [64]")
+NO_SUCH_CARD = "7"
 
 
 @pytest.fixture
@@ -21,7 +22,9 @@ def run_on(kd, project, nvidia):
         project.commit(head)
         result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", "--out", "out")
         assert result.json["verdict"] == "slower"
-        assert ("Verdict: slower. Its energy is measured next" in result.err) == (not top)
+        assert ("Verdict: slower. Its energy is measured next" in result.err) == (
+            not top and card != NO_SUCH_CARD
+        )
         return result.json, Path("out/report.md").read_text()
 
     return run
@@ -51,7 +54,7 @@ def test_with_energy_turned_off_throttling_is_still_reported(run_on):
 
 
 def test_with_no_sensor_energy_is_not_measured(run_on):
-    _, report = run_on("7", {"ns": 150_000})
+    _, report = run_on(NO_SUCH_CARD, {"ns": 150_000})
     assert "not measured (no power sensor)" in report
 
 

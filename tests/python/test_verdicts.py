@@ -166,3 +166,32 @@ def test_an_unchanged_kernel_keeps_base_s_pick_and_a_changed_one_reports_its_own
     assert result.json["verdict"] == "slower"
     assert re.search(r"pick for kernel differs in 1 shape: BLOCK: 16.* on base, BLOCK: 128", library.report())
     assert len(log.read_text().split()) == 4
+
+
+# Answers as kdprobe does on a GPU, where a graph takes half the time of an eager call.
+ON_A_CARD = """
+    import json, os, pathlib, sys, mylib
+
+    def reply(**fields):
+        print("@kd", json.dumps(fields), flush=True)
+
+    reply(protocol=1, device="A card")
+    marker = pathlib.Path(os.environ["KERNELDELTA_INPUTS"], "not-captured-0")
+    for line in sys.stdin:
+        request, *words = line.split()
+        if request == "prepare":
+            falls_back = "timing=device" in words and (mylib.WAITS or marker.exists())
+            in_a_graph = "timing=device" in words and not falls_back
+            details = {"not captured": marker.name, "note": "Timed as eager calls on both arms: head waits"}
+            reply(ok=True, details=details if falls_back else {})
+        else:
+            reply(error=0, limit=0, ns=int(words[0]) * (50_001 if in_a_graph else 100_003) if words else 0)
+"""
+
+
+def test_if_head_alone_cannot_be_captured_both_arms_time_eager_calls(library):
+    library.commit({"mylib.py": "WAITS = False", "probe.py": ON_A_CARD})
+    result = library.judge({"mylib.py": "WAITS = True"})
+    changes = {cell["params"]["timing"]: cell["faster_pct"] for cell in result.json["cells"]}
+    assert changes == {"device": 0, "eager": 0}
+    assert "Timed as eager calls on both arms: head waits (1 shape)" in library.report()

@@ -1,5 +1,6 @@
 """Gives each arm's Python processes a journal, caches of their own, and the arm's modules."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Sequence
@@ -53,8 +54,10 @@ class PythonArms:
             / "jit"
             / key_of(built.root, role_of(arm), built.env, device)
         )
+        folder.mkdir(parents=True, exist_ok=True)
         for name in _CACHES.values():
-            (folder / name).mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):  # the code under test may have put anything there
+                (folder / name).mkdir()
         return folder
 
     def command(self, arm: str, argv: Sequence[str], steers_imports: bool) -> Command:
