@@ -64,7 +64,6 @@ class Part:
     runner: str
     shard: Count = 1
     finished: bool = False
-    goes_on: bool = False  # it stopped at a loss so that this is told at once, and another job measures all
     seconds: float = 0  # of measuring
     machine: Machine = field(default_factory=Machine)
     builds: dict[Arm, Build] = field(default_factory=dict)
@@ -76,3 +75,4 @@ class Part:
     peaks: Peaks | None = None
     # The seconds that each stage took, and under `device` those for which the device was held.
     stages: dict[str, float] = field(default_factory=dict)
+    goes_on: bool = False  # it stopped at a loss so that this is told at once, and another job measures all

@@ -44,7 +44,6 @@ class Side:
     executions: int = 1  # in each sample
     error: float | None = None
     limit: float | None = None
-    rounding: float | None = None  # the error that the result's type alone may give
     digest: str = ""
     detail: str = ""
     joules: Positive | None = None  # of one execution, or one token
@@ -53,6 +52,7 @@ class Side:
     host_memory_bytes: Bytes | None = None  # the peak of a tool's process, where the device is a GPU
     load_seconds: Annotated[float, Field(gt=-1e9, lt=1e9)] | None = None  # until a tool's first test
     out_of_memory: bool = False  # though it had the device to itself
+    rounding: float | None = None  # the error that the result's type alone may give
 
 
 @dataclass(slots=True)

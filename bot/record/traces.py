@@ -41,12 +41,12 @@ class Tracing:
 
     functions: list[str] = field(default_factory=list)  # the changed host functions that were watched
     never_left: list[int] = field(default_factory=list)  # those that run unentered, as `main` does
-    kernel_functions: list[int] = field(default_factory=list)  # those that are GPU kernels, as in Triton
     hidden_changes: bool = False  # something differs that no trace can follow, such as a constant
     architectures: list[str] = field(default_factory=list)  # of the GPU code, those that the card runs
     resources: dict[str, Resources] = field(default_factory=dict)  # of the kernels that were launched
     failure: str = ""  # the first reason why a trace failed
     seconds: float = 0
+    kernel_functions: list[int] = field(default_factory=list)  # functions that are Triton's kernels
 
     def names_of(self, places: Iterable[int]) -> list[str]:
         return [self.functions[place] for place in places if 0 <= place < len(self.functions)]
