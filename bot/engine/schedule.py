@@ -106,9 +106,18 @@ class Schedule:
         self_checks = [
             cell
             for cell, judged in self._self_checks.items()
-            if may_flag and _needs_self_check(judged, bool(cells) and not self._is_slow(judged.record))
+            if may_flag and self._needs_self_check(judged, others_go_on=bool(cells))
         ]
         return Agenda(cells, self_checks, only_screens)
+
+    def _needs_self_check(self, judged: _JudgedCell, others_go_on: bool) -> bool:
+        """Whether to launch it again. It keeps the suite going by itself only while it looks moved."""
+        record, faster_pct = judged.record, judged.result.change.faster_pct
+        if not judged.in_doubt or (record.launches and faster_pct is None):
+            return False
+        if self._is_slow(record):
+            return judged.effects.all_beyond(faster_pct or 0, record.threshold_pct)
+        return others_go_on or abs(faster_pct or 0) > record.threshold_pct
 
     def _is_slow(self, record: CellRecord) -> bool:
         samples = [sample for launch in record.launches for sample in launch.base.samples]
@@ -212,15 +221,6 @@ ScheduleMaker = Callable[[str, AnySuite, SuiteRecord], Schedule]  # for a candid
 
 def plain_schedule(candidate: str, suite: AnySuite, record: SuiteRecord) -> Schedule:
     return Schedule(suite, record)
-
-
-def _needs_self_check(judged: _JudgedCell, others_go_on: bool) -> bool:
-    """Whether to launch it again. It keeps the suite going by itself only while it looks moved."""
-    change = judged.result.change
-    if judged.record.launches and change.faster_pct is None:
-        return False
-    looks_moved = abs(change.faster_pct or 0) > judged.record.threshold_pct
-    return (others_go_on or looks_moved) and judged.in_doubt
 
 
 def _worst_case(change: Change) -> float:

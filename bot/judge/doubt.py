@@ -1,5 +1,6 @@
 """Whether another launch could change what is said of a cell or a suite."""
 
+import math
 from collections.abc import Sequence
 
 from ..record import ARMS, CellRecord, Method
@@ -9,6 +10,8 @@ from .results import MOVED, CellResult, Change
 
 _TRIES_BEFORE_BLAME = 2
 _TRIES_WITH_RANDOM_INPUTS = 4
+_UNMISTAKABLE_THRESHOLDS = 10  # far beyond what the placement of memory does to a cell
+_UNMISTAKABLE_WIDTH = 0.1  # of its interval, as a share of the change
 
 
 def cell_in_doubt(record: CellRecord, result: CellResult, method: Method) -> bool:
@@ -49,7 +52,18 @@ def is_undecided(change: Change, method: Method) -> bool:
     if change.screened:
         return False
     is_flagged_early = change.verdict in MOVED and change.launches < method.flag_from
-    return change.launches not in method.looks or change.verdict == "inconclusive" or is_flagged_early
+    if is_flagged_early and not _is_unmistakable(change):
+        return True
+    return change.launches not in method.looks or change.verdict == "inconclusive"
+
+
+def _is_unmistakable(change: Change) -> bool:
+    """Whether it is so large and so steady that no launch can have been disturbed."""
+    if change.interval_pct is None or min(change.interval_pct) <= -100:
+        return False
+    nearer, farther = sorted(abs(math.log1p(end / 100)) for end in change.interval_pct)
+    is_large = nearer > math.log1p(_UNMISTAKABLE_THRESHOLDS * change.threshold_pct / 100)
+    return is_large and farther - nearer < _UNMISTAKABLE_WIDTH * nearer
 
 
 def mean_in_doubt(mean: Change, cells: Sequence[CellResult], threshold_pct: float, method: Method) -> bool:

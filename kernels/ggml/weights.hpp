@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "huge_pages.hpp"
 #include "pool.hpp"
 #include "tensors.hpp"
 
@@ -57,6 +58,9 @@ class Weights {
         }
         owner_.allocate(spec.buffer_type);
         ggml_backend_buffer_set_usage(owner_.buffer(), GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+        if (is_on_the_cpu()) {
+            prefer_huge_pages(ggml_backend_buffer_get_base(owner_.buffer()), ggml_backend_buffer_get_size(owner_.buffer()));
+        }
         fill();
     }
 
@@ -98,10 +102,20 @@ class Weights {
         return weights;
     }
 
+    bool is_on_the_cpu() const {
+        const auto device = ggml_backend_buft_get_device(spec_.buffer_type);
+        return !device || !Device::is_gpu(device);
+    }
+
     void fill() {
         const size_t chunk_bytes = ggml_row_size(spec_.type, chunk_length), bytes = ggml_nbytes(copies[0]);
         static std::vector<char> staging;  // kept, since fresh pages cost more than filling them
-        staging.resize(std::max(staging.size(), bytes));
+        if (staging.size() < bytes) {
+            staging = std::vector<char>();
+            staging.reserve(bytes);
+            prefer_huge_pages(staging.data(), bytes);
+            staging.resize(bytes);
+        }
         kd::Random random(kd::hash(spec_.role) + spec_.k * 31 + spec_.m);
         picks_.resize(bytes / chunk_bytes);
         for (size_t i = 0; i < picks_.size(); i++) {

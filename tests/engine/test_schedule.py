@@ -1,5 +1,6 @@
 """Which cells get launches, and how many."""
 
+import itertools
 from collections import Counter
 
 import pytest
@@ -19,9 +20,9 @@ RANGE = {"type": ["q6_K"], "n": "1..128"}
 OTHER_AXES = {"op": ["NORM"], "rows": [4096]}
 
 
-def slower_at(**params):
+def slower_at(by=1.1, **params):
     wanted = {key: str(value) for key, value in params.items()}
-    return lambda cell: 1.5 if wanted.items() <= cell.params.items() else 1
+    return lambda cell: by if wanted.items() <= cell.params.items() else 1
 
 
 def launches_by_cell(adapter):
@@ -48,6 +49,21 @@ def test_a_slower_cell_stays_until_it_can_be_flagged():
     assert flagged(runs["head"]) == {"OP type=q4_0 n=64"}
     assert launches_by_cell(adapter)["OP type=q4_0 n=64"] == 9
     assert launches_by_cell(adapter)["OP type=q8_0 n=64"] == 6
+
+
+@pytest.mark.parametrize("factor", [1.5, 1 / 1.5])
+def test_a_large_and_steady_change_leaves_at_the_first_look(factor):
+    runs, adapter = measure(settings_of(LIST), head=slower_at(factor, type="q4_0", n=64))
+    assert verdicts(runs["head"])["OP type=q4_0 n=64"] == ("slower" if factor > 1 else "faster")
+    assert set(launches_by_cell(adapter).values()) == {6}
+
+
+def test_a_large_change_with_a_disturbed_launch_stays_until_that_is_trimmed():
+    factors = itertools.chain([1.8], itertools.repeat(1.5))
+    runs, adapter = measure(settings_of({"n": [1]}), head=lambda cell: next(factors))
+    (cell,) = judge(runs["head"]).suites[0].cells
+    assert launches_by_cell(adapter)["OP n=1"] == 9
+    assert cell.change.faster_pct == pytest.approx(-33.3, abs=0.3)
 
 
 def test_a_wrong_result_is_tried_twice():
@@ -104,15 +120,18 @@ def test_a_candidate_whose_tool_fails_does_not_stop_the_others():
     assert set(verdicts(runs["sound"]).values()) == {"same"}
 
 
-@pytest.mark.parametrize(("microseconds", "twin", "launches"), [(100, 1, 6), (1e6, 1, 1), (1e6, 1.5, 6)])
-def test_a_slow_cell_s_self_check_goes_on_only_while_it_looks_moved(microseconds, twin, launches):
+@pytest.mark.parametrize(
+    ("microseconds", "twin", "launches"),
+    [(100, [1] * 6, 6), (1e6, [1] * 6, 1), (1e6, [1.5] * 6, 6), (1e6, [1.5, 1, 1, 1, 1, 1], 2)],
+)
+def test_a_slow_cell_s_self_check_goes_on_only_while_every_launch_looks_moved(microseconds, twin, launches):
     (job,) = make_jobs(settings_of({"n": [1]}), Request())
     schedule = Schedule(
         job.suites[0], select(job, job.suites[0], Survey([Cell("OP", {"n": "1"})], Method(), 1))
     )
     done = 0
     while done < 6 and (cells := schedule.agenda().self_checks):
-        sides = [Side("pass", [microseconds * factor * (1 + done / 1e4)] * 2) for factor in (1, twin)]
+        sides = [Side("pass", [microseconds * factor * (1 + done / 1e4)] * 2) for factor in (1, twin[done])]
         schedule.add(Observation(cells[0], Launch(*sides), None))
         done += 1
     assert done == launches
