@@ -1,5 +1,6 @@
 """What a table's column holds, by its name, and the numbers in it."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -12,11 +13,23 @@ _TIME_WORDS = {
     "ms": r"ms|msec|milliseconds?",
     "s": r"(?<=[ (\[])s(?=[)\]]|$)|secs?|seconds?",
 }
+_SPANS = "|".join(
+    [*(_TIME_WORDS[unit] for unit in ("ns", "us", "ms")), "s|sec|second|min|minute|h|hour|cycle|clk"]
+)
+_PER_TIME = rf"( ?/ ?| per )(\d+k? )?({_SPANS})s?"
+# A name cannot always hold a slash, so `tok_s` is a rate and `wall_s` a time. Other words tell nothing.
+_BARE_SECONDS = re.compile(r"([a-z]+) (s|secs?)$", re.IGNORECASE)
+_COUNTED = re.compile(r"tk|tok|toks|tokens|it|img|req|op|[kmgt]i?b|[kmgt]?flop|\w{2,}[^s]s", re.IGNORECASE)
+_TIMED = re.compile(
+    r"time|latency|duration|elapsed|runtime|mean|median|avg|average|total|wall|real|cpu|gpu|in|pp|tg",
+    re.IGNORECASE,
+)
+_PREFIXED = re.compile(r"(?i:([kmgtp]?)(i?))(B|b|(?i:flop|op))(?i:s|ps|/s)")
 _TOKENS = re.compile(
     r"(?<![a-z])(t|tk|tok|toks|tokens?)( ?/ ?| per )s(ec(ond)?)?(?![a-z])|\btps\b", re.IGNORECASE
 )
 _RATE = re.compile(
-    r"[a-z]+( ?/ ?| per )s(ec(ond)?)?(?![a-z])"
+    rf"[a-z]+{_PER_TIME}(?![a-z])"
     r"|(?<![a-z])([kmgtp](fl)?ops|flops|[kmgt]i?bps|qps|fps|ops)(?![a-z])",
     re.IGNORECASE,
 )
@@ -35,6 +48,7 @@ _NUMBER = re.compile(
     r"(?: ?(?P<unit>[a-zµμ/]{1,12}))?(?:\s*(?:±|\+/?-|\().*)?",
     re.IGNORECASE,
 )
+_EMPHASIS = re.compile(r"[*`]|[\u2190-\u2bff\ufe0f\U0001f300-\U0001faff ]+$")  # with arrows and emoji
 _MOST_UNIT_LENGTH = 20
 
 
@@ -54,6 +68,9 @@ def _words(name: str) -> str:
 def measure_in(name: str) -> Measure | None:
     """Gives what a column's name or a value's suffix says of its unit."""
     words = _words(name)
+    if (bare := _BARE_SECONDS.search(words)) and bare[1].lower() != "per" and not _TIMED.fullmatch(bare[1]):
+        is_a_rate = _COUNTED.fullmatch(bare[1]) and not _COST.search(words)
+        words = words[: bare.end(1)] + ("/s" if is_a_rate else " (s)" if _COST.search(words) else "")
     if _TOKENS.search(words):
         return Measure("t/s")
     if rate := _RATE.search(words):
@@ -62,6 +79,19 @@ def measure_in(name: str) -> Measure | None:
         if re.search(rf"(?<![a-zµμ])({pattern})(?![a-z])", words, re.IGNORECASE):
             return Measure("us", MICROSECONDS[unit])
     return COST if _COST.search(words) else RATE if _SPEED.search(words) else None
+
+
+@functools.lru_cache(256)
+def magnitude_of(unit: str) -> tuple[str, float]:
+    """Gives a unit without its prefix, and the prefix's factor."""
+    found = _PREFIXED.fullmatch(unit)
+    if not found or not found[1]:
+        return unit, 1
+    prefix, binary, counted = found.groups()
+    is_bits = counted == "b" and prefix.isupper()
+    return "bit" if is_bits else counted.lower(), (1024 if binary else 1000) ** (
+        1 + "kmgtp".index(prefix.lower())
+    )
 
 
 def without_unit(name: str) -> str:
@@ -82,7 +112,7 @@ def is_a_result(name: str) -> bool:
 
 def figure_in(text: str) -> tuple[float, Measure | None] | None:
     """Reads a value such as `1,500.0 ± 0.4` or `12 ms`. Gives none if it is not a plausible figure."""
-    found = _NUMBER.fullmatch(text)
+    found = _NUMBER.fullmatch(_EMPHASIS.sub("", text).strip())
     if not found:
         return None
     number, suffix = found["number"], found["unit"]

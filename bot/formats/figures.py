@@ -8,9 +8,9 @@ from typing import Literal
 from ..errors import InputError, suggestion
 from ..record import lower_is_faster
 from ..record.cells import Cell
-from . import columns
+from . import columns, row_checks
 from .columns import COST, RATE, Measure
-from .log import Log, Row
+from .log import Log, Row, measurement
 from .tables import Table, tables_in
 from .tool_tables import DESCRIPTIONS, Description, tables_of_other_forms
 
@@ -46,6 +46,7 @@ class _Layout:
     figures: dict[int, Measure | None]  # by place; with none, each value names its unit
     keys: list[int] = field(default_factory=list)
     name: int | None = None
+    checks: list[int] = field(default_factory=list)
 
 
 def read_figures(text: str, choice: Choice) -> Log:
@@ -58,6 +59,8 @@ def read_figures(text: str, choice: Choice) -> Log:
         layout = _layout(table, description, choice)
         if layout:
             _read_table(table, layout, choice, log)
+    if any(description.tool == "pytest-benchmark" for _, description in described):
+        row_checks.apply_pytest_failures(text, log)
     names = list(dict.fromkeys(name for table, _ in described for name in table.header if name))
     if names and not log.rows and not log.warnings:
         if choice.figures:
@@ -126,6 +129,11 @@ def _layout(table: Table, description: Description, choice: Choice) -> _Layout |
     names += [place for place in layout.keys if _NAME_COLUMN.fullmatch(table.header[place])]
     layout.name = next(iter(names), None)
     layout.keys = [place for place in layout.keys if place != layout.name]
+    layout.checks = [
+        place
+        for place, name in enumerate(table.header)
+        if row_checks.holds_a_check(name) and place not in layout.keys
+    ]
     return layout
 
 
@@ -180,28 +188,48 @@ def _is_a_result(table: Table, place: int) -> bool:
     values = [columns.as_key(row[place]) for row in table.rows]
     has_numbers = any(re.match(r"[-+]?\d", value) for value in values)
     looks_measured = any(re.fullmatch(r"\d+\.\d{2,}", value) for value in values)
-    return looks_measured or (has_numbers and columns.is_a_result(table.header[place]))
+    return (
+        looks_measured
+        or row_checks.holds_outcomes(table.header[place], values)
+        or (has_numbers and columns.is_a_result(table.header[place]))
+    )
 
 
 def _read_table(table: Table, layout: _Layout, choice: Choice, log: Log) -> None:
     if table.has_damaged_rows:
         log.leave_out("has rows that do not fit their table's header")
+    log.may_be_cut_off |= layout.description.prints_as_it_runs
+    for place in _places(table, layout.description.total):
+        log.total_time += sum(measurement(fields[place]) or 0 for fields in table.rows)
     if layout.description is _PLAIN:
         fill_down(table, sorted(place for place in [layout.name, *layout.keys] if place is not None))
     for fields in table.rows:
         for row in _rows_of(fields, table, layout, choice, log):
+            row_checks.apply_checks(row, {table.header[place]: fields[place] for place in layout.checks})
             identity = (row.kind, row.unit, row.cell, *row.settings.values())
             known = log.rows.get(identity)
-            if known and known.values and row.values and layout.description.keeps_best:
+            if (
+                known
+                and known.values
+                and row.values
+                and row.outcome == known.outcome
+                and layout.description.keeps_best
+            ):
                 known.values = [(min if lower_is_faster(row.unit) else max)(*known.values, *row.values)]
             else:
                 log.add(identity, row)
 
 
+def _printed_settings(table: Table, description: Description) -> dict[str, str]:
+    word = description.settings_line
+    line = next((line for line in reversed(table.above) if word in line), "") if word else ""
+    return dict(re.findall(r"(\w+) = ([^,\s]+)", line))
+
+
 def _rows_of(fields: list[str], table: Table, layout: _Layout, choice: Choice, log: Log) -> Iterator[Row]:
     description, by_name = layout.description, dict(zip(table.header, fields, strict=True))
     params = {table.header[place]: columns.as_key(fields[place]) for place in layout.keys if fields[place]}
-    settings = {"table": table.caption}
+    settings = {"table": table.caption} | _printed_settings(table, description)
     if description.tool == "nvbench":
         device = params.pop("Device Name", "") or re.sub(r"^\[\d+\] ", "", table.headings.get(3, ""))
         settings = {"device": device, "index": params.pop("Device", "")}

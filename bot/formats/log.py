@@ -23,6 +23,7 @@ class Row:
     settings: dict[str, str] = field(default_factory=dict)  # how it was run; `build` is the commit
     name: str = ""  # as the tool's own filter wants it
     unit: str = "us"
+    error: float | None = None  # against a reference, where the tool prints one with no limit
 
     def repeat(self, values: list[float]) -> None:
         """Adds the values of another run of the same case."""
@@ -40,9 +41,11 @@ class Log:
     why_empty: str = ""  # the message to give if there is no row
     crash: str = ""  # the line that shows a crash
     shortage: str = ""  # the line that shows a lack of memory
+    error: str = ""  # the first line that shows any error
     unnamed_failures: bool = False  # its totals count a failure, and no row is one
     lacks_rows: bool = False  # since they could not be read
     may_be_cut_off: bool = False
+    total_time: float = 0  # of all calls, where a profiler's rows are averages
     build_numbers: dict[str, int] = field(default_factory=dict)  # by commit
 
     def add(self, identity: Hashable, row: Row) -> None:

@@ -26,6 +26,8 @@ class Table:
     headings: dict[int, str] = field(default_factory=dict)  # of markdown, that it stands under, by level
     is_of_pandas: bool = False
     has_damaged_rows: bool = False
+    above: list[str] = field(default_factory=list)  # the last lines before it
+    lines: range = range(0)  # its own, in the text
 
 
 def _by_pipes(line: str) -> list[str]:
@@ -119,7 +121,10 @@ def _begin(line: str, next_line: str) -> _OpenTable | None:
 
 
 def tables_in(text: str) -> Iterator[Table]:
-    lines = [_LINE_PREFIX.sub("", line).strip(" ") for line in text.splitlines() if len(line) < _LONGEST_LINE]
+    lines = [
+        _LINE_PREFIX.sub("", line).strip(" ") if len(line) < _LONGEST_LINE else ""
+        for line in text.splitlines()
+    ]
     contents = [(place, line) for place, line in enumerate(lines) if line and not _is_a_rule(line)]
     opened: _OpenTable | None = None
     last_row = -1
@@ -130,10 +135,12 @@ def tables_in(text: str) -> Iterator[Table]:
         follows_a_row = opened is not None and (place == last_row + 1 or not opened.table.rows)
         if opened and not is_ruled and opened.take(line, follows_a_row):
             last_row, above = place, []
+            opened.table.lines = range(opened.table.lines.start, place + 1)
         elif index + 1 < len(contents) and (begun := _begin(line, contents[index + 1][1])):
             if opened:
                 yield opened.finished()
-            begun.table.caption = caption_of("\n".join(above[-40:])) or (
+            begun.table.above, begun.table.lines = above[-40:], range(place, place + 1)
+            begun.table.caption = caption_of("\n".join(begun.table.above)) or (
                 opened.table.caption if opened else ""
             )
             begun.table.headings = headings

@@ -24,6 +24,9 @@ class Description:
     heading: int = 0  # or else the markdown heading of this level
     keeps_best: bool = False  # of several rows for one case
     idle_without: Mapping[str, str] = field(default_factory=dict)  # a figure is void where this key is 0
+    settings_line: str = ""  # a word of the line above it that lists `name = value`
+    prints_as_it_runs: bool = False  # and nothing marks its end, so a missing row may be a cut
+    total: str = ""  # the column of the time of all calls
 
 
 DESCRIPTIONS = (
@@ -33,13 +36,31 @@ DESCRIPTIONS = (
         figures={"S_PP t/s": "t/s", "S_TG t/s": "t/s"},
         keys="PP|TG|B",
         idle_without={"S_PP t/s": "PP", "S_TG t/s": "TG"},
+        settings_line="n_kv_max",
+        prints_as_it_runs=True,
     ),
-    Description("llama-sweep-bench", "S_PP t/s", {"S_PP t/s": "t/s", "S_TG t/s": "t/s"}, keys="PP|TG|N_KV"),
+    Description(
+        "llama-sweep-bench",
+        "S_PP t/s",
+        {"S_PP t/s": "t/s", "S_TG t/s": "t/s"},
+        keys="PP|TG|N_KV",
+        settings_line="n_kv_max",
+        prints_as_it_runs=True,
+    ),
     Description("llama.cpp", "llama_perf", {"t/s": "t/s"}, name="llama_perf"),
     # With several solutions, it prints each and then the winner.
-    Description("hipblaslt-bench", "hipblaslt-.*", {"us": "us"}, keys_before="hipblaslt-.*", keeps_best=True),
-    Description("rocblas-bench", "rocblas-.*", {"us": "us"}, keys_before="rocblas-.*"),
-    Description("rocprof", "TotalDurationNs", {"AverageNs": "ns"}, name="Name"),
+    Description(
+        "hipblaslt-bench",
+        "hipblaslt-.*",
+        {"us": "us"},
+        keys_before="hipblaslt-.*",
+        keeps_best=True,
+        prints_as_it_runs=True,
+    ),
+    Description(
+        "rocblas-bench", "rocblas-.*", {"us": "us"}, keys_before="rocblas-.*", prints_as_it_runs=True
+    ),
+    Description("rocprof", "TotalDurationNs", {"AverageNs": "ns"}, name="Name", total="TotalDurationNs"),
     Description("pytest-benchmark", r"Name \(time in \w+\)", {"Median": ""}, name=r"Name \(time in \w+\)"),
     Description("nvbench", "Skipped", {r"GPU Time \(sec\)": "s"}, keys_before="Skipped", name="Benchmark"),
     Description("nvbench", "Noise", {"GPU Time": ""}, keys_before="Samples", heading=2),

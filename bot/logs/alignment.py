@@ -1,13 +1,14 @@
-"""Gives the same thing the same name on both sides: a table, a model, or a setting that is not shown."""
+"""Gives the same thing the same name on both sides: a table, a model, a unit or a hidden setting."""
 
 import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..formats.captions import without_arm_words
+from ..formats import columns
 from ..formats.log import Log
 from ..ggml.output.llama_bench import hidden_defaults
 from ..record import Pair
+from .arm_names import without_arm_words
 
 Settings = dict[str, str]
 _MOST_COMPARED = 100  # captions; more are paired in their order
@@ -20,6 +21,7 @@ def align(sides: Pair[list[Log]]) -> None:
         _rename_tables(log, captions)
     _show_defaults(logs)
     _rename_models(sides)
+    _convert_units(logs)
 
 
 def _settings_in(logs: Iterable[Log]) -> Iterator[Settings]:
@@ -100,3 +102,14 @@ def _models_by_size(logs: Iterable[Log]) -> dict[str, set[str]]:
         if "model" in settings and "size" in settings:
             models[settings["size"]].add(settings["model"])
     return models
+
+
+def _convert_units(logs: Sequence[Log]) -> None:
+    """Gives rates such as TB/s and GB/s the unit of the first of them."""
+    first: dict[str, tuple[str, float]] = {}  # by quantity
+    for log in logs:
+        for row in log.rows.values():
+            quantity, size = columns.magnitude_of(row.unit)
+            unit, its_size = first.setdefault(quantity, (row.unit, size))
+            if unit != row.unit:
+                row.unit, row.values = unit, [value * size / its_size for value in row.values]

@@ -52,10 +52,9 @@ def read_text(text: str, choice: Choice, may_have_died: bool = False) -> Log:
     if not (may_have_died and log.crash):
         recognise.require_rows(text, log)
     log.shortage = symptoms.lack_of_memory(text)
-    if log.warnings:
-        error_line = symptoms.first_error(text)
-        if error_line:
-            log.warnings[0] += f". It shows this error: {error_line}"
+    log.error = symptoms.first_error(text)
+    if log.warnings and log.error:
+        log.warnings[0] += f". It shows this error: {log.error}"
     return log
 
 

@@ -1,139 +1,121 @@
 """Tells the two arms apart in one text that holds a run of each."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from ..errors import InputError
-from ..formats import symptoms
-from ..formats.captions import arm_named_by, captions_in, names_only_a_default_branch
 from ..formats.figures import Choice
-from ..formats.log import Log
 from ..record import ARMS, Arm, Pair
-from . import recognise
+from .arm_names import arm_named_by, arms_named_by, is_a_release_against_master, without_arm_words
 from .files import read_text
+from .sections import Section, sections_of
 from .side_by_side import Arms
 
-_MOST_SECTIONS = 1000
 _LONGEST_LABEL = 4  # words
-_CASE = re.compile(r"\w\(.*\): |tokens per second\)")
-_HEADER = re.compile(r"\bmodel\b.*\btest\b.*t/s|Benchmark +Time|\bavg_ts\b.*,|(rocblas|hipblaslt)-|\"Name\",")
-_RULE = re.compile(r"[>|: ]*-+[: ]*\|")
-_ROW = re.compile(r"\|.*\||\d ± \d|,.*\d|\d +(ns|us|ms|s)\b")
-_ENDING = re.compile(r"build: |passed|Backend \S+: |^\W*(OK|FAIL)$|^\W*$")
-
-
-@dataclass
-class _Section:
-    """A table, or a stretch of cases, with the text above it."""
-
-    text: str
-    captions: list[str]
-    log: Log
-
-    @property
-    def cases(self) -> set[object]:
-        return {
-            (row.cell, *(item for item in row.settings.items() if item[0] not in ("build", "table")))
-            for row in self.log.rows.values()
-        }
+_TOO_MANY_RUNS = "has more than two runs of the same rows; choose two captions with -b and -c"
+Marks = list[Arm | None]  # for each section
 
 
 def split_paste(text: str, named: Pair[str | None], choice: Choice) -> tuple[Arms, bool] | None:
     """Also says whether the captions name the arms. Gives none unless there are two runs."""
-    sections: list[_Section] = []
-    for above, body in _sections(text):
-        log = recognise.read(above + body, choice)
-        if log.rows or (sections and symptoms.crash(body)):
-            sections.append(_Section(above + body, captions_in(above), log))
+    sections = sections_of(text, choice)
     arms = _by_user(sections, named) or _by_captions(sections, switches=False)
     is_named = arms is not None
     arms = arms or _by_captions(sections, switches=True) or _by_repetition(sections)
     if arms is None:
         return None
     own = Pair(*([each for each, its in zip(sections, arms, strict=True) if its == arm] for arm in ARMS))
-    logs = [read_text("".join(each.text for each in own[arm]), choice, arm == "head") for arm in ARMS]
+    if _has_a_third_run(own):
+        raise InputError(_TOO_MANY_RUNS)
     labels = Pair(_label(own.base, "the first"), _label(own.head, "the second"))
+    if any(len({each.caption for each in own[arm]}) < len(own[arm]) for arm in ARMS):
+        _caption_by_headings(sections)
+    texts = ("".join(each.above + each.body for each in own[arm]) for arm in ARMS)
+    logs = [read_text(text, choice, arm == "head") for arm, text in zip(ARMS, texts, strict=True)]
     return Arms(Pair(*logs), labels), is_named
 
 
-def _label(sections: Sequence[_Section], otherwise: str) -> str:
+def _has_a_third_run(own: Pair[list[Section]]) -> bool:
+    """Whether one arm has, under two captions, the rows that the other has once."""
+    for one, other in ((own.base, own.head), (own.head, own.base)):
+        for section in other:
+            captions = {each.caption for each in one if each.cases == section.cases}
+            if len(captions) > 1 and sum(each.cases == section.cases for each in other) == 1:
+                return True
+    return False
+
+
+def _caption_by_headings(sections: Sequence[Section]) -> None:
+    """One caption may stand under a heading for each card. The headings then tell its tables apart."""
+    heading = ""
+    for section in sections:
+        heading = next(filter(without_arm_words, reversed(section.captions[:-1])), heading)
+        if heading:
+            section.above += f"{heading} {without_arm_words(section.caption, switches=False)}\n"
+
+
+def _label(sections: Sequence[Section], otherwise: str) -> str:
     captions = sections[0].captions[::-1]
     named = [caption for caption in captions if arm_named_by(caption, switches=True)]
     return next(iter([*named, *captions]), otherwise)[:60]
 
 
-def _sections(text: str) -> Iterator[tuple[str, str]]:
-    """Gives what stands above each, and its rows with the lines that close it."""
-    lines = text.splitlines(keepends=True)
-    starts: list[tuple[int, int]] = []  # of the text above, and of the rows
-    end = 0
-    for place, line in enumerate(lines):
-        is_a_header = _HEADER.search(line) or _RULE.match("".join(lines[place + 1 : place + 2]))
-        if is_a_header or (_CASE.search(line) and (place > end or not starts)):
-            starts.append((end, place))
-        if is_a_header or _CASE.search(line) or (starts and _ROW.search(line) and place == end):
-            end = place + 1
-        elif starts and place == end and (_ENDING.search(line) or symptoms.crash(line) or _RULE.match(line)):
-            end += 1
-    if len(starts) > _MOST_SECTIONS:
-        return
-    for (above, first), (last, _) in zip(starts, [*starts[1:], (len(lines), 0)], strict=False):
-        yield "".join(lines[above:first]), "".join(lines[first:last])
-
-
-def _spread(marks: Sequence[Arm | None]) -> list[Arm | None] | None:
-    """A caption holds for the sections under it, until another names an arm."""
-    arms: list[Arm | None] = []
-    for mark in marks:
-        arms.append(mark or (arms[-1] if arms else None))
-    if len(marks) == 2 and marks.count(None) == 1:
-        arms = ["base", "head"] if marks[0] == "base" or marks[1] == "head" else ["head", "base"]
-    return arms if set(arms) == set(ARMS) else None
-
-
-def _by_user(sections: Sequence[_Section], named: Pair[str | None]) -> list[Arm | None] | None:
+def _by_user(sections: Sequence[Section], named: Pair[str | None]) -> Marks | None:
     if not (named.base and named.head):
         return None
 
-    def mark(section: _Section) -> Arm | None:
-        captions = "\n".join(section.captions).lower()
-        return next((arm for arm in ARMS if str(named[arm]).lower() in captions), None)
+    def mark(section: Section) -> Arm | None:
+        """A caption that holds both words, as "master + fix" does, is head's."""
+        captions = [caption.lower() for caption in section.captions]
+        exact = [arm for arm in ARMS if str(named[arm]).lower() in captions]
+        partial = [arm for arm in ARMS[::-1] if str(named[arm]).lower() in "\n".join(captions)]
+        return next(iter(exact or partial), None)
 
     arms = [mark(section) for section in sections]
     if not set(ARMS) <= set(arms):
-        known = ", ".join(section.captions[-1][:40] for section in sections[:20] if section.captions)
+        known = ", ".join(section.caption[:40] for section in sections[:20] if section.captions)
         raise InputError(
             f"has no commits, columns or captions like those of -b and -c; its captions: {known or 'none'}"
         )
     return arms
 
 
-def _by_captions(sections: Sequence[_Section], switches: bool) -> list[Arm | None] | None:
-    def mark(section: _Section) -> Arm | None:
-        return next(filter(None, (arm_named_by(each, switches) for each in section.captions[:-4:-1])), None)
+def _by_captions(sections: Sequence[Section], switches: bool) -> Marks | None:
+    def telling_caption(section: Section) -> str:
+        return next((each for each in section.captions[:-4:-1] if arm_named_by(each, switches)), "")
 
-    marks = [mark(section) for section in sections]
+    marks = arms_named_by([telling_caption(section) for section in sections], switches)
+    captions = list(dict.fromkeys(section.caption for section in sections))
+    if len(set(marks) - {None}) == 1 and (len(sections) == 2 or len(captions) == 2):
+        return _with_the_other_arm(sections, marks)
+    arms: Marks = []
+    for mark in marks:  # a caption holds for the sections under it, until another names an arm
+        arms.append(mark or (arms[-1] if arms else None))
+    return arms if set(arms) == set(ARMS) else None
+
+
+def _with_the_other_arm(sections: Sequence[Section], marks: Marks) -> Marks | None:
+    """Only one of two captions names an arm, so the other is the other arm."""
+    first, second = sections[0].caption, sections[1].caption
     # One sentence about "this PR" may be no more than an introduction.
-    is_prose = (
-        any(len(each.split()) > _LONGEST_LABEL for each in sections[0].captions[-1:]) if sections else False
-    )
-    if marks == ["head", None] and is_prose:
+    is_an_introduction = marks[0] == "head" and len(first.split()) > _LONGEST_LABEL
+    if (
+        None not in marks
+        or is_an_introduction
+        or (not marks[0] and is_a_release_against_master(first, second))
+    ):
         return None
-    # "b5000, then master" names no base.
-    if len(marks) == 2 and marks[0] is None and any(map(names_only_a_default_branch, sections[1].captions)):
-        return None
-    return _spread(marks)
+    other: Arm = "head" if "base" in marks else "base"
+    return [mark or other for mark in marks]
 
 
-def _by_repetition(sections: Sequence[_Section]) -> list[Arm | None] | None:
+def _by_repetition(sections: Sequence[Section]) -> Marks | None:
     """A case is base's the first time, and head's the second."""
     seen: Pair[set[object]] = Pair(set(), set())
-    arms: list[Arm | None] = []
+    arms: Marks = []
     for section in sections:
         cases = section.cases
         if cases & seen.base and cases & seen.head:
-            raise InputError("has more than two runs of the same rows; choose two captions with -b and -c")
+            raise InputError(_TOO_MANY_RUNS)
         arm: Arm = "head" if cases & seen.base or not cases else "base"
         seen[arm].update(cases)
         arms.append(arm)

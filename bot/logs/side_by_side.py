@@ -1,19 +1,18 @@
 """Reads tables with a column for each arm, as compare-llama-bench.py prints them and as people type them."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..formats import columns
-from ..formats.captions import arm_named_by, names_only_a_default_branch, without_arm_words
-from ..formats.figures import Choice, Unclear, fill_down, settle_direction
+from ..formats import columns, row_checks
+from ..formats.columns import COST, RATE, Measure
+from ..formats.figures import Choice, fill_down, settle_direction
 from ..formats.log import Log, Row
 from ..formats.tables import Table, tables_in
 from ..ggml.output.backend_ops import case_named
-from ..record import ARMS, Cell, Pair
+from ..record import ARMS, Cell, Pair, lower_is_faster
+from .arm_columns import TEST, ColumnPair, column_pairs, label_of, with_arms_as_columns
 
-_TEST = re.compile(r"((?:pp ?\d+(?:\+tg ?\d+)?|tg ?\d+))(?: ?@ ?d(\d+))?")
 _SETTING_NAMES = {
     "gpu": "device",
     "microbatch size": "n_ubatch",
@@ -22,8 +21,13 @@ _SETTING_NAMES = {
     "model size [gib]": "size",
 }
 _FAULT = re.compile(r"crash|fail|segfault|abort|error|assert", re.IGNORECASE)
-_SPEEDUP = re.compile(r"speed ?up", re.IGNORECASE)
-_COMPARISON = re.compile(r"speed ?up|diff|delta|Δ|change|ratio\b|gain|improvement", re.IGNORECASE)
+_NOT_A_SPEED = re.compile(
+    r"(?<![a-z])(v?ram|mem\w*|rss|size|[kmg]i?b|ppl|perplexity|kld?|acc\w*|loss|power|watts?|w|temp\w*)(?![a-z/])",
+    re.IGNORECASE,
+)
+_DIRECTION = re.compile(
+    r"\b(?:(lower|less|smaller)|higher|more|larger|bigger) (?:is|=) (?:better|faster)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -34,121 +38,59 @@ class Arms:
     labels: Pair[str]
 
 
-@dataclass(frozen=True)
-class _ColumnPair:
-    places: Pair[int]
-    subject: str  # what both columns' names share, such as `pp512`
-
-
-def read_side_by_side(text: str, named: Pair[str | None], choice: Choice) -> Arms | None:
-    """`named` are the user's words for the two columns."""
+def read_side_by_side(text: str, named: Pair[str | None], choice: Choice) -> tuple[Arms, str] | None:
+    """`named` are the user's words for the two columns. Also gives the text without these tables."""
     logs, labels = Pair(Log(), Log()), Pair("", "")
-    for table in tables_in(text):
-        pairs = list(_column_pairs(table, named))
-        if pairs:
-            _read_table(table, pairs, choice, logs)
-            labels = Pair(*(labels[arm] or _label(table.header[pairs[0].places[arm]]) for arm in ARMS))
-    return Arms(logs, labels) if logs.base.rows else None
+    taken: set[int] = set()
+    for table in (with_arms_as_columns(each, named) for each in tables_in(text)):
+        pairs = list(column_pairs(table, named))
+        taken.update(table.lines if pairs else ())
+        if speeds := _speeds_among(pairs, table, choice, logs.head):
+            _read_table(table, _keys_of(table, pairs), speeds, choice, logs)
+            labels = Pair(*(labels[arm] or label_of(table.header[speeds[0].places[arm]]) for arm in ARMS))
+    rest = "\n".join(line for place, line in enumerate(text.splitlines()) if place not in taken)
+    return (Arms(logs, labels), rest + "\n") if logs.base.rows else None
 
 
-def _label(name: str) -> str:
-    return columns.without_unit(name).removeprefix("Bandwidth ") or name
+def _speeds_among(pairs: Sequence[ColumnPair], table: Table, choice: Choice, log: Log) -> list[ColumnPair]:
+    """Leaves out such columns as memory and perplexity, unless --figure names them."""
+    names = [table.header[pair.places.base] for pair in pairs]
+    wanted = [any(word.lower() in name.lower() for word in choice.figures) for name in names]
+    if not any(wanted):
+        has_a_unit = [columns.measure_in(name) is not None for name in names]
+        may_be_a_speed = [not _NOT_A_SPEED.search(pair.subject) for pair in pairs]
+        wanted = has_a_unit if any(has_a_unit) else may_be_a_speed
+        for pair in (pair for pair, is_wanted in zip(pairs, wanted, strict=True) if not is_wanted):
+            log.warn(f"has columns of '{pair.subject[:60]}', which is no time or rate and is not judged")
+    return [pair for pair, is_wanted in zip(pairs, wanted, strict=True) if is_wanted]
 
 
-def _column_pairs(table: Table, named: Pair[str | None]) -> Iterator[_ColumnPair]:
-    header = table.header
-    numeric = [
-        place
-        for place, name in enumerate(header)
-        if not columns.is_derived(name) and any(columns.figure_in(row[place]) for row in table.rows)
-    ]
-    if named.base and named.head:
-        base, head = (_matching(header, numeric, word) for word in (named.base, named.head))
-        if len(base) == len(head):
-            for left, right in zip(base, head, strict=True):
-                subject = _label(header[left]).replace(named.base, "").strip() if base[1:] else ""
-                yield _ColumnPair(Pair(left, right), subject)
-        return
-    by_subject: dict[tuple[str, object], list[int]] = defaultdict(list)
-    for place in (place for place in numeric if arm_named_by(header[place], switches=True)):
-        by_subject[without_arm_words(_label(header[place])), columns.measure_in(header[place])].append(place)
-    groups = [(subject, places) for (subject, _), places in by_subject.items() if len(places) == 2]
-    if len(groups) < 2:
-        groups = [("", _figure_columns(table, numeric) or next((places for _, places in groups), []))]
-    for subject, places in groups:
-        if len(places) > 2:
-            labels = ", ".join(_label(header[place]) for place in places)
-            raise Unclear(f"has {len(places)} columns of figures; choose two with -b and -c: {labels}")
-        if len(places) == 2:
-            yield _ColumnPair(_in_order(table, *places), subject)
-
-
-def _matching(header: Sequence[str], places: Sequence[int], word: str) -> list[int]:
-    exact = [
-        place for place in places if word.lower() in (header[place].lower(), _label(header[place]).lower())
-    ]
-    return exact or [place for place in places if word.lower() in header[place].lower()]
-
-
-def _figure_columns(table: Table, numeric: Sequence[int]) -> list[int]:
-    """Gives the columns of one quantity. One run may have several too, so something must speak of arms."""
-    header = table.header
-    has_speedup = any(map(_COMPARISON.search, header))
-    by_unit: dict[object, list[int]] = defaultdict(list)
-    for place in numeric:
-        own = next((figure[1] for row in table.rows if (figure := columns.figure_in(row[place]))), None)
-        if measure := columns.measure_in(header[place]) or own:
-            by_unit[measure.unit].append(place)
-    tests = _test_column(table)
-    if not by_unit and tests is not None:
-        by_unit["t/s"] = [place for place in numeric if place > tests]
-    for places in by_unit.values():
-        names_an_arm = any(arm_named_by(header[place], switches=True) for place in places)
-        if len(places) > 1 and (has_speedup or names_an_arm or tests is not None):
-            return places
-    return list(numeric[-2:]) if not by_unit and any(map(_SPEEDUP.search, header)) else []
-
-
-def _test_column(table: Table) -> int | None:
-    places = range(len(table.header))
-    return next((place for place in places if all(_TEST.fullmatch(row[place]) for row in table.rows)), None)
-
-
-def _in_order(table: Table, left: int, right: int) -> Pair[int]:
-    """Goes by the columns' names, and else takes the left one for base."""
-    names = table.header[left], table.header[right]
-    first, second = (arm_named_by(name, switches=True) for name in names)
-    is_reversed = first != second and (first == "head" or second == "base")
-    if first != "head" and names_only_a_default_branch(names[1]):
-        is_a_release = re.search(r"\b(b\d{3,}|v\d+\.\d+)", names[0])
-        is_reversed = is_reversed and not is_a_release and not _speedup_is_of(table, left, right)
-    return Pair(right, left) if is_reversed else Pair(left, right)
-
-
-def _speedup_is_of(table: Table, base: int, head: int) -> bool:
-    """Whether the table's own speed-up is nearer to head's rate over base's than to its inverse."""
-    place = next((place for place, name in enumerate(table.header) if _SPEEDUP.search(name)), None)
-    measure = columns.measure_in(table.header[base])
-    votes = 0.0
-    for row in table.rows if place is not None else ():
-        speedup, before, after = (
-            columns.figure_in(row[each or 0].rstrip("x×")) for each in (place, base, head)
-        )
-        if speedup and before and after:
-            votes += (speedup[0] - 1) * (after[0] / before[0] - 1)
-    return votes < 0 if measure and measure.unit in ("us", "cost") else votes > 0
-
-
-def _read_table(table: Table, pairs: Sequence[_ColumnPair], choice: Choice, logs: Pair[Log]) -> None:
+def _keys_of(table: Table, pairs: Sequence[ColumnPair]) -> list[int]:
+    """Those before the figures name a case. Later words do too, if they are needed to tell rows apart."""
     figures = {pair.places[arm] for pair in pairs for arm in ARMS}
-    keys = [
+    free = [
         place
         for place, name in enumerate(table.header)
-        if place < min(figures) and not (columns.is_derived(name) or columns.measure_in(name))
+        if place not in figures
+        and not (columns.is_derived(name) or columns.measure_in(name))
+        and not row_checks.holds_outcomes(name, [row[place] for row in table.rows])
     ]
+    keys = [place for place in free if place < min(figures)]
     fill_down(table, keys)
+    are_enough = len({tuple(row[place] for place in keys) for row in table.rows}) == len(table.rows)
+    return keys if are_enough else free
+
+
+def _read_table(
+    table: Table, keys: Sequence[int], pairs: Sequence[ColumnPair], choice: Choice, logs: Pair[Log]
+) -> None:
     if table.has_damaged_rows:
         logs.head.leave_out("has rows that do not fit their table's header")
+    checks = [
+        place
+        for place, name in enumerate(table.header)
+        if row_checks.holds_a_check(name) and place not in keys
+    ]
     for fields in table.rows:
         labels = {table.header[place]: fields[place] for place in keys}
         for pair in pairs:
@@ -156,7 +98,13 @@ def _read_table(table: Table, pairs: Sequence[_ColumnPair], choice: Choice, logs
                 continue
             for arm in ARMS:
                 place = pair.places[arm]
-                row = _row(labels, pair.subject, table.caption)
+                row = _row(
+                    labels,
+                    pair.subject if len(pairs) > 1 or TEST.fullmatch(pair.subject) else "",
+                    table.caption,
+                )
+                if arm == "head":
+                    row_checks.apply_checks(row, {table.header[each]: fields[each] for each in checks})
                 _add_figure(row, table.header[place], fields[place], choice, logs[arm])
     _give_one_unit(logs)
 
@@ -170,8 +118,9 @@ def _row(labels: dict[str, str], subject: str, caption: str) -> Row:
         cell = case_named(settings.pop("ggml op"), settings.pop("op parameters", ""))
         return Row("perf", cell, "unchecked", settings=settings, name=str(cell))
     for key, value in [*settings.items(), ("", subject)]:
-        if key != "table" and (test := _TEST.fullmatch(value)):
+        if key != "table" and (test := TEST.fullmatch(value)):
             settings.pop(key, None)
+            settings |= {"column": subject} if key and subject else {}
             name = test[1].replace(" ", "") + (f" @ d{test[2]}" if test[2] else "")
             return Row("llama-bench", Cell(name, {}), "unchecked", settings=settings, unit="t/s")
     return Row("table", Cell(subject or "row", labels), "unchecked", settings={"table": caption})
@@ -180,8 +129,7 @@ def _row(labels: dict[str, str], subject: str, caption: str) -> Row:
 def _add_figure(row: Row, column: str, text: str, choice: Choice, log: Log) -> None:
     figure = columns.figure_in(text)
     if figure:
-        implied = columns.Measure("t/s") if row.kind == "llama-bench" else None
-        measure = settle_direction(column, figure[1] or columns.measure_in(column) or implied, choice)
+        measure = settle_direction(column, figure[1] or columns.measure_in(column) or _implied(row), choice)
         row.values, row.unit = [min(max(figure[0] * measure.scale, 1e-14), 1e14)], measure.unit
     elif _FAULT.search(text):
         row.outcome, row.detail = "crash", text[:100]
@@ -189,6 +137,18 @@ def _add_figure(row: Row, column: str, text: str, choice: Choice, log: Log) -> N
         log.leave_out(f"has no figure for {row.cell} under '{column}'"[:200])
         return
     log.add((row.cell, *row.settings.items()), row)
+
+
+def _implied(row: Row) -> Measure | None:
+    """llama-bench's tests are in t/s, unless the caption speaks of a time. A direction there settles it."""
+    caption = row.settings["table"]
+    said, direction = columns.measure_in(caption), _DIRECTION.search(caption)
+    is_a_time = said is not None and lower_is_faster(said.unit)
+    if direction and direction[1]:
+        return said if is_a_time else COST
+    if row.kind == "llama-bench" and (direction or not is_a_time):
+        return Measure("t/s")
+    return RATE if direction else None
 
 
 def _give_one_unit(logs: Pair[Log]) -> None:

@@ -7,6 +7,7 @@ from ..errors import InputError
 from ..formats.figures import Choice
 from ..formats.log import Log
 from ..record import ARMS, Pair, Problem
+from . import recognise
 from .files import builds_in, only_build, read_side, text_of
 from .one_paste import split_paste
 from .side_by_side import Arms, read_side_by_side
@@ -39,7 +40,7 @@ def of_one_path(path: Path, named: Pair[str | None], choice: Choice) -> Sides:
     try:
         text = (None if path.is_dir() else text_of(path)) or ""
         is_a_paste = 0 < len(text) <= _LARGEST_PASTE
-        arms = read_side_by_side(text, named, choice) if is_a_paste else None
+        arms = _of_columns(text, named, choice) if is_a_paste else None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except InputError as error:
@@ -60,6 +61,27 @@ def of_one_path(path: Path, named: Pair[str | None], choice: Choice) -> Sides:
     if arms and (is_named or not has_commits):
         return _of_arms(path, arms, named)
     return _of_commits(path, logs, named, by_number=bool(text))
+
+
+def _of_columns(text: str, named: Pair[str | None], choice: Choice) -> Arms | None:
+    """Reads the tables with a column for each arm, and with them any runs of each arm in the same text."""
+    arms, rest = read_side_by_side(text, named, choice) or (None, "")
+    if arms is None:
+        return None
+    try:
+        runs, _ = split_paste(rest, named, choice) or (None, False)
+        if runs is None and recognise.read(rest, choice).rows:
+            arms.logs.head.warn("has a table of one arm alone, which is not judged")
+    except InputError as error:
+        tell = arms.logs.head.warn if named.base and named.head else arms.logs.head.leave_out
+        tell(f"has other tables that cannot be paired, since it {error}")
+        return arms
+    if runs:
+        for arm in ARMS:
+            runs.logs[arm].rows = arms.logs[arm].rows | runs.logs[arm].rows
+            runs.logs[arm].warnings += arms.logs[arm].warnings
+            runs.logs[arm].lacks_rows |= arms.logs[arm].lacks_rows
+    return Arms(runs.logs, arms.labels) if runs else arms
 
 
 def _of_arms(path: Path, arms: Arms, named: Pair[str | None]) -> Sides:

@@ -1,5 +1,6 @@
 """Both arms in one text, and logs whose rows do not line up by themselves."""
 
+import itertools
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,15 @@ BOTH_ARMS = {
     "no unit": "model | ngl | test | PR | master | diff\n"
     "--|--|--|--|--|--\n7B | 99 | tg128 | **80** | 100 | -20%",
     "units in the values": "| kernel | before | after |\n|-|-|-|\n| fold | 800 us | 1 ms |",
+    "bold figures": "| test | master | PR |\n|-|-|-|\n| pp1 | **100.0** ± 3 | **80** 🐢 |",
+    "memory beside the speed": "| test | t/s old | t/s new | VRAM old | VRAM new |\n|-|-|-|-|-|\n"
+    "| pp1 | 100 | 80 | 5000 | 7000 |",
+    "perplexity too": "| test | PPL old | PPL new | old | new |\n|-|-|-|-|-|\n| pp1 | 6 | 6 | 100 | 80 |",
+    "a unit in the caption": "ms a token (lower is better)\n| test | old | new |\n|-|-|-|\n| tg8 | 8 | 10 |",
+    "a row for each arm": "| branch | test | t/s |\n|-|-|-|\n| PR | tg8 | 80 |\n| master | tg8 | 100 |",
+    "captions below": f"{one(80)}^ this PR\n{one(100)}^ master\n",
+    "captions below, in order": f"{one(100)}(before)\n{one(80)}(after)\n",
+    "a remark below": f"{one(100)}PR\n{one(80)}master is faster here\n",
     "rendered": "shape\told (ms)\tnew (ms)\n8x8\t4,0\t5,0\n",
 }
 
@@ -70,6 +80,57 @@ BOTH_ARMS = {
 def test_both_arms_in_one_text(compare, name):
     result = compare(BOTH_ARMS[name])
     assert (result.code, changes(result)) == (1, LOSS)
+
+
+NAMES = [
+    ("master", "cuda-fa-tile"),
+    ("master", "master + PR"),
+    ("master", "PR (rebased on master)"),
+    ("master", "remove-old-mmq"),
+    ("w/o PR", "w/ PR"),
+    ("Pre-patch", "Post-patch"),
+    ("no patch", "patch"),
+    ("old-kernel", "new-kernel"),
+    ("the new card, before", "the new card, after"),
+]
+
+
+@pytest.mark.parametrize(("base", "head"), NAMES)
+def test_names_tell_the_arms_in_either_order(compare, base, head):
+    for (first, its_rate), (second, other_rate) in itertools.permutations([(base, 100), (head, 80)]):
+        assert changes(compare(f"{first}\n{one(its_rate)}{second}\n{one(other_rate)}")) == LOSS
+        columns = f"| test | t/s {first} | t/s {second} |\n|-|-|-|\n| pp1 | {its_rate} | {other_rate} |"
+        assert changes(compare(columns)) == LOSS
+
+
+@pytest.mark.parametrize(
+    "branch", ["fix-off-by-one", "base-tile", "remove-old-mmq", "max_tile", "change", "old"]
+)
+def test_a_branch_s_name_neither_swaps_nor_hides_the_script_s_columns(compare, branch):
+    header = f"| Model | Test | t/s b6100 | t/s {branch} | Speedup |\n|-|-|-|-|-|\n"
+    assert changes(compare(header + "| a | tg8 | 100 | 80 | 0.80 |")) == LOSS
+
+
+@pytest.mark.parametrize("head", ["PR", "fa-tile"])
+def test_two_cards_under_the_same_captions_stay_apart(compare, head):
+    text = f"## Card A\nmaster\n{one(400)}{head}\n{one(440)}Card B:\nmaster\n{one(100)}{head}\n{one(80)}"
+    assert changes(compare(text)) == [10, -20]
+
+
+def test_rows_that_only_a_later_column_tells_apart_stay_apart(compare):
+    text = "| test | old | new | GPU |\n|-|-|-|-|\n| pp1 | 400 | 440 | A |\n| pp1 | 100 | 80 | B |"
+    assert changes(compare(text)) == [10, -20]
+
+
+def test_runs_of_each_arm_count_beside_a_table_of_both(compare):
+    both = "| test | t/s old | t/s new |\n|-|-|-|\n| tg8 | 10 | 10 |\n\n"
+    assert changes(compare(f"{both}Before\n{one(100)}After\n{one(80)}")) == [0, -20]
+    assert "one arm alone" in compare(both + one(100)).problems
+    assert compare(both + one(100) + one(90) + one(80)).json["verdict"] == "unmeasured"
+
+
+def test_runs_that_are_far_apart_are_not_averaged_to_a_pass(compare):
+    assert compare(one(400) + one(100), one(500) + one(80)).json["verdict"] == "unmeasured"
 
 
 def test_a_caption_holds_for_the_tables_under_it(compare):
@@ -97,6 +158,8 @@ def test_a_column_without_its_figure_is_no_pass(compare, text, verdict):
     [
         (f"first\n{one(100)}second\n{one(90)}third\n{one(80)}", ("-b", "first", "-c", "third")),
         ("| test | t/s a1 | t/s a2 | t/s a3 |\n|-|-|-|-|\n| pp1 | 80 | 1 | 100 |", ("-b", "a3", "-c", "a1")),
+        (f"master\n{one(100)}PR v1\n{one(120)}PR v2\n{one(80)}", ("-b", "master", "-c", "v2")),
+        ("Time in ms\n| test | old | new |\n|-|-|-|\n| tg8 | 4 | 5 |", ("--faster", "lower")),
         ("| size | old | new |\n|-|-|-|\n| 8 | 4 | 5 |", ("--faster", "lower")),
     ],
 )
