@@ -125,6 +125,8 @@ def _as_on_base(name: str, own: Any) -> Any:
 
 # Arrays: torch's tensors, numpy's arrays, and plain sequences of numbers.
 
+_POISON = 113  # in place of NaN, for whole numbers
+
 
 def _is_tensor(value: Any) -> bool:
     return bool(_library("torch")) and isinstance(value, _library("torch").Tensor)
@@ -182,9 +184,27 @@ def _poison(value: Any) -> None:
     """So that an element which is never written fails."""
     with contextlib.suppress(RuntimeError, ValueError):  # it is read-only
         if _is_tensor(value):
-            value.data.fill_(math.nan if value.is_floating_point() else 113)
+            value.data.fill_(math.nan if value.is_floating_point() else _POISON)
         elif _is_ndarray(value):
-            value.fill(math.nan if value.dtype.kind in "fc" else 113)
+            value.fill(math.nan if value.dtype.kind in "fc" else _POISON)
+
+
+def _count_poisoned(value: Any) -> int:
+    if _is_tensor(value):
+        return int((value != value if value.is_floating_point() else value == _POISON).sum())
+    if _is_ndarray(value):
+        return int((value != value if value.dtype.kind in "fc" else value == _POISON).sum())
+    return 0
+
+
+def _form_of(result: Any) -> str:
+    """Gives the dtypes and shapes of a result. Values can be right in a form that breaks its callers."""
+    if isinstance(result, (tuple, list, dict)) and not _is_plain(result):
+        parts = list(result.values() if isinstance(result, dict) else result)
+        return ", ".join(filter(None, map(_form_of, parts[:8])))
+    if _is_tensor(result) or _is_ndarray(result):
+        return f"{str(result.dtype).removeprefix('torch.')}{list(result.shape)}"
+    return ""
 
 
 def _address(value: Any) -> int:
@@ -260,6 +280,9 @@ _DTYPES = {
 _EXACT = (1e-30, 0.0, 1.0)  # for whole numbers
 _CHUNK = 2**23  # elements that are compared at once
 _WORST_ELEMENT_WEIGHT = 0.1
+_LEAST_MASK = 9000  # attention's masks run from -1e4 to the dtype's lowest
+_MASK_GAP = 100  # times the largest other value
+_MOST_SCALARS = 16  # of a tuple, that count as separate results
 
 
 def _limits_for(actual: Any, kernel: Kernel) -> _Limits:
@@ -292,16 +315,29 @@ def _pairs(actual: Any, expected: Any) -> Iterator[tuple[Any, Any]]:
     elif _is_ndarray(actual) or _is_ndarray(expected) or _is_tensor(expected):
         expected = expected.detach().cpu().double() if _is_tensor(expected) else expected
         yield numpy.asarray(actual), numpy.asarray(expected)
-    elif isinstance(expected, dict) and isinstance(actual, dict):
+    else:
+        yield from _pairs_of_parts(actual, expected)
+
+
+def _pairs_of_parts(actual: Any, expected: Any) -> Iterator[tuple[Any, Any]]:
+    if isinstance(expected, dict) and isinstance(actual, dict):
         for key, part in expected.items():
             yield from _pairs(actual.get(key), part)
+    elif isinstance(actual, dict) or isinstance(expected, dict) or not hasattr(actual, "__len__"):
+        raise _Mismatch(
+            f"the kernel gave a {type(actual).__name__}, and its reference a {type(expected).__name__}"
+        )
     elif len(actual) != len(expected):
         raise _Mismatch(f"the kernel gave {len(actual)} values, and its reference {len(expected)}")
-    elif _is_plain(actual) and _is_plain(expected):
+    elif _is_plain(actual) and _is_plain(expected) and not _holds_separate_results(actual):
         yield actual, expected
     else:
         for own, wanted in zip(actual, expected):
             yield from _pairs(own, wanted)
+
+
+def _holds_separate_results(value: Any) -> bool:
+    return isinstance(value, tuple) and len(value) <= _MOST_SCALARS
 
 
 def _as_array(value: Any) -> Any:
@@ -337,11 +373,16 @@ class _Deviation:
         lib = _library("torch" if _is_tensor(actual) else "numpy")
         actual, expected = actual.reshape(-1), expected.reshape(-1)
         for start in range(0, len(actual), _CHUNK):
-            own, wanted = (_widened(each[start : start + _CHUNK], actual) for each in (actual, expected))
+            chunks = [each[start : start + _CHUNK] for each in (actual, expected)]
+            own, wanted = (_widened(chunk, actual) for chunk in chunks)
             both_nan = lib.isnan(own) & lib.isnan(wanted)
             gaps, sizes = abs(own - wanted), abs(wanted)
             gaps[both_nan | (own == wanted)] = 0
             sizes[~lib.isfinite(sizes)] = 0
+            if all(str(chunk.dtype).endswith("int64") for chunk in chunks):  # a double drops their last bits
+                other = chunks[1].to(actual.device) if _is_tensor(actual) else chunks[1]
+                gaps[(chunks[0] != other) & (gaps == 0)] = 1
+            _shrink_masks(gaps, sizes)
             place, count = int(gaps.argmax()), len(own) - int(both_nan.sum())
             element = (gaps / sizes.clip(min=self.floor)).max()
             figures = (gaps * gaps).sum(), (sizes * sizes).sum(), gaps[place], sizes[place], element
@@ -366,6 +407,22 @@ class _Deviation:
         return max(math.sqrt(self.squares / self.count) / typical, worst * _WORST_ELEMENT_WEIGHT)
 
 
+def _shrink_masks(gaps: Any, sizes: Any) -> None:
+    """Scales a mask's elements down to the others' size. Beside -1e9, any error in those would vanish."""
+    largest = float(sizes.max())
+    if largest < _LEAST_MASK:
+        return
+    is_masked = sizes > 0.99 * largest
+    of_others = float((sizes * ~is_masked).max())
+    if 0 < of_others < largest / _MASK_GAP:
+        gaps[is_masked] *= of_others / largest
+        sizes[is_masked] = of_others
+
+
+def _is_empty(value: Any) -> bool:
+    return (len(value) if _is_plain(value) else math.prod(value.shape)) == 0
+
+
 def _widened(chunk: Any, like: Any) -> Any:
     is_complex = "complex" in f"{chunk.dtype}{like.dtype}"
     if _is_tensor(chunk):
@@ -376,6 +433,7 @@ def _widened(chunk: Any, like: Any) -> Any:
 
 def _judge(pairs: Sequence[tuple[Any, Any]], kernel: Kernel, cell: str, inputs: str) -> dict[str, Any]:
     """Gives the reply to `check`. `inputs` is a digest of them, or empty if none were found."""
+    pairs = [pair for pair in pairs if not all(map(_is_empty, pair))]
     if not pairs:
         raise _Mismatch("its reference gave nothing to compare")
     own_limits = [vars(_limits_for(actual, kernel)) for actual, _ in pairs]
@@ -407,7 +465,13 @@ def _judge(pairs: Sequence[tuple[Any, Any]], kernel: Kernel, cell: str, inputs: 
 
 
 def _shares_of_limits(deviation: _Deviation, limits: _Limits) -> Iterator[tuple[float, str]]:
-    yield deviation.error() / limits.overall, ""
+    error = deviation.error()
+    if math.isinf(error):
+        yield error, "NaN or infinity"
+    elif error and limits.overall == _EXACT[0]:
+        yield math.inf, f"it must be exact, and is off by up to {deviation.worst:g}"
+    else:
+        yield error / limits.overall, ""
     if limits.element is not None and deviation.element > limits.element:
         note = f"an element is off by {deviation.element:.3g} of its value, beyond {limits.element:.3g}"
         yield deviation.element / max(limits.element, _EXACT[0]), note
@@ -573,10 +637,11 @@ class _Copy:
         self.kernel = kernel
         self.arrays = _arrays_in([kernel.run, kernel.inputs, kernel.outputs])
         self.overwritten: list[tuple[Any, Any]] = []  # each with what it held at first
+        self.result_form = ""
 
     def execute_first(self) -> None:
         before = [_copy_of(each) for each in self.arrays]
-        self.kernel.run()
+        self.result_form = _form_of(self.kernel.run())
         _synchronize()
         self.overwritten = [pair for pair in zip(self.arrays, before) if _has_changed(*pair)]
         self.restore()
@@ -606,6 +671,8 @@ class _Cell:
         self._add_copies(make)
         if first.overwritten:
             self.details["arrays that it overwrites"] = str(len(first.overwritten))
+        if first.result_form:
+            self.details["result"] = first.result_form[:200]
         self.batch = 1
         self._steps: list[Callable[[], Any]] = [copy.kernel.run for copy in self._copies]
         self._next = 0
@@ -758,9 +825,20 @@ class _Cell:
         try:
             with _library("numpy").errstate(all="ignore") if _library("numpy") else contextlib.nullcontext():
                 inputs = _digest(samples) if samples else ""
+                self._require_written_outputs(inputs)
                 return _judge(list(_pairs(actual, expected)), self.kernel, self._name, inputs)
         except _Mismatch as mismatch:
             return {"error": None, "limit": 0, "note": str(mismatch)}
+
+    def _require_written_outputs(self, inputs: str) -> None:
+        """The reference may not cover them, so base shows how much of each must be written."""
+        own = [_count_poisoned(output) for output in self.kernel.outputs]
+        of_base = _as_on_base(_digest("unwritten", self._name, inputs, len(own)), own) if own else []
+        for place, (left, allowed) in enumerate(zip(own, of_base)):
+            if left > allowed * 1.1:  # a right value may equal the poison
+                raise _Mismatch(
+                    f"output {place + 1}: {left} elements are unwritten or NaN, and on base {allowed}"
+                )
 
     def _execute_on_poison(self) -> Any:
         """Runs the first step as it was timed. An allocator hands out the memory of earlier results again."""
@@ -842,7 +920,7 @@ class _Server:
         texts = dict(word.split("=", 1) for word in words[1:])
         on_device = texts.pop("timing", "") == "device"
         name = " ".join([words[0], *(f"{key}={value}" for key, value in sorted(texts.items()))])
-        params = {key: int(text) if re.fullmatch(r"-?\d+", text) else text for key, text in texts.items()}
+        params = {key: _value_of(text) for key, text in texts.items()}
 
         def make() -> Kernel:
             _seed(int(_digest(name)[:8], 16))
@@ -868,6 +946,15 @@ class _Server:
     def _keep_to(self, core: int | None) -> None:
         if self._cores:
             os.sched_setaffinity(0, [core] if core in self._cores else self._cores)
+
+
+def _value_of(text: str) -> bool | int | float | str:
+    if text in ("true", "false"):
+        return text == "true"
+    if re.fullmatch(r"-?\d+", text):
+        return int(text)
+    is_a_fraction = re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?", text) and repr(float(text)) == text
+    return float(text) if is_a_fraction else text
 
 
 def _open_gpu() -> str:

@@ -15,6 +15,7 @@ _NO_MEMORY = re.compile(
     r"|cannot allocate memory|(not enough|insufficient) memory|bad_alloc|MemoryError",
     re.IGNORECASE,
 )
+_FAILED_TEST = re.compile(r"^(FAILED|ERROR) \S+::")
 _REACH = 2**18  # characters at each end of a log
 
 
@@ -26,6 +27,11 @@ def first_error(text: str) -> str:
 def crash(text: str) -> str:
     """Returns the first line that shows a crash near the end of a log, if there is one."""
     return _first(_CRASH, text[-_REACH:])
+
+
+def failed_test(text: str) -> str:
+    """Returns the first line of pytest's summary that names a failed test, if there is one."""
+    return _first(_FAILED_TEST, text[-_REACH:])
 
 
 def lack_of_memory(text: str) -> str:

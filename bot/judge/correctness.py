@@ -122,10 +122,10 @@ def _base_may_yet_work(launches: Sequence[Launch], method: Method) -> bool:
 def _describe(side: Side, arm: Arm, launches: Sequence[Launch]) -> str:
     facts = []
     if side.outcome == "fail" and side.limit is not None:
-        if side.error is None:
-            facts.append("NaN or infinity")
-        else:
+        if side.error is not None:
             facts.append(f"error {side.error:.3g} > {side.limit:.3g}")
+        elif not side.detail:  # a probe also sends no error for a result of the wrong form, and says so
+            facts.append("NaN or infinity")
     if side.detail:
         facts.append(side.detail)
     failed = count_faults(launches, arm)

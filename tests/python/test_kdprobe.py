@@ -64,6 +64,16 @@ def passes(replies):
         ("lambda: np.multiply(x, 2, out=x), lambda: 2 * x", True),
         ("lambda: x.sort(), lambda: np.sort(x)", True),
         ("lambda: np.negative(x, out=x), lambda: x", False),
+        ("lambda: (1e9, 7), lambda: (1e9, 8)", False),
+        ("lambda: (0.0, 10**9), lambda: (0.5, 10**9)", False),
+        ("lambda: (np.float32(0.1), 7), lambda: (0.1, 7)", True),
+        ("lambda: np.arange(n) + 2**62 + 1, lambda: np.arange(n) + 2**62", False),
+        ("lambda: np.where(x < 0.5, -1e9, 0).astype('f4'), lambda: np.where(x < 0.5, -1e9, x)", False),
+        ("lambda: (x - 1e9 * (x < 0.5)).astype('f4'), lambda: x - 1e9 * (x < 0.5)", True),
+        ("lambda: np.where(x < 0.5, 0, x), lambda: np.where(x < 0.5, -1e9, x)", False),
+        ("lambda: (x, x[:0]), lambda: (x, x[:0])", True),
+        ("lambda: (x, x[:1]), lambda: (x, x[:0])", False),
+        ("lambda: object(), lambda: (x, x)", False),
     ],
 )
 def test_a_result_is_held_to_its_reference(ask, kernel, is_right):
@@ -78,6 +88,29 @@ def test_an_element_that_is_never_written_fails(ask):
     """
     assert passes(ask(body.format("n", "n")))
     assert not passes(ask(body.format(-1, -1)))
+
+
+@pytest.mark.parametrize("run", ["2 * x", "np.multiply(x, 2, out=out)"])
+def test_head_must_write_the_outputs_that_base_writes(ask, run):
+    body = """
+        x, out, total = np.random.random(n), np.zeros(n), np.zeros(1)
+        return Kernel(lambda: {}, lambda: 2 * x, outputs=[out, total])
+    """
+    whole = "total.fill(x.sum()) or np.multiply(x, 2, out=out)"
+    assert passes(ask(body.format(whole)))
+    assert passes(ask(body.format(whole), arm="head"))
+    assert "unwritten" in ask(body.format(run), arm="head")[-1]["note"]
+
+
+def test_a_result_s_dtype_and_shape_are_details(ask):
+    prepared, *_ = ask("x = np.ones(n)\nreturn Kernel(lambda: (x.astype('f4')[:, None], x.argsort()))")
+    assert prepared["details"]["result"] == "float32[1000, 1], int64[1000]"
+
+
+@pytest.mark.parametrize(("text", "value"), [("false", False), ("-3", -3), ("0.5", 0.5), ("1.10", "1.10")])
+def test_a_parameter_arrives_as_its_type(ask, text, value):
+    (prepared,) = ask("return Kernel(lambda: 1, details={'n': repr(n)})", f"prepare X n={text}")
+    assert prepared["details"]["n"] == repr(value)
 
 
 def test_inputs_are_restored_before_each_execution_and_rotate(ask):

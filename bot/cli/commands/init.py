@@ -52,4 +52,7 @@ def init(
         print(f"The workflows name {action}. Run this again with --force --action OWNER/kerneldelta@COMMIT")
     if not (folder / ".git").exists():
         print(f"GitHub reads workflows only at the top of a repository, and {folder.resolve()} is not one")
-    print("Next: try `kerneldelta run`, commit these files to the default branch, and add a runner")
+    print(
+        "Next: follow the comments in kerneldelta.toml, try `kerneldelta run`, commit these files to the "
+        "default branch, and add a runner"
+    )

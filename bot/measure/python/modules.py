@@ -13,8 +13,9 @@ from .journal import Journal
 _WRITTEN_BY_INSTALLERS = ("_version.py", "version.py")
 _MOST_LISTED = 50
 _ADVICE = (
-    'Each arm must import from its own checkout: use kind = "python", name the folder in the suite\'s '
-    "PYTHONPATH, or let the build steps install into the checkout"
+    'Each arm must import from its own checkout. A suite of kind "python" finds a package at the top, in src '
+    "or in python. Name another folder in the suite's PYTHONPATH, or let the build steps install into the "
+    "checkout"
 )
 
 

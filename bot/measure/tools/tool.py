@@ -46,7 +46,8 @@ class Output:
         """The outcome of the cell at which the tool ended early."""
         detail = child.describe_exit(self.code)
         shortage = redact(symptoms.lack_of_memory(self.stderr))
-        cause = shortage or symptoms.first_error(self.last_words) or self.last_words.rpartition("\n")[2]
+        error = symptoms.first_error(self.last_words) or redact(symptoms.failed_test(self.stdout))
+        cause = shortage or error or self.last_words.rpartition("\n")[2]
         if cause:
             detail = f"{detail}: {cause}"[:300]
         if shortage:  # no other arm runs meanwhile
