@@ -1,7 +1,8 @@
 """Finds the curves of a run: shapes that differ only along a swept or long axis."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ..judge.results import Judgement
@@ -11,6 +12,7 @@ from .shapes import FINDINGS, Shape, SuiteShapes, shapes_of
 
 _LONG_FROM = 4  # values
 _LONG_IN_A_NAME = 3  # such an axis costs minutes a value
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,9})?")
 _AXES_IN_NAMES = ("prompt", "depth")
 
 
@@ -18,7 +20,7 @@ _AXES_IN_NAMES = ("prompt", "depth")
 class Curve:
     title: str
     axis: str
-    points: dict[int, Shape]  # in order
+    points: Mapping[float, Shape]  # in order
     unit: str
     threshold_pct: float
     is_swept: bool
@@ -50,7 +52,14 @@ def curves_of(judgement: Judgement) -> list[Curve]:
 
 
 def swept_curve(suite: SuiteShapes, sweep: Sweep, title: str) -> Curve:
-    return Curve(title, sweep.axis, suite.along(sweep), suite.unit, suite.threshold_pct, is_swept=True)
+    return Curve(
+        title,
+        sweep.axis,
+        dict(suite.along(sweep).items()),
+        suite.unit,
+        suite.threshold_pct,
+        is_swept=True,
+    )
 
 
 def _of_a_suite(suite: SuiteShapes, prefix: str) -> Iterator[Curve]:
@@ -59,13 +68,13 @@ def _of_a_suite(suite: SuiteShapes, prefix: str) -> Iterator[Curve]:
         curve = swept_curve(suite, sweep, f"{prefix}{suite.name}: {sweep.line}")
         swept |= {shape.cell for shape in curve.points.values()}
         yield curve
-    lines: dict[tuple[Cell, str], dict[int, Shape]] = defaultdict(dict)
+    lines: dict[tuple[Cell, str], dict[float, Shape]] = defaultdict(dict)
     for shape in suite.shapes if suite.shares_axes else ():
         cell = report_hooks().with_axes(suite.kind, shape.cell, _AXES_IN_NAMES)
         for axis, value in cell.params.items() if shape.cell not in swept else ():
-            if value.isdecimal() and len(value) < 16:
+            if _NUMBER.fullmatch(value):
                 others = {key: other for key, other in cell.params.items() if key != axis}
-                lines[Cell(cell.op, others), axis][int(value)] = shape
+                lines[Cell(cell.op, others), axis][float(value) if "." in value else int(value)] = shape
     for (line, axis), points in lines.items():
         if len(points) >= (_LONG_IN_A_NAME if suite.unit == "t/s" else _LONG_FROM):
             title = f"{prefix}{suite.name}: {line}"

@@ -1,5 +1,6 @@
 """The one chart of a comment. GitHub shows no image that is not hosted, but it draws Mermaid by itself."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ def _source(curve: Curve) -> str:
     timed = {x: shape.faster_pct for x, shape in curve.points.items() if shape.faster_pct is not None}
     axis = _words(curve.axis)
     if len(timed) <= _MOST_LABELS and not curve.is_swept:
-        x_axis, changes = f'"{axis}" {list(timed)}', list(timed.values())
+        x_axis, changes = f'"{axis}" {json.dumps(list(map(_label, timed)))}', list(timed.values())
     else:
         x_axis, changes = f'"{axis}" {min(timed)} --> {max(timed)}', _evenly_spaced(timed)
     low, high = math.floor(min(*changes, 0) - 1), math.ceil(max(*changes, 0) + 1)
@@ -44,10 +45,14 @@ def _source(curve: Curve) -> str:
     return "\n".join([_LOOK, "xychart-beta", *lines])
 
 
-def _evenly_spaced(timed: dict[int, float]) -> list[float]:
+def _label(value: float) -> str:
+    return f"{value:.15g}"
+
+
+def _evenly_spaced(timed: dict[float, float]) -> list[float]:
     """Mermaid has no other way. Each step gets the largest change near it, so that no band is lost."""
     first, last = min(timed), max(timed)
-    steps = min(last - first, _MOST_STEPS)
+    steps = min(max(int(last - first), len(timed) - 1), _MOST_STEPS)
     near: list[list[float]] = [[] for _ in range(steps + 1)]
     for x, change in timed.items():
         near[round((x - first) / (last - first) * steps)].append(change)

@@ -97,6 +97,12 @@ def hostile_run(tmp_path):
     return tmp_path
 
 
+def test_negative_values_and_fractions_are_drawn(judge_head, project, no_probe_processes):
+    project.configure(replace=("[48, 64]", "[-4, 0.25, 0.5, 8]"))
+    judge_head({"type=q4_0 n=-4": 1.25}, "--out", "out")
+    assert '"n" ["-4", "0.25", "0.5", "8"]' in mermaid_in(Path("out/report.md").read_text())
+
+
 def test_a_name_stays_text_on_the_page_and_in_a_file_s_name(hostile_run, kd, page):
     Path("run.html").write_text(kd("report", hostile_run, "--format", "html", "--out", "out").out)
     page.goto(Path("run.html").resolve().as_uri())

@@ -28,11 +28,11 @@ def test_one_that_a_cell_runs_in_another_thread_is_the_cause_and_is_measured_fir
     assert result.json["verdict"] == "slower"
     assert [each["functions"] for each in result.json["cells"]] == [[], [], ["norm"], ["norm"]]
     assert "**Cause** 2 slower shapes run changed host code: norm" in result.report
-    assert [each["launches"] for each in result.json["cells"]] == [1, 1, 9, 9]
+    assert [each["launches"] for each in result.json["cells"]] == [1, 1, 6, 6]
     assert result.json["suites"][0]["geometric_mean"]["faster_pct"] == pytest.approx(-50, abs=1)
     assert "2 shapes measured in full, and 2 with no changed code only screened" in result.report
     assert result.err.index("Confirmed: head is slower in rows, on NORM") < result.err.index(
-        "launch 10, cells: 2"
+        "launch 7, cells: 2"
     )
     requests = (tmp_path / "requests").read_text().splitlines()
     assert [line for line in requests if line.startswith("traced time")] == ["traced time 1"] * 8
