@@ -22,6 +22,7 @@ from . import kernels
 from .binary import Binary, opened
 from .code_map import CodeMap, FunctionSite
 from .code_objects import Kernel
+from .constants import has_changed_variables
 from .device_code import KernelReader
 from .elf import Damaged, Elf, Unsupported
 from .host import compare_host, functions_by_name
@@ -152,11 +153,11 @@ class _Comparison:
         else:
             return
         if head and path and head.linked:
-            self._place(binary, head, path)
+            self._place(binary, base, head, path)
         binary.functions = binary.functions[:MAX_FUNCTIONS]
         self.binaries.append(binary)
 
-    def _place(self, binary: HostBinary, head: Elf, path: Path) -> None:
+    def _place(self, binary: HostBinary, base: Elf | None, head: Elf, path: Path) -> None:
         self.map.binaries.append(path)
         if binary.change == "unchanged":
             return
@@ -168,7 +169,7 @@ class _Comparison:
             if not _NEVER_TIMED.search(function.name)
         ]
         self.map.functions += sites
-        if not sites or head.stripped:
+        if not sites or head.stripped or (base and has_changed_variables(base, head)):
             self.map.unplaced.append(path)
 
     @contextlib.contextmanager

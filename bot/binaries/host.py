@@ -4,11 +4,12 @@ import hashlib
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 import numpy as np
 
 from ..record.code_changes import FunctionChange, HostBinary
+from .constants import Literals, are_alike
 from .elf import NVCC_TAG, SOURCE_SUFFIX, Elf, Symbol
 
 _X86 = "EM_X86_64"
@@ -36,9 +37,10 @@ def compare_host(name: str, base: Elf, head: Elf, kernels: Set[str]) -> HostBina
     same_text = _text_digest(base) == _text_digest(head)
     both_x86 = base.machine == _X86 and head.machine == _X86
     same_imports = _imports(base) == _imports(head)
+    same_data = _data_digest(base) == _data_digest(head)
     surely_same_code = same_text and same_imports and base.linked
     if both_x86 and not surely_same_code:
-        differing = _differing_functions(base, head, same_imports)
+        differing = _differing_functions(base, head, same_imports, same_data)
         result.functions = [
             function for function in differing if function.name.partition(".")[0] not in kernels
         ]
@@ -46,7 +48,7 @@ def compare_host(name: str, base: Elf, head: Elf, kernels: Set[str]) -> HostBina
     may_miss_functions = base.stripped or head.stripped or not both_x86
     if result.functions or (may_miss_functions and not same_text):
         result.change = "changed"
-    elif not same_imports or _data_digest(base) != _data_digest(head):
+    elif not (same_imports and same_data):
         result.change = "data"
     return result
 
@@ -82,12 +84,12 @@ def _imports(elf: Elf) -> set[str]:
     return {relocation.name for relocation in elf.relocations.values() if relocation.target is None}
 
 
-def _differing_functions(base: Elf, head: Elf, same_imports: bool) -> list[FunctionChange]:
+def _differing_functions(base: Elf, head: Elf, same_imports: bool, same_data: bool) -> list[FunctionChange]:
     """Returns the functions that were changed, added or removed, the largest change in size first."""
     base_functions = functions_by_name(base)
     head_functions = functions_by_name(head)
     matcher = _Matcher(base, head, same_imports)
-    changes = []
+    changes, unchanged = [], []
     seen = set()
     for name in base_functions | head_functions:
         before = base_functions.get(name, [])
@@ -98,7 +100,21 @@ def _differing_functions(base: Elf, head: Elf, same_imports: bool) -> list[Funct
         seen.add(addresses)
         if len(before) != len(after) or not all(map(matcher.same, before, after)):
             changes.append(FunctionChange(name, _total_size(before), _total_size(after)))
+        else:
+            unchanged += [(name, *pair) for pair in zip(before, after, strict=True)]
+    if base.linked and (changes or same_data):  # or else the binary is known to differ in its data alone
+        changes += _with_other_literals(base, head, unchanged)
     return sorted(changes, key=_size_change, reverse=True)
+
+
+def _with_other_literals(
+    base: Elf, head: Elf, functions: Sequence[tuple[str, Symbol, Symbol]]
+) -> list[FunctionChange]:
+    old, new = Literals(base), Literals(head)
+    sizes = {
+        name: before.size for name, before, after in functions if not are_alike(old.of(before), new.of(after))
+    }
+    return [FunctionChange(name, size, size) for name, size in sizes.items()]
 
 
 def _addresses(symbols: list[Symbol]) -> tuple[int, ...]:

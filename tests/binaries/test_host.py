@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from support.programs import require
 
-from kerneldelta.binaries.compare import compare_builds
+from kerneldelta.binaries.compare import compare_and_map, compare_builds
 
 SOURCE = """
 #include <cassert>
@@ -98,6 +98,21 @@ def test_a_changed_constant_is_not_called_unchanged(compare_host):
     binary = compare_host(SOURCE.replace("1.5f", "2.5f"))
     assert binary.change == "data"
     assert function_names(binary) == set()
+
+
+def test_a_constant_that_changes_beside_a_function_names_its_reader(compare_host):
+    binary = compare_host(NEIGHBOUR + SOURCE.replace("1.5f", "1.5000001f"))
+    assert function_names(binary) == {"neighbour()", "scaled(float)"}
+
+
+@pytest.mark.parametrize(("limit", "is_hidden"), [("7", False), ("8", True), ("0", True)])
+def test_a_variable_that_changes_beside_a_function_is_a_hidden_change(
+    compare_host, tmp_path, limit, is_hidden
+):
+    base = SOURCE + "float (*table[])(float) = {wave, slope};\n"
+    compare_host(NEIGHBOUR + base.replace("limit = 7", f"limit = {limit}"), base=base)
+    _, places = compare_and_map(tmp_path / "base", tmp_path / "head of the branch", None)
+    assert bool(places.unplaced) == is_hidden
 
 
 def test_a_hidden_edit_in_a_stripped_library_is_a_change(compare_host):
