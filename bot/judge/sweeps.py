@@ -21,11 +21,15 @@ _BROAD_CHANGE = 0.25  # of the threshold: a median change that makes the geometr
 
 
 def screening_values(first: int, last: int) -> list[int]:
-    """Gives the multiples of the stride, the ends, and the small values, which have a kernel each."""
+    """Gives the multiples of the stride, the ends, and the small values, which have a kernel each.
+
+    The last odd value is there for the code that handles a tile's remainder.
+    """
+    last_odd = last - 1 + last % 2
     return [
         value
         for value in range(first, last + 1)
-        if value % STRIDE == 0 or value < STRIDE or value in (first, last)
+        if value % STRIDE == 0 or value < STRIDE or value in (first, last_odd, last)
     ]
 
 

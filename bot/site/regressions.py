@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..history.night import Affected, Regression
 from ..history.readings import Subject
 from ..history.timeline import History
-from ..judge.sweeps import screening_values
 from ..nightly import wording
 from ..record import Cell, Sweep
 from ..report import figures
@@ -99,7 +98,7 @@ def _is_on(sweep: Sweep, cell: Cell | None) -> bool:
 def _ranges(suite: str, sweep: Sweep, members: Sequence[Affected]) -> Iterator[tuple[str, Affected]]:
     """Inside a band only the screened points are measured, so only such a point can end one."""
     by_value = {int(each.subject.cell.params[sweep.axis]): each for each in members if each.subject.cell}
-    measured = sorted({*by_value, *screening_values(sweep.first, sweep.last)})
+    measured = sorted({*by_value, *(int(point.cell.params[sweep.axis]) for point in sweep.points)})
     for is_affected, stretch in itertools.groupby(measured, by_value.__contains__):
         first, *rest = values = list(stretch)
         if is_affected:

@@ -49,7 +49,7 @@ def set_outcomes(record, base, head):
 def test_a_range_counts_its_screened_points_once_each():
     run = run_of(settings_of(RANGE), lambda cell: 2 if 30 <= int(cell.params["n"]) <= 35 else 1)
     assert judge(run).verdict == "slower"
-    assert completeness(run) == counts(15, decided=15)
+    assert completeness(run) == counts(16, decided=16)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_lost_shard_s_cells_are_counted_from_the_other_s_list():
 def test_a_runner_that_sent_nothing_is_counted_from_the_plan():
     run = run_of(settings_of(RANGE, {"n": [100]}))
     run.parts.clear()
-    assert completeness(run) == counts(16, missing=16)
+    assert completeness(run) == counts(17, missing=17)
 
 
 def test_a_shard_that_lacks_a_suite_is_no_pass():
@@ -130,7 +130,7 @@ def test_a_lower_threshold_leaves_screened_points_undecided():
     assert judge(run).verdict == "same"
     set_threshold(run, 1)
     assert judge(run).verdict == "inconclusive"
-    assert completeness(run) == counts(15, decided=14, undecided=1)
+    assert completeness(run) == counts(16, decided=15, undecided=1)
 
 
 def test_only_moved_repeats_missing_points_and_suites_that_were_never_listed(tmp_path):

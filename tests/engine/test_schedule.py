@@ -81,7 +81,7 @@ def test_in_mixed_grids_lists_are_measured_and_a_range_is_screened():
         "NORM rows=4096": "same",
     }
     screened = {name: count for name, count in launches_by_cell(adapter).items() if "q6_K" in name}
-    assert screened == {f"OP type=q6_K n={n}": 1 for n in (*range(1, 8), *range(8, 129, 8))}
+    assert screened == {f"OP type=q6_K n={n}": 1 for n in (*range(1, 8), *range(8, 129, 8), 127)}
 
 
 def test_in_mixed_grids_a_band_is_followed_to_its_edges():
