@@ -15,6 +15,8 @@ _FLAGS = ("--sandbox", "--full")
 
 def request_and_sources(run: Run, runner: str) -> tuple[Request, SourceSpec]:
     """Gives what builds the run's arms again for one of its runners."""
+    if run.reproduce[:2] == ["kerneldelta", "tune"]:
+        raise InputError("this is a tuning's run; put one value in the source, and use a run of that")
     if run.reproduce[:2] != ["kerneldelta", "run"]:
         raise InputError("this run was not measured by kerneldelta, so it has no arms to start")
     words = [word for word in run.reproduce[2:] if word not in _FLAGS]

@@ -74,7 +74,8 @@ def shortened(text: str, most: int) -> str:
 def revision_name(revision: Revision) -> str:
     name = revision.label if revision.modified or not revision.commit else revision.commit[:8]
     variables = revision.build_environment | revision.environment
-    return " ".join([name, *(f"{key}={value}" for key, value in variables.items())])
+    settings = [f"{key}={value}" for key, value in variables.items()]
+    return " ".join([name, *(each for each in settings if f" {each} " not in f" {name} ")])
 
 
 def unit(name: str) -> str:

@@ -17,6 +17,8 @@ _ONLY_FOR_BUILDING = re.compile(
     r"|(^|/)(\.ninja_\w+|CMakeCache\.txt|Makefile|compile_commands\.json|DartConfiguration\.tcl)$"
     r"|\.(o|obj|d|a|cmake|ninja|pc)$"
 )
+_COMPILES_AS_IT_RUNS = rb"(nvrtc|hiprtc)CompileProgram"
+_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*(include|line|\d).*", re.MULTILINE)
 
 
 def find_alike(workspace: Workspace, builds: Builds) -> dict[str, str]:
@@ -46,7 +48,20 @@ def _are_alike(workspace: Workspace, builds: Builds, roots: Mapping[str, Path], 
         return False
     if not (linked_files(first) or linked_files(second)):
         return not any(path.suffix in COMPILED for path in files_in(first))  # the probe may compile those
-    return compare_builds(first, second, builds.builder.sandbox).is_the_same_code
+    is_the_same_code = compare_builds(first, second, builds.builder.sandbox).is_the_same_code
+    return is_the_same_code and not _may_read_differing_sources(first, second)
+
+
+def _may_read_differing_sources(first: Path, second: Path) -> bool:
+    """Whether the code compiles as it runs, or names a differing source other than to include it."""
+    sources = [path for path in files_in(first) if path.suffix in (*COMPILED, ".py") and path.is_file()]
+    names = [path.relative_to(first).as_posix() for path in sources]
+    _, differing, lacking = filecmp.cmpfiles(first, second, names, shallow=False)
+    if not (differing or lacking):
+        return False
+    quoted = [re.escape(Path(name).name).encode() + b"[\"']" for name in (*differing, *lacking)]
+    sign = re.compile(b"|".join([_COMPILES_AS_IT_RUNS, *quoted]))
+    return any(sign.search(_INCLUDE.sub(b"", path.read_bytes())) for path in sources)
 
 
 def _other_files(root: Path) -> list[str]:

@@ -48,14 +48,16 @@ def _name_of(runner: RunnerTuning, everyone: Sequence[RunnerTuning]) -> str:
 
 
 def _is_harmless(board: RunnerTuning, other: RunnerTuning) -> bool:
+    broken = {candidate.label for candidate in other.candidates if candidate.verdict == "broken"}
+    if not broken.isdisjoint(line.candidate for line in board.lines):
+        return False
     if other is board or not other.has_measured:
         return True
     assert board.form
     measured_as = {candidate.label: candidate.same_as or candidate.label for candidate in other.candidates}
-    broken = {candidate.label for candidate in other.candidates if candidate.verdict == "broken"}
-    for shape in other.shapes:
+    for shape in (*other.shapes, *other.between):
         line = Rule(board.form, board.lines).line_for(shape.cell)
         estimate = shape.estimates.get(measured_as.get(line.candidate, "")) if line else 0
         if estimate is None or estimate < -shape.threshold_pct:
             return False
-    return broken.isdisjoint(line.candidate for line in board.lines)
+    return True

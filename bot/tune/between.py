@@ -32,7 +32,11 @@ def shapes_between(standings: Standings, rule: Rule, suites: Collection[str]) ->
                 inside.append((middle, high))
         inside = [pair for pair in inside if rule.line_for(_at(row, axis, pair[0]).cell)]
         stride = max(math.ceil(len(inside) / _MOST_INSIDE), min(len(inside), _GAPS_FOR_ONE), 1)
-        for width, neighbour in at_edges + inside[stride // 2 :: stride]:
+        held = [width for width in widths if rule.line_for(_at(row, axis, width).cell)]
+        # Where all are even, nothing has run the code for a tile's remainder.
+        is_even = len(held) > 1 and not any(width % 2 for width in held)
+        ragged = [(max(held) - 1, max(held))] if is_even else []
+        for width, neighbour in at_edges + inside[stride // 2 :: stride] + ragged:
             if rule.line_for(_at(row, axis, width).cell):
                 found[_at(row, axis, width)] = _at(row, axis, neighbour)
     return found

@@ -13,9 +13,13 @@ _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e-?\d+)?")
 _TEXT = "std::string_view"
 _RESERVED = re.compile(
-    "and|auto|bool|break|case|char|class|const|default|do|double|else|enum|float|for|if|int|long|new|not"
-    "|operator|or|otherwise|register|return|short|signed|static|struct|switch|template|this|union"
-    "|unsigned|using|void"
+    "alignas|alignof|and|and_eq|asm|auto|bitand|bitor|bool|break|case|catch|char|char(8|16|32)_t|class|compl"
+    "|concept|const|consteval|constexpr|constinit|const_cast|continue|co_(await|return|yield)|decltype|default"
+    "|delete|do|double|dynamic_cast|else|enum|explicit|export|extern|false|float|for|friend|goto|if|inline|int"
+    "|long|mutable|namespace|new|noexcept|not|not_eq|nullptr|operator|or|or_eq|otherwise|private|protected"
+    "|public|register|reinterpret_cast|requires|return|short|signed|sizeof|static|static_assert|static_cast"
+    "|struct|switch|template|this|thread_local|throw|true|try|typedef|typeid|typename|union|unsigned|using"
+    "|virtual|void|volatile|wchar_t|while|xor|xor_eq"
 )
 
 
@@ -36,7 +40,13 @@ def as_cpp(names: Sequence[str], rules: Sequence[ArchRule]) -> str:
         for axis, values in where.items():
             used.setdefault(axis, []).extend(values)
     types = {axis: _parameter_type(axis, values, is_typed) for axis, values in used.items()}
-    functions = ["\n".join(_function(name, lines, types)) for name in names if lines and name != REVISION]
+    candidates = [each for rule in rules if rule.source for each in rule.source.candidates]
+    tried = [each.values for each in candidates if each.verdict != "broken"]  # base's value is of their kind
+    functions = [
+        "\n".join(_function(name, _result_type([values.get(name, "") for values in tried]), lines, types))
+        for name in names
+        if lines and name != REVISION
+    ]
     text = "\n\n".join(functions)
     headers = [
         f"#include <{header}>\n"
@@ -47,9 +57,11 @@ def as_cpp(names: Sequence[str], rules: Sequence[ArchRule]) -> str:
 
 
 def _function(
-    name: str, lines: Sequence[tuple[Mapping[str, list[str]], Mapping[str, str]]], types: Mapping[str, str]
+    name: str,
+    result: str,
+    lines: Sequence[tuple[Mapping[str, list[str]], Mapping[str, str]]],
+    types: Mapping[str, str],
 ) -> Iterator[str]:
-    result = _result_type([values.get(name, "") for _, values in lines])
     parameters = [f"{kind} {_identifier(axis)}" for axis, kind in types.items()]
     has_no_gap = any(not where for where, _ in lines)
     if not has_no_gap:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from ..build.sources import BASE
-from ..judge.results import MOVED, CellResult, Judgement
+from ..judge.results import MOVED, CellResult, CheckResult, Judgement
 from ..report import headline
 from ..report.figures import counted
 from ..report.hooks import report_hooks
@@ -16,7 +16,9 @@ _MOST_PROBLEMS = 3
 
 def describe_candidate(values: dict[str, str], label: str, judgement: Judgement) -> Candidate:
     checks = [check for suite in judgement.suites for check in suite.checks]
-    faults = [check for check in checks if check.status == "broken" and not check.muted]
+    faults = sorted(
+        (check for check in checks if check.status == "broken"), key=lambda check: bool(check.muted)
+    )
     has_results = any(suite.gave_results for suite in judgement.suites)
     finding = headline.headline(judgement).words.partition(": ")[2]  # a race leaves cells undecided
     return Candidate(
@@ -26,21 +28,25 @@ def describe_candidate(values: dict[str, str], label: str, judgement: Judgement)
         f"at least {finding}" if judgement.verdict in MOVED and finding[0].isdigit() else finding,
         was_measured=has_results and judgement.verdict != "unmeasured",
         problems=judgement.runners[0].problems[:_MOST_PROBLEMS],
-        first_fault=f"{faults[0].cell}: {faults[0].detail or faults[0].head}" if faults else "",
+        first_fault=_describe_fault(faults[0]) if faults else "",
     )
+
+
+def _describe_fault(check: CheckResult) -> str:
+    return f"{'it fails the muted ' if check.muted else ''}{check.cell}: {check.detail or check.head}"
 
 
 def add_findings(result: RunnerTuning, search: Search, labels: Mapping[str, str]) -> None:
     """`labels` are by the arms' names."""
     rule, confirmation = search.proven, search.confirmation
     label_of = {BASE: BASE, **labels}.__getitem__
-    for shape in search.planned:
-        own = search.standings[shape]
+    planned = set(search.planned)
+    for shape, own in search.standings.items():
         fresh = confirmation.result(shape) if confirmation and rule and rule.line_for(shape.cell) else None
         best = rule.choice(shape.cell) if rule and fresh and fresh.change.verdict == "faster" else BASE
         level = [name for name, gain in own.gains.items() if abs(gain.pct) <= own.threshold_pct]
         ties = level if best == BASE else own.as_good_as_the_best()
-        result.shapes.append(
+        (result.shapes if shape in planned else result.between).append(
             ShapeResult(
                 shape.suite,
                 shape.cell,
@@ -99,7 +105,9 @@ def _notes(search: Search) -> list[str]:
     unproven = (
         len(search.rules[-1].lines) - len(search.proven.lines if search.proven else ()) if search.rules else 0
     )
-    if unproven:
+    if unproven and search.ran_out_of_time:
+        notes.append(f"Base stays for {counted(unproven, 'line')} of the rule that it left unproved.")
+    elif unproven:
         notes.append(
             f"Fresh launches did not bear out {counted(unproven, 'line')} of the rule, so base stays there."
         )

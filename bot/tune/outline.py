@@ -129,14 +129,14 @@ def _runner_blocks(runner: RunnerTuning, folds: bool) -> Iterator[Block]:
 
 def _winner_tables(runner: RunnerTuning) -> list[Table]:
     grids: dict[str, dict[str, dict[str, ShapeResult]]] = defaultdict(lambda: defaultdict(dict))
+    has_several_suites = len({shape.suite for shape in runner.shapes}) > 1
     for shape in (shape for shape in runner.shapes if shape.is_reached):
         params, kind, width = shape.cell.params, shape.axes.kind, shape.axes.width
         fixed = [f"{key}={value}" for key, value in params.items() if key not in (kind, width)]
         value = params.get(kind, "")
         column = f"{width}={params[width]}" if width in params else "winner"
-        grids[", ".join([shape.cell.op, *fixed])][f"{kind}={value}" if value.isdecimal() else value][
-            column
-        ] = shape
+        name = ", ".join([f"{shape.suite}: {shape.cell.op}" if has_several_suites else shape.cell.op, *fixed])
+        grids[name][f"{kind}={value}" if value.isdecimal() else value][column] = shape
     tables = []
     for name, rows in grids.items():
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))

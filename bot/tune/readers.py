@@ -24,6 +24,9 @@ def with_unread_variables(workspace: Workspace, names: Collection[str]) -> Works
     commands = [getattr(suite, "command", None) or "" for suite in job.suites]
     variables = [value for suite in job.suites for value in suite.env.values()]
     of_probes = " ".join([*commands, *variables, *job.runner.env.values()])
+    if source.placeholders and source.placeholders.isdisjoint(names):
+        unfilled = ", ".join(f"@{name}@" for name in sorted(source.placeholders)[:5])
+        workspace.progress.say(f"No --vary gives a value to {unfilled}, which the changed files have")
     unread_by_builds, unread_by_probes = [], []
     for name in names:
         files = [path for path in _files_with(source, "-w", name) if not path.endswith((*COMPILED, ".md"))]

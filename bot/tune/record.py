@@ -77,6 +77,7 @@ class RunnerTuning:
     patch: str = ""  # the name of its file
     notes: list[str] = field(default_factory=list)
     finished: bool = False
+    between: list[ShapeResult] = field(default_factory=list)  # where a first rule was found wanting
 
     @property
     def has_measured(self) -> bool:

@@ -70,7 +70,10 @@ class Search:
                 enter(self.standings, name, judgement)
 
     def _may_win(self, name: str) -> bool:
-        return self.judgements[name].verdict not in ("broken", "unmeasured")
+        """A mute excuses a candidate in its verdict, but a wrong one is never proposed."""
+        judgement = self.judgements[name]
+        is_wrong = any(check.status == "broken" for suite in judgement.suites for check in suite.checks)
+        return not is_wrong and judgement.verdict not in ("broken", "unmeasured")
 
     def _note_verdict(self, name: str, judgement: Judgement) -> None:
         """The first is of all the cells. A later one counts if it has found something worse."""

@@ -15,7 +15,7 @@ from ..engine.building import build
 from ..engine.inspecting import inspect
 from ..engine.plan import Job
 from ..engine.workspace import Workspace, open_workspace
-from ..errors import CannotMeasure
+from ..errors import CannotMeasure, InputError
 from ..judge.verdict import judge
 from ..progress import Progress
 from ..record import Problem
@@ -49,6 +49,10 @@ def describe_cost(job: Job, variation: Variation) -> str:
 
 def tune(job: Job, spec: SourceSpec, variation: Variation, out: Path, progress: Progress) -> Tuning:
     """`spec` has all but the candidates. After Ctrl-C the tuning comes back marked as unfinished."""
+    if job.shards > 1:
+        raise InputError(
+            "tune takes no --shard, since a rule is fitted to all the shapes; use --suite or --set"
+        )
     progress.say(describe_cost(job, variation))
     candidates = variation.candidates()
     spec = replace(spec, candidates=[arm for _, arm in candidates], may_be_alike=True)

@@ -60,6 +60,18 @@ def test_a_placeholder_is_built_incrementally_measured_once_a_code_and_patched(k
     assert Path("tile.c").read_text() == TILE.replace("ROWS", "4")
 
 
+def test_a_source_that_the_probe_reads_as_it_runs_keeps_equal_code_apart(kd, project, tmp_path):
+    require("make")
+    reader = """#include <stdio.h>
+    double cost(int n) { FILE *f = fopen("kernel.cu", "r"); fscanf(f, "%d", &n); fclose(f); return n; }
+    """
+    files = {name: text.replace("WHERE", str(tmp_path / "compiled")) for name, text in FILES.items()}
+    project.commit(files=files | {"tile.c": reader, "kernel.cu": "1000"})
+    project.write(files={"kernel.cu": "@NS@"})
+    result = kd("tune", "--vary", "NS=2000,500", "--format", "json")
+    assert [each["verdict"] for each in result.json["candidates"]] == ["slower", "faster"]
+
+
 def test_a_variable_that_the_probe_reads_keeps_equal_code_apart(kd, project):
     project.commit(files={"kernel.c": "int factor = 1;"})
     project.write(files={"kernel.c": "// @TIME_FACTOR@"})

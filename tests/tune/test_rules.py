@@ -1,5 +1,6 @@
 """Which rule is proposed, and what fresh launches make of it."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from support.programs import require
 from support.scripted_adapter import ScriptedAdapter
 
 pytestmark = pytest.mark.usefixtures("no_probe_processes")
+MUTE = '[[suite.cells]]\nwhere = { n = [64] }\nmute = "noisy"\n'
 BOTH = ["q4_0", "iq4_nl"]
 
 
@@ -53,6 +55,7 @@ def test_a_range_begins_above_the_last_width_that_lost_and_is_tried_between(tune
         "64",
         "96",
         "112",
+        "127",
         "128",
     ]
     assert {cell["verdict"] for cell in cells if cell["control"]} == {"same"}
@@ -105,6 +108,42 @@ def test_only_fresh_figures_are_published(tune, monkeypatch, fresh, rule):
 def test_a_long_range_is_raced_at_its_points(tune):
     result = tune({32: band(1, 64, 0.9) | band(65, 128, 1.1)}, grid=("n = [48, 64]", 'n = ["1..128"]'))
     assert result.rule == [({"type": BOTH, "n": ["1..64"]}, "32")]
+
+
+@pytest.mark.parametrize("widths", ['["64..128"]', "[64, 96, 128]"])
+def test_a_value_that_is_wrong_for_a_tile_s_remainder_never_wins(tune, widths):
+    ragged = {f"n={n}": "wrong" for n in range(64, 129) if n % 2}
+    result = tune({32: {"": 0.9} | ragged}, grid=("n = [48, 64]", f"n = {widths}"))
+    assert (result.rule, result.verdicts) == ([], {"32": "broken"})
+
+
+def test_a_value_that_is_wrong_in_a_muted_shape_is_named_and_never_wins(tune):
+    result = tune({32: {"": 0.9, "n=64": "wrong"}}, extra=MUTE)
+    assert result.rule == []
+    assert "it fails the muted" in result.report
+
+
+def test_a_loss_that_another_board_found_between_the_widths_rules_a_value_out(kd, project, tmp_path):
+    project.configure(
+        "".join(f'[[runner]]\nname = "{name}"\narch = "one"\nenv = {{ CARD = "{name}" }}\n' for name in "abc")
+    )
+    behaviours = {"a": {"": 0.9}, "b": {"": 0.9} | band(49, 63, 3), "c": {"": "wrong"}}
+    files = {f"{name}.json": json.dumps(own) for name, own in behaviours.items()}
+    project.commit(files=files | {"build.sh": '[ -z "$TILE" ] || cp $CARD.json behaviour.json'})
+    for name in "abc":
+        kd("tune", "--vary", "TILE=32", "--runner", name, "--out", tmp_path / name)
+
+    def rule(*names):
+        merged = kd("report", *(tmp_path / name for name in names), "--format", "json").json
+        return [line["where"] for line in merged["rule"]]
+
+    assert rule("a") == [{}]
+    assert {} not in rule("a", "b")
+    assert rule("a", "c") == []
+
+
+def test_the_function_s_type_holds_every_value_that_was_tried(tune):
+    assert "constexpr double tuned_TILE" in tune({2: {"": 0.9}, 2.5: {}}).json["cpp"]
 
 
 def test_another_parameter_divides_the_rule_if_it_must(tune):
