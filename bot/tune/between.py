@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from ..record import Cell
 from .rules import Rule
@@ -32,13 +32,22 @@ def shapes_between(standings: Standings, rule: Rule, suites: Collection[str]) ->
                 inside.append((middle, high))
         inside = [pair for pair in inside if rule.line_for(_at(row, axis, pair[0]).cell)]
         stride = max(math.ceil(len(inside) / _MOST_INSIDE), min(len(inside), _GAPS_FOR_ONE), 1)
-        held = [width for width in widths if rule.line_for(_at(row, axis, width).cell)]
-        # Where all are even, nothing has run the code for a tile's remainder.
-        is_even = len(held) > 1 and not any(width % 2 for width in held)
-        ragged = [(max(held) - 1, max(held))] if is_even else []
-        for width, neighbour in at_edges + inside[stride // 2 :: stride] + ragged:
+        chosen = at_edges + inside[stride // 2 :: stride]
+        values = {width: rule.choice(_at(row, axis, width).cell) for width in (*widths, *dict(chosen))}
+        for width, neighbour in chosen + _ragged(widths, values):
             if rule.line_for(_at(row, axis, width).cell):
                 found[_at(row, axis, width)] = _at(row, axis, neighbour)
+    return found
+
+
+def _ragged(screened: Collection[int], values: Mapping[int, str]) -> list[tuple[int, int]]:
+    """Gives an odd width for each value that has only even ones, and so has never met a tile's remainder."""
+    found = []
+    for value in dict.fromkeys(values.values()):
+        own = [width for width in screened if values[width] == value]
+        has_an_odd_one = any(width % 2 for width in values if values[width] == value)
+        if len(own) > 1 and not has_an_odd_one:
+            found.append((max(own) - 1, max(own)))
     return found
 
 

@@ -55,7 +55,6 @@ def test_a_range_begins_above_the_last_width_that_lost_and_is_tried_between(tune
         "64",
         "96",
         "112",
-        "127",
         "128",
     ]
     assert {cell["verdict"] for cell in cells if cell["control"]} == {"same"}
