@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..record import ARMS, CellRecord, Method
 from .correctness import count_faults, judge_checks, shortages
 from .growth import memory_in_doubt
-from .results import MOVED, CellResult, Change
+from .results import MOVED, CellResult, CellVerdict, Change
 
 _TRIES_BEFORE_BLAME = 2
 _TRIES_WITH_RANDOM_INPUTS = 4
@@ -72,8 +72,19 @@ def mean_in_doubt(mean: Change, cells: Sequence[CellResult], threshold_pct: floa
         return False
     if mean.launches not in method.looks or mean.interval_pct is None:
         return True
-    verdicts = {result.change.verdict for result in cells if not result.muted}
+    verdicts = {_expected_verdict(result.change, method) for result in cells if not result.muted}
     threshold = threshold_pct * method.mean_threshold
     could_lose = mean.interval_pct[0] < -threshold and "slower" not in verdicts
     could_win = mean.faster_pct > threshold and not verdicts & {"slower", "faster"}
     return could_lose or could_win
+
+
+def _expected_verdict(change: Change, method: Method) -> CellVerdict:
+    """A cell that lacks only launches for its flag gets them first, since the flag may settle the suite."""
+    if change.verdict == "inconclusive" and change.interval_pct and change.launches < method.flag_from:
+        low, high = change.interval_pct
+        if low > change.threshold_pct:
+            return "faster"
+        if high < -change.threshold_pct:
+            return "slower"
+    return change.verdict

@@ -72,6 +72,13 @@ def test_a_wrong_result_is_tried_twice():
     assert launches_by_cell(adapter)["OP type=q4_0 n=1"] == 2
 
 
+@pytest.mark.parametrize(("by", "verdict"), [(1.05, "slower"), (0.95, "faster")])
+def test_cells_that_are_about_to_settle_the_verdict_spare_the_others_the_mean_s_launches(by, verdict):
+    runs, adapter = measure(settings_of(LIST), head=slower_at(by, n=64))
+    assert judge(runs["head"]).verdict == verdict
+    assert list(launches_by_cell(adapter).values()) == [6, 9, 6, 9]
+
+
 def test_in_mixed_grids_lists_are_measured_and_a_range_is_screened():
     listed = {"type": ["q4_0"], "n": [200, 300]}
     runs, adapter = measure(settings_of(listed, RANGE, OTHER_AXES), head=unchanged)
