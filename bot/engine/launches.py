@@ -141,10 +141,15 @@ class SuiteLauncher:
                     self._told.add((candidate, finding))
                     progress.say(f"Confirmed: {candidate} is {finding} in {self.suite.name}, on {cell}")
 
+    @property
+    def _counts_as_progress(self) -> bool:
+        """A tool's own tests have run by the end of the survey, and their thousands of cases take no time."""
+        return self.survey is None or self.survey.timed
+
     def work_ahead(self) -> int:
         """Launches of single cells until the next look, for the progress bar."""
         total = 0
-        for candidate, agenda in self._agendas.items():
+        for candidate, agenda in self._agendas.items() if self._counts_as_progress else ():
             if agenda is None:
                 total += min(expected_cells(self.suite), _MOST_CELLS_GUESSED) * Method().looks[0]
             else:
@@ -199,7 +204,7 @@ class SuiteLauncher:
             self.candidates, [*cells.elements()], [*self_checks.elements()]
         ):
             for order in orders:
-                if order.take(observation) and observation.candidate:
+                if order.take(observation) and observation.candidate and self._counts_as_progress:
                     on_cell()
             if observation.candidate and budget.spent:
                 return

@@ -2,9 +2,11 @@
 
 import itertools
 from collections import Counter
+from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
-from support.fake_adapter import measure, measure_job, settings_of, unchanged
+from support.fake_adapter import FakeAdapter, measure, measure_job, settings_of, unchanged
 
 from kerneldelta.engine.plan import make_jobs
 from kerneldelta.engine.request import Request
@@ -12,6 +14,7 @@ from kerneldelta.engine.schedule import Schedule
 from kerneldelta.engine.selection import select
 from kerneldelta.judge.verdict import judge
 from kerneldelta.measure.adapter import CandidateBroken, Observation, Survey
+from kerneldelta.progress import Progress
 from kerneldelta.record import Cell, Launch, Method, Side
 from kerneldelta.record.merging import merge
 
@@ -142,3 +145,16 @@ def test_a_slow_cell_s_self_check_goes_on_only_while_every_launch_looks_moved(mi
         schedule.add(Observation(cells[0], Launch(*sides), None))
         done += 1
     assert done == launches
+
+
+def test_a_tool_s_own_tests_do_not_count_as_progress(monkeypatch):
+    def steps(**survey):
+        seen = []
+        monkeypatch.setattr(Progress, "task", lambda *_: nullcontext(lambda *step: seen.append(step)))
+        monkeypatch.setattr(FakeAdapter, "survey", lambda *given: replace(real_survey(*given), **survey))
+        measure(settings_of(LIST), head=unchanged)
+        return seen
+
+    real_survey = FakeAdapter.survey
+    assert steps()[-1] == (24, 24)
+    assert steps(timed=False, self_checks=0) == []

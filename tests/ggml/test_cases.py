@@ -1,6 +1,7 @@
 """Suites of kind `ggml-cases`, on real ggml, with a small stand-in for test-backend-ops' source."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -102,6 +103,34 @@ def test_every_case_is_checked_and_each_operation_is_timed_at_a_useful_size(run_
         "SUM 4x4 launch",
     }
     assert with_status(result, "correct") == named(result.json["checks"]) > {"NORM 33x2", "SUM 4x4"}
+
+
+def test_with_the_same_machine_code_the_timed_cases_stand_for_the_others(
+    kd, project, ggml_alone, kept_probes
+):
+    require("c++")
+    # The real one's shaders cannot be read, and so might differ.
+    Path("vulkan.c").write_text("void * ggml_backend_vk_reg(void) { return 0; }")
+    (vulkan,) = (path for path in ggml_alone.glob("lib/libggml-vulkan*") if not path.is_symlink())
+    subprocess.run(["cc", "-shared", "vulkan.c", "-o", vulkan], check=True)
+    build = f'[build]\nsteps = ["cp -a {ggml_alone}/. .", "c++ -shared -fPIC kernel.cpp -o libkernel.so"]\n'
+    config = CONFIG.replace("inspect = false", "") + build
+    kernel = "int tile() { return 32; }\n"
+    project.commit(
+        files={"kerneldelta.toml": config, "tests/test-backend-ops.cpp": HARNESS, "kernel.cpp": kernel}
+    )
+
+    def run(source, *options):
+        project.write(files={"kernel.cpp": source})
+        result = kd("run", "--suite", "ops", "--format", "json", "--out", "out", *options)
+        return named(result.json["cells"]), named(result.json["checks"]), Path("out/report.md").read_text()
+
+    timed, checked, report = run(kernel + "// a comment\n")
+    assert checked == timed
+    _, all_checked, _ = run(kernel.replace("32", "64"))
+    assert all_checked > checked
+    assert f"{len(all_checked - checked)} more not run, as no machine code changed" in report
+    assert run(kernel + "// a comment\n", "--full")[1] == all_checked
 
 
 def test_an_operation_is_chosen_by_name_and_a_misspelt_one_is_not_measured(run_cases):
