@@ -10,7 +10,8 @@ def preloading(tmp_path):
     def build(source):
         (tmp_path / "wrong.cpp").write_text(source)
         include = f"-I{llama_build(9222)}/include"
-        subprocess.run(["c++", "-shared", "-fPIC", include, "wrong.cpp", "-o", "wrong.so"], check=True)
+        command = ["c++", "-shared", "-fPIC", include, "wrong.cpp", "-o", "wrong.so"]
+        subprocess.run(command, cwd=tmp_path, check=True)
         return "--head-env", f"LD_PRELOAD={tmp_path / 'wrong.so'}"
 
     return build

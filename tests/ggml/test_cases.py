@@ -8,6 +8,7 @@ import pytest
 from support.programs import ROOT, require, software_vulkan
 
 from kerneldelta import load_run
+from kerneldelta.ggml.cases.selection import Selector
 
 HARNESS = Path(__file__).with_name("stand_in_harness.cpp").read_text()
 # One change serves several tests, since each harness takes seconds to compile.
@@ -30,6 +31,7 @@ name = "rows"
 kind = "ggml"
 grid = { op = "ADD", k = 64, n = 2 }
 """
+KERNEL = "int tile() { return 32; }\n"
 PLANT = (ROOT / "benchmarks/planted_faults.cpp").read_text()
 REFUSES_SMALL_SQUARES = """
 #include <dlfcn.h>
@@ -80,6 +82,28 @@ def run_cases(kd, tmp_path, ggml_alone, kept_probes):
     return run
 
 
+@pytest.fixture
+def run_edit(kd, project, ggml_alone, kept_probes):
+    """Judges an edit in a repository whose build takes real ggml. Gives what was timed and checked."""
+    require("c++")
+    # The real one's shaders cannot be read, and so might differ.
+    (vulkan,) = (path for path in ggml_alone.glob("lib/libggml-vulkan*") if not path.is_symlink())
+    stub = b"void * ggml_backend_vk_reg(void) { return 0; }"
+    subprocess.run(["cc", "-shared", "-xc", "-", "-o", vulkan], input=stub, check=True)
+    build = f'[build]\nsteps = ["cp -a {ggml_alone}/. .", "c++ -shared -fPIC kernel.cpp -o libkernel.so"]\n'
+    config = CONFIG.replace("inspect = false", "") + build
+    project.commit(
+        files={"kerneldelta.toml": config, "tests/test-backend-ops.cpp": HARNESS, "kernel.cpp": KERNEL}
+    )
+
+    def run(source, *options):
+        project.write(files={"kernel.cpp": source})
+        result = kd("run", "--suite", "ops", "--format", "json", "--out", "out", *options)
+        return named(result.json["cells"]), named(result.json["checks"]), Path("out/report.md").read_text()
+
+    return run
+
+
 def named(entries):
     return {" ".join([each["op"], *each["params"].values()]).replace(" f32", "") for each in entries}
 
@@ -105,32 +129,27 @@ def test_every_case_is_checked_and_each_operation_is_timed_at_a_useful_size(run_
     assert with_status(result, "correct") == named(result.json["checks"]) > {"NORM 33x2", "SUM 4x4"}
 
 
-def test_with_the_same_machine_code_the_timed_cases_stand_for_the_others(
-    kd, project, ggml_alone, kept_probes
-):
-    require("c++")
-    # The real one's shaders cannot be read, and so might differ.
-    Path("vulkan.c").write_text("void * ggml_backend_vk_reg(void) { return 0; }")
-    (vulkan,) = (path for path in ggml_alone.glob("lib/libggml-vulkan*") if not path.is_symlink())
-    subprocess.run(["cc", "-shared", "vulkan.c", "-o", vulkan], check=True)
-    build = f'[build]\nsteps = ["cp -a {ggml_alone}/. .", "c++ -shared -fPIC kernel.cpp -o libkernel.so"]\n'
-    config = CONFIG.replace("inspect = false", "") + build
-    kernel = "int tile() { return 32; }\n"
-    project.commit(
-        files={"kerneldelta.toml": config, "tests/test-backend-ops.cpp": HARNESS, "kernel.cpp": kernel}
-    )
-
-    def run(source, *options):
-        project.write(files={"kernel.cpp": source})
-        result = kd("run", "--suite", "ops", "--format", "json", "--out", "out", *options)
-        return named(result.json["cells"]), named(result.json["checks"]), Path("out/report.md").read_text()
-
-    timed, checked, report = run(kernel + "// a comment\n")
+def test_with_the_same_machine_code_the_timed_cases_stand_for_the_others(run_edit):
+    timed, checked, report = run_edit(KERNEL + "// a comment\n")
     assert checked == timed
-    _, all_checked, _ = run(kernel.replace("32", "64"))
+    _, all_checked, _ = run_edit(KERNEL.replace("32", "64"))
     assert all_checked > checked
     assert f"{len(all_checked - checked)} more not run, as no machine code changed" in report
-    assert run(kernel + "// a comment\n", "--full")[1] == all_checked
+    assert run_edit(KERNEL + "// a comment\n", "--full")[1] == all_checked
+
+
+def test_the_cases_that_were_chosen_ahead_are_not_chosen_again(kd, run_edit, preloading, monkeypatch):
+    monkeypatch.setenv(*preloading(LACKS_ODD_NORMS)[1].split("="))  # as any real device lacks some
+    assert kd("build", "--suite", "ops").code == 0
+    chosen_again, select = [], Selector.select
+
+    def spy(selector, cases, are_new):
+        chosen_again.extend(cases)
+        return select(selector, cases, are_new)
+
+    monkeypatch.setattr(Selector, "select", spy)
+    timed, _, _ = run_edit(KERNEL.replace("32", "64"))
+    assert (len(timed), chosen_again) == (5, [])
 
 
 def test_an_operation_is_chosen_by_name_and_a_misspelt_one_is_not_measured(run_cases):

@@ -51,7 +51,7 @@ class HarnessProbes(ProbeAdapter):
     def select(self, cases: Collection[Case], scale: choice.Scale, are_new: bool = False) -> None:
         """Takes a choice of these cases. Choosing runs some on base, so the choice is kept."""
         selector = Selector(self._suite, scale, self._trials[BASE])
-        name = key_of(self._suite.model_dump(), [str(case.cell) for case in cases], are_new)
+        name = key_of(self._suite.model_dump(), [str(case.cell) for case in cases if case.runs], are_new)
         chosen = self._kept.remember(name, _CHOICE, lambda: list(selector.select(cases, are_new).items()))
         self.take(dict(chosen))
         sizes = {case.cell: case.bytes for case in cases}
