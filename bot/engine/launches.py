@@ -148,8 +148,10 @@ class SuiteLauncher:
 
     def work_ahead(self) -> int:
         """Launches of single cells until the next look, for the progress bar."""
+        if not self._counts_as_progress:
+            return 0
         total = 0
-        for candidate, agenda in self._agendas.items() if self._counts_as_progress else ():
+        for candidate, agenda in self._agendas.items():
             if agenda is None:
                 total += min(expected_cells(self.suite), _MOST_CELLS_GUESSED) * Method().looks[0]
             else:

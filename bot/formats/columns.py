@@ -89,9 +89,9 @@ def magnitude_of(unit: str) -> tuple[str, float]:
         return unit, 1
     prefix, binary, counted = found.groups()
     is_bits = counted == "b" and prefix.isupper()
-    return "bit" if is_bits else counted.lower(), (1024 if binary else 1000) ** (
-        1 + "kmgtp".index(prefix.lower())
-    )
+    step = 1024 if binary else 1000
+    power = 1 + "kmgtp".index(prefix.lower())
+    return "bit" if is_bits else counted.lower(), step**power
 
 
 def without_unit(name: str) -> str:

@@ -129,11 +129,7 @@ def _layout(table: Table, description: Description, choice: Choice) -> _Layout |
     names += [place for place in layout.keys if _NAME_COLUMN.fullmatch(table.header[place])]
     layout.name = next(iter(names), None)
     layout.keys = [place for place in layout.keys if place != layout.name]
-    layout.checks = [
-        place
-        for place, name in enumerate(table.header)
-        if row_checks.holds_a_check(name) and place not in layout.keys
-    ]
+    layout.checks = row_checks.check_columns(table.header, layout.keys)
     return layout
 
 

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from .log import Log, Row
+from .symptoms import FAILED_TEST
 
 _STATUS = re.compile(
     r"status|result|verdict|outcome|check\w*|correct\w*|pass\w*|valid\w*|verif\w*|ok|success|match\w*|allclose"
@@ -15,11 +16,15 @@ _FAILED = re.compile(r"fail\w*|error|wrong|incorrect|invalid|mismatch|false|no|�
 _PASSED = re.compile(r"pass\w*|ok|correct|valid|success|true|yes|✅|✓", re.IGNORECASE)
 _NORM_ERROR = re.compile(r"norm_error(_\d)?")
 _HOPELESS_ERROR = 0.5  # of the result's norm; no format rounds that coarsely
-_FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) \S+?::(.+?)(?: - (.*))?$", re.MULTILINE)
 _FAILED_TOTAL = re.compile(r"\b[1-9]\d* (failed|errors?)\b.* in [\d.]+s")
 
 
-def holds_a_check(column: str) -> bool:
+def check_columns(header: Sequence[str], keys: Collection[int]) -> list[int]:
+    """Gives the places of the columns that hold a check, unless they name the case."""
+    return [place for place, name in enumerate(header) if _holds_a_check(name) and place not in keys]
+
+
+def _holds_a_check(column: str) -> bool:
     return bool(_STATUS.fullmatch(column) or _NORM_ERROR.fullmatch(column))
 
 
@@ -28,7 +33,7 @@ def holds_outcomes(column: str, values: Sequence[str]) -> bool:
     is_a_switch = all(text.lower() in ("true", "false", "yes", "no") for text in values)
     if is_a_switch and re.fullmatch(r"check|verify|validate", column, re.IGNORECASE):
         return False
-    return holds_a_check(column) and all(
+    return _holds_a_check(column) and all(
         _FAILED.fullmatch(text) or _PASSED.fullmatch(text) for text in values
     )
 
@@ -58,7 +63,7 @@ def _error_in(text: str) -> float:
 
 def apply_pytest_failures(text: str, log: Log) -> None:
     """pytest-benchmark prints the time of a test that failed like any other."""
-    failures = {test.rpartition("::")[2]: why for test, why in _FAILED_TEST.findall(text)}
+    failures = {test.rpartition("::")[2]: why for test, why in FAILED_TEST.findall(text)}
     failed = [row for row in log.rows.values() if row.cell.op in failures]
     for row in failed:
         row.outcome, row.detail = "fail", failures[row.cell.op][:100] or "the test failed"

@@ -15,7 +15,8 @@ _NO_MEMORY = re.compile(
     r"|cannot allocate memory|(not enough|insufficient) memory|bad_alloc|MemoryError",
     re.IGNORECASE,
 )
-_FAILED_TEST = re.compile(r"^(FAILED|ERROR) \S+::")
+# A line of pytest's summary, with the test and the reason.
+FAILED_TEST = re.compile(r"^(?:FAILED|ERROR) \S+?::(.+?)(?: - (.*))?$", re.MULTILINE)
 _REACH = 2**18  # characters at each end of a log
 
 
@@ -31,7 +32,7 @@ def crash(text: str) -> str:
 
 def failed_test(text: str) -> str:
     """Returns the first line of pytest's summary that names a failed test, if there is one."""
-    return _first(_FAILED_TEST, text[-_REACH:])
+    return _first(FAILED_TEST, text[-_REACH:])
 
 
 def lack_of_memory(text: str) -> str:

@@ -86,11 +86,7 @@ def _read_table(
 ) -> None:
     if table.has_damaged_rows:
         logs.head.leave_out("has rows that do not fit their table's header")
-    checks = [
-        place
-        for place, name in enumerate(table.header)
-        if row_checks.holds_a_check(name) and place not in keys
-    ]
+    checks = row_checks.check_columns(table.header, keys)
     for fields in table.rows:
         labels = {table.header[place]: fields[place] for place in keys}
         for pair in pairs:
