@@ -22,3 +22,4 @@ class CodeMap:
         default_factory=list
     )  # binaries that differ in what no function accounts for
     resources: dict[str, dict[str, Resources]] = field(default_factory=dict)  # by kernel symbol, then arch
+    replaced: set[str] = field(default_factory=set)  # base's functions and kernels that differ or are gone

@@ -63,6 +63,9 @@ def compare_and_map(
         comparison.unread.append(Unread(_printable(name), "a link that leads out of the folder"))
     for name, paths in files.items():
         comparison.add(name, paths)
+    comparison.map.replaced |= {
+        each.kernels.base.symbol for each in comparison.differences if each.kernels.base
+    }
     changes = kernels.describe(comparison.differences, files, programs)
     binaries = sorted(comparison.binaries, key=_most_changed_first)
     if len(binaries) > MAX_BINARIES:
@@ -154,6 +157,7 @@ class _Comparison:
             return
         if head and path and head.linked:
             self._place(binary, base, head, path)
+        self.map.replaced |= {each.name for each in binary.functions if each.base_bytes is not None}
         binary.functions = binary.functions[:MAX_FUNCTIONS]
         self.binaries.append(binary)
 

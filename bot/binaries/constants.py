@@ -2,6 +2,7 @@
 
 import bisect
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -72,20 +73,30 @@ def _read_only_operands(elf: Elf) -> list[tuple[int, int, bool]]:
 
 def has_changed_variables(base: Elf, head: Elf) -> bool:
     """Whether a table or a variable starts with another value than before. Any code may read it."""
-    before, after = _variables(base), _variables(head)
+    return _differ(_variables(base, _value_of), _variables(head, _value_of)) or has_changed_pointers(
+        base, head
+    )
+
+
+def has_changed_pointers(base: Elf, head: Elf) -> bool:
+    """Whether a table names another function than before. No function's own code shows that."""
+    return _differ(_variables(base, _functions_named_by), _variables(head, _functions_named_by))
+
+
+def _differ(before: dict[str, set[bytes]], after: dict[str, set[bytes]]) -> bool:
     return any(
         before[name] - after[name] and after[name] - before[name] for name in before.keys() & after.keys()
     )
 
 
-def _variables(elf: Elf) -> dict[str, set[bytes]]:
+def _variables(elf: Elf, read: Callable[[Elf, Symbol], bytes]) -> dict[str, set[bytes]]:
     """Gives the values by name. Local variables can share one, and a compiler numbers them."""
     found = defaultdict(set)
-    for symbol in elf.symbols:
+    for symbol in (symbol for symbol in elf.symbols if not symbol.is_function):
         section = elf.section_at(symbol.address)
         is_data = section is not None and section.name.startswith((".rodata", ".data", ".bss"))
         if is_data and not any(word in symbol.name for word in _NAMES_A_FUNCTION):
-            found[symbol.name.partition(".")[0]].add(_value_of(elf, symbol))
+            found[symbol.name.partition(".")[0]].add(read(elf, symbol))
     return found
 
 
@@ -95,3 +106,15 @@ def _value_of(elf: Elf, variable: Symbol) -> bytes:
     for offset, _ in elf.relocations_in(variable.address, variable.size):
         value[offset : offset + _POINTER_BYTES] = bytes(_POINTER_BYTES)
     return bytes(value).rstrip(b"\0")
+
+
+def _functions_named_by(elf: Elf, variable: Symbol) -> bytes:
+    """Counts what is imported too, which may be a function."""
+    names = []
+    for offset, relocation in elf.relocations_in(variable.address, variable.size):
+        target = None if relocation.target is None else elf.symbol_at(relocation.target)
+        if relocation.target is None:
+            names.append(f"{offset} {relocation.name}")
+        elif target and target.is_function:
+            names.append(f"{offset} {target.name.partition('.')[0]}")
+    return " ".join(names).encode()

@@ -7,15 +7,18 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_SH_TYPE_BASE
 
 MAGIC = b"\x7fELF"
 Content = bytes | mmap.mmap
 
 # pyelftools takes seconds for the tables of a large library, so numpy reads those.
+_SECTION = np.dtype("<u4, <u4, <u8, <u8, <u8, <u8, <u4, <u4, <u8, <u8")  # as `_section` unpacks it
+_SECTION_KINDS = {number: name for name, number in ENUM_SH_TYPE_BASE.items() if isinstance(number, int)}
 _SYMBOL = np.dtype("<u4, u1, u1, <u2, <u8, <u8")  # name, info, other, section, value, size
 _RELOCATION = np.dtype("<u8, <u4, <u4, <i8")  # place, type, symbol, addend
 _SymbolEntry = tuple[str, int, int | None, int]  # name, type, address (none if undefined), size
@@ -84,28 +87,33 @@ class Elf:
         file = ELFFile(io.BytesIO(content) if isinstance(content, bytes) else content)
         self.machine: str = file["e_machine"]
         self.linked = file["e_type"] != "ET_REL"
-        self.sections = [self._section(section.name, section.header) for section in file.iter_sections()]
-        if not self.sections:
+        start, count = file["e_shoff"], file.num_sections()
+        if not count:
             raise Unsupported("an ELF file without section headers")
+        headers = np.frombuffer(content[start : start + count * _SECTION.itemsize], _SECTION, count).tolist()
+        names_at, names_size = headers[file.get_shstrndx()][4:6]
+        names = content[names_at : names_at + names_size]
+        self.sections = [self._section(header, names) for header in headers]
         loaded = [section for section in self.sections if section.loaded and section.size]
         self._loaded = sorted(loaded, key=lambda section: section.address)
         self._section_starts = [section.address for section in self._loaded]
 
-    def _section(self, name: str, header: Any) -> Section:
-        offset, size, flags = header.sh_offset, header.sh_size, header.sh_flags
-        stored = header.sh_type != "SHT_NOBITS"
+    def _section(self, header: tuple[int, ...], names: bytes) -> Section:
+        name_at, kind_number, flags, address, offset, size, link, info, _, _ = header
+        name, kind = _name_at(name_at, names), _SECTION_KINDS.get(kind_number, "")
+        stored = kind != "SHT_NOBITS"
         if stored and offset + size > len(self.content):
             raise Damaged(f"section {name} ends past the end of the file")
         return Section(
             name=name,
-            kind=header.sh_type,
-            address=header.sh_addr if self.linked else offset,
+            kind=kind,
+            address=address if self.linked else offset,
             offset=offset,
             size=size,
             loaded=bool(flags & _ALLOCATED) and name != ".tbss" and (stored or self.linked),
             executable=bool(flags & _EXECUTABLE),
-            link=header.sh_link,
-            info=header.sh_info,
+            link=link,
+            info=info,
         )
 
     def data(self, section: Section) -> bytes:
@@ -158,7 +166,7 @@ class Elf:
             for name, (_, _, other, section, offset, size) in zip(names, entries, strict=True)
         ]
 
-    @property
+    @cached_property
     def symbol_names(self) -> set[str]:
         return {symbol.name for symbol in self.symbols}
 
@@ -206,8 +214,7 @@ class Elf:
     def _symbol_entries(self, table: Section) -> Iterator[_SymbolEntry]:
         names = self.data(self.sections[table.link])
         for start, info, _, section_index, value, size in np.frombuffer(self.data(table), _SYMBOL).tolist():
-            end = names.index(0, start, start + _LONGEST_NAME)
-            name = stable_name(names[start:end].decode(errors="replace"))
+            name = stable_name(_name_at(start, names))
             if not 0 < section_index < len(self.sections):
                 address = None
             elif self.linked:
@@ -216,6 +223,10 @@ class Elf:
                 address = self.sections[section_index].address + value
             symbol_type = info & 15
             yield self._respelled.get(name, name), symbol_type, address, size
+
+
+def _name_at(start: int, names: bytes) -> str:
+    return names[start : names.index(0, start, start + _LONGEST_NAME)].decode(errors="replace")
 
 
 def stable_name(symbol: str) -> str:

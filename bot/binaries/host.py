@@ -5,11 +5,12 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Sequence, Set
+from functools import cache, partial
 
 import numpy as np
 
 from ..record.code_changes import FunctionChange, HostBinary
-from .constants import Literals, are_alike
+from .constants import Literals, are_alike, has_changed_pointers
 from .elf import NVCC_TAG, SOURCE_SUFFIX, Elf, Symbol
 
 _X86 = "EM_X86_64"
@@ -37,7 +38,7 @@ def compare_host(name: str, base: Elf, head: Elf, kernels: Set[str]) -> HostBina
     same_text = _text_digest(base) == _text_digest(head)
     both_x86 = base.machine == _X86 and head.machine == _X86
     same_imports = _imports(base) == _imports(head)
-    same_data = _data_digest(base) == _data_digest(head)
+    same_data = _data_digest(base) == _data_digest(head) and not has_changed_pointers(base, head)
     surely_same_code = same_text and same_imports and base.linked
     if both_x86 and not surely_same_code:
         differing = _differing_functions(base, head, same_imports, same_data)
@@ -154,6 +155,8 @@ class _Matcher:
     def __init__(self, base: Elf, head: Elf, same_imports: bool) -> None:
         self._base = base
         self._head = head
+        # Most calls go to a few functions.
+        self._in_base, self._in_head = cache(partial(_identity, base)), cache(partial(_identity, head))
         # Equal bytes can call another function, if that one took the old one's slot in the table.
         self._compare_calls = not (base.linked and same_imports)
 
@@ -189,8 +192,8 @@ class _Matcher:
         (new_value,) = struct.unpack_from("<i", new, at)
         for immediate_size in _immediate_sizes(old, at):
             instruction_end = at + 4 + immediate_size
-            target = _identity(self._base, before.address + instruction_end + old_value)
-            if target and target == _identity(self._head, after.address + instruction_end + new_value):
+            target = self._in_base(before.address + instruction_end + old_value)
+            if target and target == self._in_head(after.address + instruction_end + new_value):
                 return True
         if old[at - 1] in _MOVE_IMMEDIATE and 0 < old_value < _LARGEST_LINE and 0 < new_value < _LARGEST_LINE:
             return self._near_a_source_path(before, old, at)

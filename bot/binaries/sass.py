@@ -31,7 +31,8 @@ def fingerprint(code: bytes, addresses: Mapping[int, bytes], constants: bytes, p
     words = np.frombuffer(code, "<u8", len(code) // _INSTRUCTION_BYTES * 2).copy()
     low_words = words[::2]
     digest = hashlib.blake2b(digest_size=16)
-    reads_a_bank = np.isin((low_words & _OPCODE) >> 9, _CONSTANT_FORMS)
+    forms = (low_words & _OPCODE) >> 9
+    reads_a_bank = np.logical_or.reduce([forms == form for form in _CONSTANT_FORMS])
     banks = low_words >> 54 & 31
     if (reads_a_bank & (banks == _CONSTANTS_BANK)).any():
         digest.update(constants)

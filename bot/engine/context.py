@@ -15,16 +15,17 @@ from ..hardware.sensors import find_sensor
 from ..measure.adapter import SuiteContext
 from ..measure.budget import Budget
 from .building import Builds
-from .tracing.untouched import candidates_with_the_same_code
+from .tracing.base_tracer import BaseTracer
+from .tracing.untouched import candidates_with_the_same_code, replaced_code
 from .workspace import Workspace
 
 
 @contextlib.contextmanager
 def suite_context(workspace: Workspace, builds: Builds, budget: Budget) -> Iterator[SuiteContext]:
     """It lacks only a suite's own variables."""
-    runner = workspace.job.runner
+    runner, settings = workspace.job.runner, workspace.job.settings
     sensors = [sensor_for(runner, card) for card in runner.cards]
-    monitor, *other_monitors = [Monitor(sensor, workspace.job.settings.energy) for sensor in sensors]
+    monitor, *other_monitors = [Monitor(sensor, settings.energy) for sensor in sensors]
     scratches = workspace.cache.root / "scratch"
     with tempfile.TemporaryDirectory(dir=scratches, ignore_cleanup_errors=True) as scratch:
         yield SuiteContext(
@@ -40,6 +41,8 @@ def suite_context(workspace: Workspace, builds: Builds, budget: Budget) -> Itera
             lanes=Lanes(runner.lanes, runner.lanes or fitting_lanes(sensors[0], len(builds.candidates) + 1)),
             working_copy=_working_copy(workspace),
             same_code=candidates_with_the_same_code(workspace, builds),
+            replaced_code=replaced_code(workspace, builds),
+            footprint_tracer=BaseTracer(builds, Path(scratch), settings.trace and settings.inspect).get,
         )
 
 

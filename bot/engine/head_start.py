@@ -73,7 +73,7 @@ def _study_probes(
 def _surveyed(
     workspace: Workspace, adapters: Mapping[str, Adapter], checking: Executor, is_traced: bool
 ) -> Iterator[tuple[AnySuite, Adapter, Survey, list[Cell]]]:
-    """Gives each suite of probes with its timed cells, and starts to check the others."""
+    """Gives each suite of probes with the cells to trace, and starts to check those that are not timed."""
     for suite in workspace.job.suites:
         if suite.one_shot or suite.name not in adapters or not (is_traced or suite.finds_ops):
             continue
@@ -83,4 +83,6 @@ def _surveyed(
             records = select(workspace.job, suite, survey).cells_and_points
             if survey.check_ahead:
                 checking.submit(survey.check_ahead, [], [each.cell for each in records if not each.timed])
-            yield suite, adapter, survey, [each.cell for each in records if each.timed and not each.muted]
+            # A footprint can spare head a check too.
+            traced = [each for each in records if each.timed or survey.self_contained]
+            yield suite, adapter, survey, [each.cell for each in traced if not each.muted]

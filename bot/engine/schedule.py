@@ -1,6 +1,6 @@
 """Keeps one candidate's record of one suite while it is measured, and knows what the next launch is for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from ..config.suites import AnySuite
@@ -83,6 +83,17 @@ class Schedule:
         record.found = True
         self.record.cells = [*(other for other in self.record.cells if other.cell != cell), record]
         self._cells[cell] = _JudgedCell(record, self.record)
+
+    def leave_out_checks(self, cells: Collection[Cell]) -> None:
+        """Drops those that are not timed, if their operation has a timed cell to stand for them."""
+        record = self.record
+        timed_ops = {each.cell.op for each in record.cells if each.timed and not each.muted}
+        dropped = {cell for cell in cells if cell.op in timed_ops}
+        dropped &= {each.cell for each in record.cells if not each.timed}
+        record.cells = [each for each in record.cells if each.cell not in dropped]
+        record.left_out += len(dropped)
+        record.shard_sizes = [size - len(dropped) for size in record.shard_sizes]
+        self._cells = {cell: judged for cell, judged in self._cells.items() if cell not in dropped}
 
     def agenda(self, most_doubtful_first: bool = False) -> Agenda:
         """Chooses what the next launch is for; nothing once the suite is decided."""

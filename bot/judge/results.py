@@ -198,7 +198,7 @@ class SuiteResult:
     unconfirmed: list[Cell]  # swept points that looked moved, and got no further
     growth: list[Growth] = field(default_factory=list)
     skipped: str = ""  # why it does not apply to this project
-    left_out: int = 0  # cases that were not run, since no machine code has changed
+    left_out: int = 0  # cases that were not run, since they run no changed code
     records: list[SuiteRecord] = field(default_factory=list)  # of its shards
 
     @property

@@ -17,6 +17,8 @@ from ..record.traces import Work
 from .budget import Budget
 from .cell_notes import CellNotes
 from .kept import Kept
+from .tracer.footprints import Footprint
+from .tracer.session import Tracer
 from .watcher import Watcher
 
 VariablesByArm = dict[str, dict[str, str]]
@@ -40,11 +42,21 @@ class SuiteContext:
     same_code: Collection[str] = ()  # the candidates whose machine code is base's throughout
     working_copy: Path | None = None  # the user's own clone, of which no arm may use anything
     lasting_inputs: Path | None = None  # in place of a folder for this run alone
+    # Base's code that each candidate changes. One that differs in anything else is not listed.
+    replaced_code: Mapping[str, Footprint] = field(default_factory=dict)
+    footprint_tracer: Callable[[], Tracer | None] = lambda: None  # for base; it takes a second to make
 
     @property
     def kept(self) -> Kept:
         """For base with this suite's variables. A prebuilt arm may change, so nothing of it lasts."""
         return Kept.in_folder(self.baseline.results or self.scratch / "results").under(self.env[BASE])
+
+    def leaves_alone(self, candidate: str, footprint: Footprint | None) -> bool:
+        """Whether work with this footprint on base is known to run none of the candidate's changes."""
+        if candidate in self.same_code:
+            return True
+        replaced = self.replaced_code.get(candidate)
+        return footprint is not None and replaced is not None and footprint.isdisjoint(replaced)
 
     @property
     def inputs(self) -> Path:
@@ -93,7 +105,7 @@ class Survey:
     # Its probes read nothing of an arm but its binaries, and head's can run before base's.
     self_contained: bool = False
     peak_cell: Cell | None = None  # on which the device does its most arithmetic a second
-    left_out: int = 0  # further cells, which were not run since no machine code has changed
+    left_out: int = 0  # further cells, which were not run since they run no changed code
     # A launch may name a cell so many times, and then measures it in as many sets of processes.
     lanes: int = 1
     # Takes the candidates that want each cell of the next launch. The others may then sit it out.
@@ -102,6 +114,7 @@ class Survey:
     # Takes the candidates and the cells that are only checked. It may run beside other untimed work.
     check_ahead: Callable[[Sequence[str], Sequence[Cell]], None] | None = None
     jit_kernels: Callable[[str], JitKernels] | None = None  # gives those that an arm has compiled by now
+    optional_checks: Collection[Cell] = ()  # untimed cells that may be left out if they run no changed code
 
 
 @dataclass(frozen=True)

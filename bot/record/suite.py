@@ -71,7 +71,7 @@ class SuiteRecord:
     shard_sizes: list[Size] = field(default_factory=list)  # the cells and screened points of each shard
     listing: str = ""  # a digest of the cells
     skipped: str = ""  # why it does not apply to this project, so that nothing is missing
-    left_out: Size = 0  # further cases, which were not run on head since no machine code has changed
+    left_out: Size = 0  # further cases, which were not run on head since they run no changed code
 
     @property
     def cells_and_points(self) -> list[CellRecord]:

@@ -99,7 +99,7 @@ def _summary(suite: SuiteResult) -> Iterator[str]:
     elif not report_hooks().shares_axes(suite):
         yield f"checked {_check_counts(suite)}"
     if suite.left_out:
-        yield f"{suite.left_out:,} more not run, as no machine code changed"
+        yield f"{suite.left_out:,} more not run, as they reach no changed code"
     mean = suite.mean
     if mean and mean.faster_pct is not None and len(suite.cells) > 1:
         spread = f" ({figures.interval(mean.interval_pct)})" if mean.interval_pct else ""

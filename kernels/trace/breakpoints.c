@@ -34,6 +34,9 @@ typedef struct {
 static Binary * binaries;
 static Function * functions;
 static size_t binary_count, function_count;
+// The armed functions, hashed by their entries. It only grows, so a handler may read it at any moment.
+static Function * volatile * by_entry;
+static size_t slot_count, slots_taken;
 static bool could_not_arm;
 static atomic_int stacks_read;
 
@@ -45,6 +48,8 @@ void read_watch_list(const char * path) {
     if (fscanf(file, "%zu %zu\n", &listed_binaries, &listed_functions) == 2) {
         binaries = calloc(listed_binaries, sizeof *binaries);
         functions = calloc(listed_functions, sizeof *functions);
+        slot_count = 4 * listed_functions + 1;
+        by_entry = calloc(slot_count, sizeof *by_entry);
     }
     for (char name[4096]; binary_count < listed_binaries && fgets(name, sizeof name, file); binary_count++) {
         struct stat status;
@@ -69,12 +74,15 @@ static void read_own_stack(void) {
     stacks_read++;
 }
 
+static size_t first_slot(uintptr_t entry) { return entry * 0x9e3779b97f4a7c15ull % slot_count; }
+
 // Says whether the breakpoint was ours. The thread then goes on with the instruction that it had replaced.
 static bool take_breakpoint(ucontext_t * context) {
     bool ours = false;
 #ifdef __x86_64__
     greg_t * next_instruction = &context->uc_mcontext.gregs[REG_RIP];
-    for (Function * each = functions; each < functions + function_count; each++) {
+    for (size_t slot = first_slot(*next_instruction - 1); by_entry[slot]; slot = (slot + 1) % slot_count) {
+        Function * each = by_entry[slot];
         if ((greg_t) each->entry != *next_instruction - 1) continue;
         *each->entry = each->first_byte;
         each->entered = ours = true;
@@ -97,14 +105,18 @@ static void arm(Function * function, uintptr_t load_address) {
     if (!function->entry) {
         unsigned char * entry = (unsigned char *) (load_address + function->offset);
         void * page = (void *) ((uintptr_t) entry & -(uintptr_t) getpagesize());
-        if (mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
+        if (slots_taken + 1 == slot_count || mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
             could_not_arm = true;
             return;
         }
         function->first_byte = *entry;
         function->entry = entry;
+        size_t slot = first_slot((uintptr_t) entry);
+        while (by_entry[slot]) slot = (slot + 1) % slot_count;
+        by_entry[slot] = function;
+        slots_taken++;
     }
-    *function->entry = BREAKPOINT;
+    if (*function->entry != BREAKPOINT) *function->entry = BREAKPOINT;
 }
 
 static int arm_library(struct dl_phdr_info * library, size_t size, void * found) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TALLIES = 2000, TIMINGS = 3, COMPUTE_MAJOR = 75, COMPUTE_MINOR = 76 };
+enum { MOST_TALLIES = 4000, TIMINGS = 3, COMPUTE_MAJOR = 75, COMPUTE_MINOR = 76 };
 
 typedef struct Tally {
     Launch launch;
@@ -96,8 +96,11 @@ Timing begin_launch(Launch launch) {
     int capturing = 0;
     if (events->is_capturing) events->is_capturing(launch.stream, &capturing);
     if (!launch.name) launch.name = "?";
+    // A whole test suite has too many shapes to tell apart.
+    const bool only_names = getenv("KERNELDELTA_TRACE_ONLY_NAMES");
+    if (only_names) launch = (Launch){launch.vendor, launch.name};
     timing.tally = tally_for(launch, capturing);
-    const bool is_timed = timing.tally && timing.tally->count++ < TIMINGS && !capturing;
+    const bool is_timed = timing.tally && timing.tally->count++ < TIMINGS && !capturing && !only_names;
     pthread_mutex_unlock(&lock);
     if (is_timed) start_timing(events, &timing);
     return timing;

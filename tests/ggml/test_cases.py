@@ -134,7 +134,7 @@ def test_with_the_same_machine_code_the_timed_cases_stand_for_the_others(run_edi
     assert checked == timed
     _, all_checked, _ = run_edit(KERNEL.replace("32", "64"))
     assert all_checked > checked
-    assert f"{len(all_checked - checked)} more not run, as no machine code changed" in report
+    assert f"{len(all_checked - checked)} more not run, as they reach no changed code" in report
     assert run_edit(KERNEL + "// a comment\n", "--full")[1] == all_checked
 
 

@@ -82,7 +82,7 @@ def test_nothing_is_kept_for_other_variables(judge_tool):
 def test_with_the_same_machine_code_head_runs_a_sample_and_the_report_says_so(judge_tool, tmp_path):
     result, counts = judge_tool(TOOL + "// a comment\n")
     assert (result.json["verdict"], counts) == ("same", [300, 75])
-    assert "225 more not run, as no machine code changed" in (tmp_path / "out/report.md").read_text()
+    assert "225 more not run, as they reach no changed code" in (tmp_path / "out/report.md").read_text()
     assert judge_tool(TOOL + "// another\n", "--full")[1] == [0, 300]
 
 

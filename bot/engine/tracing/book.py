@@ -24,7 +24,7 @@ from ...record.traces import CellTrace, KernelLaunch, Tracing
 from .changed_code import ChangedCode
 
 _MOST_LAUNCHES = 100  # distinct ones, that are kept for a cell
-_REACHES = TypeAdapter(list[tuple[Cell, Reach]])
+_BASE_TRACE = TypeAdapter(tuple[str, list[tuple[Cell, Reach]]])  # with the card that it showed
 
 
 class TraceBook:
@@ -37,6 +37,7 @@ class TraceBook:
         programs: Programs,
         logs: Path,
         card: str,
+        footprint_tracer: Callable[[], Tracer | None] = lambda: None,
     ) -> None:
         """`tracers` are by arm, and `changed` by candidate."""
         self.changed = changed
@@ -44,9 +45,13 @@ class TraceBook:
         self._programs = programs
         self._logs = logs
         self._card = card
+        self._footprint_tracer = footprint_tracer
+        self._with_footprints: set[str] = set()  # suites
+        self._inferred: set[tuple[str, str, Cell]] = set()  # by suite and candidate
         # By arm, then suite.
         self._seen: dict[str, dict[str, Sightings]] = {arm: defaultdict(Sightings) for arm in tracers}
         self._names: dict[str, str] = {}  # by symbol
+        self._kept_counts: dict[str, int] = {}  # of base's traces, by suite
         self._lock = threading.Lock()
 
     def trace(
@@ -59,7 +64,9 @@ class TraceBook:
         on_reach: Callable[[Cell, Reach], None] = lambda cell, reach: None,
     ) -> None:
         """A trace that fails costs nothing but itself."""
-        with open_session(self._tracers[arm], self._logs / f"{suite}-{arm}-traced.log") as session:
+        wants_footprints = arm == BASE and suite in self._with_footprints
+        tracer = (self._footprint_tracer() if wants_footprints else None) or self._tracers[arm]
+        with open_session(tracer, self._logs / f"{suite}-{arm}-traced.log") as session:
             session.is_done, session.on_reach = is_done, on_reach
             with contextlib.suppress(MeasuringError, OutOfTime):
                 adapter.execute(arm, cells, session)
@@ -71,15 +78,36 @@ class TraceBook:
             if session.seen.cuda_arch:
                 self._card = f"sm_{session.seen.cuda_arch}"
 
+    def take_footprints(self, suite: str) -> None:
+        """From now on, a trace of the suite on base notes all that each cell runs."""
+        self._with_footprints.add(suite)
+
+    def infer(self, suite: str, candidate: str, cells: Iterable[Cell]) -> None:
+        """Gives the candidate base's trace of these cells, which run none of its changes."""
+        for cell in cells:
+            launches = self._seen[BASE][suite].reaches[cell].launches
+            self._seen[candidate][suite].reaches[cell] = Reach(launches, functions=frozenset())
+            self._inferred.add((suite, candidate, cell))
+
+    def doubt(self, suite: str, candidate: str, cells: Iterable[Cell]) -> None:
+        """Forgets what was only inferred of these cells, so that they are traced."""
+        for cell in cells:
+            if (suite, candidate, cell) in self._inferred:
+                self._inferred.remove((suite, candidate, cell))
+                del self._seen[candidate][suite].reaches[cell]
+
     def restore_base(self, suite: str, kept: Kept) -> None:
-        self._seen[BASE][suite].reaches |= dict(kept.load("trace", _REACHES) or ())
+        card, reaches = kept.load("trace", _BASE_TRACE) or ("", ())
+        self._card = self._card or card
+        self._seen[BASE][suite].reaches |= dict(reaches)
+        self._kept_counts[suite] = len(reaches)
 
     def keep_base(self, suite: str, kept: Kept) -> None:
         """Keeps the traces that worked."""
         reaches = self._seen[BASE][suite].reaches.items()
         worked = [(cell, reach) for cell, reach in reaches if reach.launches is not None]
-        if worked:
-            kept.save("trace", _REACHES, worked)
+        if len(worked) > self._kept_counts.get(suite, 0):
+            kept.save("trace", _BASE_TRACE, (self._card, worked))
 
     def reach(self, suite: str, arm: str, cell: Cell) -> Reach | None:
         seen = self._seen[arm].get(suite)

@@ -60,7 +60,7 @@ def prepare_tracing(
         for name, own in changed.items()
     }
     tracers[BASE] = Tracer(library, variables)
-    book = TraceBook(tracers, changed, programs, context.logs, _card_of(job.runner))
+    book = TraceBook(tracers, changed, programs, context.logs, _card_of(job.runner), context.footprint_tracer)
     return TraceStage(workspace, context, parts, book, has_gpu_code)
 
 

@@ -19,7 +19,7 @@ from .book import TraceBook
 from .grounds import FOUND_ERROR_BUDGET, ground_of, reserve_grounds, reserve_launcher
 from .search import Search
 from .unrun import Unrun
-from .untouched import mark_untouched
+from .untouched import cells_out_of_reach, mark_untouched
 
 _MOST_AT_ONCE = 6  # processes, unless the lanes show that more fit
 _CELLS_A_PROCESS = 80
@@ -74,6 +74,8 @@ class TraceStage:
         with self._working() as pool:
             for suite, adapter, survey, cells in surveyed:
                 self._book.restore_base(suite.name, self._kept_for(suite))
+                if survey.self_contained:
+                    self._book.take_footprints(suite.name)
                 untraced = [cell for cell in cells if not self._book.reach(suite.name, BASE, cell)]
                 for some in in_batches(untraced, _CELLS_A_PROCESS):
                     jobs.append(
@@ -105,6 +107,7 @@ class TraceStage:
                     if launcher.suite.compiles_as_it_runs:
                         self._trace(launcher, _timed_cells(launcher), [candidate])
                     moved = [record.cell for _, record in launcher.schedules[candidate].moved()]
+                    self._book.doubt(launcher.suite.name, candidate, moved)
                     most = _MOST_EXPLAINED if launcher.suite.one_shot else None
                     self._trace(launcher, moved[:most], [candidate])
                 unrun = self._unrun(measured, candidate)
@@ -138,6 +141,8 @@ class TraceStage:
         for launcher in launchers:
             if launcher not in with_models:
                 launcher.find_cells()
+            if launcher.survey and launcher.survey.self_contained:
+                self._use_footprints(launcher)
             cells = _timed_cells(launcher)
             if self._on_gpu:
                 jobs.append(pool.submit(launcher.check_ahead))
@@ -150,6 +155,19 @@ class TraceStage:
         for launcher in launchers:  # again, now with the device to itself
             for arm in (BASE, *launcher.candidates):
                 self._trace_arms(launcher, self._book.short_of_memory(launcher.suite.name, arm), [arm])
+
+    def _use_footprints(self, launcher: SuiteLauncher) -> None:
+        """Spares the candidates the trace of cells that cannot reach their changes, and most such checks."""
+        assert launcher.survey
+        name, optional = launcher.suite.name, set(launcher.survey.optional_checks)
+        self._book.take_footprints(name)
+        for candidate, schedule in launcher.schedules.items():
+            cells = cells_out_of_reach(self._workspace, self._book, launcher, candidate)
+            self._book.infer(name, candidate, cells)
+            if candidate in self._context.same_code:
+                schedule.leave_out_checks(optional)
+            elif self._workspace.job.shards == 1:
+                schedule.leave_out_checks(optional.intersection(cells))
 
     def _turns(self, launcher: SuiteLauncher, candidates: Sequence[str] = ()) -> list[list[str]]:
         """Gives lists of arms that must follow each other. Base may have to make the others' inputs."""

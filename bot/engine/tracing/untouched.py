@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 
 from ...build.incremental import COMPILED
 from ...build.sources import BASE
-from ...record import Scope
+from ...measure.tracer.footprints import Footprint, footprint_of
+from ...record import Cell, Scope
 from ...record.traces import CellTrace
 from ..building import Builds
 from ..launches import SuiteLauncher
@@ -31,13 +32,41 @@ def mark_untouched(workspace: Workspace, book: TraceBook, launcher: SuiteLaunche
         record.untouched = same_host_code and same_kernels
 
 
+def cells_out_of_reach(
+    workspace: Workspace, book: TraceBook, launcher: SuiteLauncher, candidate: str
+) -> list[Cell]:
+    """Gives the cells that ran none of the candidate's changes on base, and so cannot on the candidate."""
+    if not _differs_only_in_traced_code(workspace, book, launcher, candidate):
+        return []
+    replaced = footprint_of(book.changed[candidate].places.replaced)
+    cells = []
+    for record in launcher.schedules[candidate].record.cells_and_points:
+        reach = book.reach(launcher.suite.name, BASE, record.cell)
+        if reach and reach.footprint and reach.footprint.isdisjoint(replaced):
+            cells.append(record.cell)
+    return cells
+
+
+def replaced_code(workspace: Workspace, builds: Builds) -> dict[str, Footprint]:
+    """Gives base's code that each candidate changes, for those that differ in nothing else."""
+    replaced = {}
+    for name, (code, places) in builds.inspections.items():
+        is_all_placed = bool(code.binaries) and not (code.unread or places.unplaced)
+        if is_all_placed and _may_leave_cases_out(workspace, name):
+            replaced[name] = footprint_of(places.replaced)
+    return replaced
+
+
 def candidates_with_the_same_code(workspace: Workspace, builds: Builds) -> list[str]:
     """Gives those whose every binary was read, and has base's own code and constants."""
-    names = []
-    for name, (code, _) in builds.inspections.items():
-        if name in workspace.runs and code.is_the_same_code and _may_screen(workspace, name):
-            names += [name] if _holds_only_sources(workspace.runs[name].scope) else []
-    return names if workspace.job.settings.trace and workspace.job.shards == 1 else []
+    alike = [name for name, (code, _) in builds.inspections.items() if code.is_the_same_code]
+    return [name for name in alike if _may_leave_cases_out(workspace, name)]
+
+
+def _may_leave_cases_out(workspace: Workspace, candidate: str) -> bool:
+    if not (workspace.job.settings.trace and workspace.job.shards == 1 and candidate in workspace.runs):
+        return False
+    return _may_screen(workspace, candidate) and _holds_only_sources(workspace.runs[candidate].scope)
 
 
 def _may_screen(workspace: Workspace, candidate: str) -> bool:

@@ -30,7 +30,6 @@ _OPS_NAMED = 20
 class CasesAdapter(SeveralProbes):
     def __init__(self, suite: CasesSuite, context: SuiteContext) -> None:
         self._suite = suite
-        self._same_code = context.same_code
         self._programs = programs = compile_programs(suite, context)
 
         def probes(by_arm: Mapping[str, Path], kept: Kept) -> HarnessProbes:
@@ -70,15 +69,14 @@ class CasesAdapter(SeveralProbes):
             added |= {cell: case for cell, case in own.items() if cell not in known}
 
         self._usual.select(comparable.values(), scale)
-        has_the_same_code = bool(candidates) and all(name in self._same_code for name in candidates)
-        left_out = self._usual.keep_a_sample() if has_the_same_code else 0
+        survey = replace(survey, optional_checks=set(self._usual.untimed))
         self._usual.select(gained.values(), scale, are_new=True)
         self._usual.take(dict.fromkeys(_first_of_each_op(lost), False))
         if self._changed:
             self._changed.select(added.values(), scale, are_new=True)
         spares = choice.spares(matching(self._suite, comparable.values()), scale)
         survey = replace(survey, problems=problems, spares=spares, self_contained=True)
-        survey = replace(survey, check_ahead=self._usual.check_ahead, left_out=left_out)
+        survey = replace(survey, check_ahead=self._usual.check_ahead)
         return self._with_cells(survey, {cell.op for cell in known | added})
 
     def _with_cells(self, survey: Survey, listed_ops: Collection[str]) -> Survey:

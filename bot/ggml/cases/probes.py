@@ -64,14 +64,6 @@ class HarnessProbes(ProbeAdapter):
         self.untimed.clear()
         self.untimed.update(cell for cell, timed in self.cells.items() if not timed)
 
-    def keep_a_sample(self) -> int:
-        """Lets an operation's timed cases, which are checked too, stand for its others. Counts those."""
-        timed_ops = {cell.op for cell, is_timed in self.cells.items() if is_timed}
-        others = {cell for cell in self.untimed if cell.op in timed_ops}
-        self.cells = {cell: is_timed for cell, is_timed in self.cells.items() if cell not in others}
-        self.untimed.difference_update(others)
-        return len(others)
-
     def check_ahead(self, candidates: Sequence[str], cells: Sequence[Cell]) -> None:
         self._checks.run(candidates, [cell for cell in cells if cell in self._small and cell in self.untimed])
 

@@ -12,6 +12,7 @@ from ...errors import CannotMeasure
 from ...measure.adapter import SuiteContext, Survey
 from ...measure.tools.one_shot import OneShotAdapter, Sides, in_batches
 from ...measure.tools.tool import Tool
+from ...measure.tracer.footprints import Footprint
 from ...record import FAULTS, WORKING, Process, Side
 from ...record.cells import Cell, Grid, axis_values
 from ..devices import CPU, ggml_device
@@ -20,7 +21,7 @@ from .backend_ops_arm import UNNAMED_CASE, BackendOpsArm
 
 _PERF_BATCH = 8
 _SAMPLED_CASES = 100
-_RESULTS = TypeAdapter(tuple[Process, list[tuple[Cell, str, Side]]])
+_RESULTS = TypeAdapter(tuple[Process, list[tuple[Cell, str, Side]], Footprint | None])
 
 
 class BackendOpsAdapter(OneShotAdapter):
@@ -35,12 +36,15 @@ class BackendOpsAdapter(OneShotAdapter):
         for arm in context.arms:
             device = ggml_device(context.env[arm])
             options = ["-b", device] if device else []
-            self._arms[arm] = BackendOpsArm(self.tool, arm, suite.mode, options, filters)
+            self._arms[arm] = BackendOpsArm(
+                self.tool, arm, suite.mode, options, filters, has_room=context.lanes.fitting > 1
+            )
         self._in_base: dict[Cell, Cell] = {}  # base's case for each of a candidate's
         self._kept = context.kept.under(suite.model_dump(include={"command", "mode"}), filters)
         self._base_is_kept = self._restore_base()
         self._may_sample = suite.mode == "test" and not suite.command
-        self._same_code = context.same_code
+        footprint = self._arms[BASE].footprint  # by now, only one that was kept
+        self._left_alone = [name for name in context.arms if context.leaves_alone(name, footprint)]
 
     def survey(self, candidates: Sequence[str]) -> Survey:
         """Finds the cases by running them, since the tool cannot list them."""
@@ -108,7 +112,7 @@ class BackendOpsAdapter(OneShotAdapter):
         kept = self._kept.load("results", _RESULTS) if self._suite.mode != "perf" else None
         if kept is None:
             return False
-        self.tool.processes[BASE], rows = kept
+        self.tool.processes[BASE], rows, self._arms[BASE].footprint = kept
         self._arms[BASE].names = {cell: name for cell, name, _ in rows}
         self._arms[BASE].first_results = {cell: side for cell, _, side in rows}
         return True
@@ -117,7 +121,7 @@ class BackendOpsAdapter(OneShotAdapter):
         base = self._arms[BASE]
         if self._suite.mode != "perf" and not self._base_is_kept and base.ran_cleanly:
             rows = [(cell, base.names[cell], side) for cell, side in base.first_results.items()]
-            self._kept.save("results", _RESULTS, (self.tool.processes[BASE], rows))
+            self._kept.save("results", _RESULTS, (self.tool.processes[BASE], rows, base.footprint))
 
     def _forget_what_could_blame(self, candidates: Sequence[str]) -> None:
         """Has base run a case again unless its kept result is harmless: no fault, and head's is no worse."""
@@ -131,7 +135,7 @@ class BackendOpsAdapter(OneShotAdapter):
                     del base[cell]
 
     def _is_sampled(self, candidates: Sequence[str]) -> bool:
-        return self._may_sample and all(name in self._same_code for name in candidates)
+        return self._may_sample and all(name in self._left_alone for name in candidates)
 
     def _sample(self) -> dict[Cell, str]:
         """Spreads over the cases that base passes, which come sorted by their parameters."""
@@ -146,7 +150,7 @@ class BackendOpsAdapter(OneShotAdapter):
             self._may_sample = arm.run_only(sample)
 
     def _run_a_sample(self, candidates: Sequence[str]) -> int:
-        """Runs a few cases on candidates that have base's own machine code. Gives how many it left out."""
+        """Runs a few cases on candidates whose changes no case reaches. Gives how many it left out."""
         if not self._is_sampled(candidates):
             return 0
         self._run_everything([BASE])

@@ -1,11 +1,14 @@
 """One arm's test-backend-ops: runs its cases, and finds the case behind an abort or a hang."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
+from ...build.sources import BASE
 from ...formats.log import Log
 from ...measure.tools.one_shot import Sides
 from ...measure.tools.tool import Output, Tool
+from ...measure.tracer.footprints import Footprint
 from ...record import FAULTS, Cell, Side
 from ..output import backend_ops
 from ..output.banner import devices_in
@@ -18,17 +21,25 @@ _MOST_WORKERS = 8
 
 class BackendOpsArm:
     def __init__(
-        self, tool: Tool, arm: str, mode: str, device: Sequence[str], filters: Sequence[Sequence[str]]
+        self,
+        tool: Tool,
+        arm: str,
+        mode: str,
+        device: Sequence[str],
+        filters: Sequence[Sequence[str]],
+        has_room: bool = False,
     ) -> None:
-        """`device` and each of `filters` are options of the tool."""
+        """`device` and each of `filters` are options of the tool. `has_room` says that two may run at once."""
         self.names: dict[Cell, str] = {}  # of its cases, as it printed them
         self.first_results: Sides = {}  # of the run that found the cases, which the first launch uses up
+        self.footprint: Footprint | None = None  # of base's run of all cases
         self._tool = tool
         self.can_run_in_parallel = mode == "test" and _workers() > 1
         self._arm = arm
         self._mode = mode
         self._device = device
         self._filters = filters
+        self._at_once = 2 if has_room else 1  # each takes half the cores
         self._first_failure: Side | None = None
         self._short_of_memory = False  # a case that cannot be allocated prints no row
         self._names_elsewhere: Mapping[Cell, str] = {}
@@ -37,7 +48,7 @@ class BackendOpsArm:
         """Runs all that the suite's filters match, to learn which cases there are."""
         self.try_in_parallel()
         if not self.first_results and not self._first_failure:
-            self.first_results, self._first_failure = self._run_filters(self._mode)
+            self.first_results, self._first_failure = self._run_first([], at_once=1)
 
     def run_only(self, names: Mapping[Cell, str]) -> bool:
         """Runs these cases in place of all. Says whether each gave a result; if not, it keeps none."""
@@ -97,22 +108,40 @@ class BackendOpsArm:
         """Tries all cases with -j. Older revisions lack it, and a crash must be traced one case at a time."""
         if self.first_results or not self.can_run_in_parallel:
             return
-        sides: Sides = {}
-        for options in self._filters:
-            found, unfinished = self._run(self._mode, [*options, "-j", str(_workers())])
-            if unfinished or self._short_of_memory:
-                self.names.clear()
-                self._short_of_memory = self.can_run_in_parallel = False
-                return
-            sides |= found
-        self.first_results = sides
+        sides, failure = self._run_first(["-j", str(_workers())], self._at_once)
+        if failure or self._short_of_memory:
+            self.names.clear()
+            self._short_of_memory = self.can_run_in_parallel = False
+        else:
+            self.first_results = sides
+
+    def _run_first(self, options: Sequence[str], at_once: int) -> tuple[Sides, Side | None]:
+        """As `_run_filters`, and notes the footprint of base's tests."""
+        with ThreadPoolExecutor(at_once) as pool:
+            runs = list(pool.map(self._run_watched, ([*each, *options] for each in self._filters)))
+        footprints = [footprint for _, footprint in runs if footprint]
+        self.footprint = frozenset().union(*footprints) if len(footprints) == len(runs) else None
+        return self._read_all(output for output, _ in runs)
+
+    def _run_watched(self, options: Sequence[str]) -> tuple[Output, Footprint | None]:
+        arguments = [self._mode, *self._device, *options]
+        watched = (
+            self._tool.run_for_footprint(arguments) if (self._arm, self._mode) == (BASE, "test") else None
+        )
+        if watched and _has_ended(watched[0]):
+            return watched
+        return self._tool.run(self._arm, arguments), None  # the tracer must never be why base fails
 
     def _run_filters(self, mode: str) -> tuple[Sides, Side | None]:
         """Gives the results, and the first failure of the tool itself."""
+        return self._read_all(
+            self._tool.run(self._arm, [mode, *self._device, *each]) for each in self._filters
+        )
+
+    def _read_all(self, outputs: Iterable[Output]) -> tuple[Sides, Side | None]:
         sides: Sides = {}
         failure = None
-        for options in self._filters:
-            found, unfinished = self._run(mode, options)
+        for found, unfinished in map(self._read, outputs):
             sides |= found
             if unfinished and failure is None:
                 failure = unfinished.failure()
@@ -147,7 +176,9 @@ class BackendOpsArm:
 
     def _run(self, mode: str, options: Sequence[str]) -> tuple[Sides, Output | None]:
         """Starts the tool once. Gives its results, and its output if it did not reach its end."""
-        output = self._tool.run(self._arm, [mode, *self._device, *options])
+        return self._read(self._tool.run(self._arm, [mode, *self._device, *options]))
+
+    def _read(self, output: Output) -> tuple[Sides, Output | None]:
         if "failed to allocate" in output.stdout:
             self._short_of_memory = True
         log = Log()
@@ -158,8 +189,11 @@ class BackendOpsArm:
             sides[row.cell] = row.side()
         if sides:
             self._tool.processes[self._arm].device = devices_in(output.stdout).get("device", "")
-        ended = output.code in (0, 1) and "backends passed" in output.stdout
-        return sides, None if ended else output
+        return sides, None if _has_ended(output) else output
+
+
+def _has_ended(output: Output) -> bool:
+    return output.code in (0, 1) and "backends passed" in output.stdout
 
 
 def _workers() -> int:

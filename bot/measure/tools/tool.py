@@ -3,13 +3,16 @@
 import contextlib
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
 from ...build.recipe import split_command
+from ...build.sources import BASE
 from ...config.suites import ToolSuite
 from ...errors import CannotMeasure
 from ...formats import symptoms, text
@@ -20,6 +23,8 @@ from ..adapter import SuiteContext
 from ..budget import OutOfTime
 from ..libraries import LibraryGuard
 from ..probe_process import MAX_LOG_BYTES
+from ..tracer.footprints import Footprint
+from ..tracer.session import open_session
 from ..watcher import Watcher
 from .host_peak import HostPeak
 
@@ -71,6 +76,21 @@ class Tool:
     def run(self, arm: str, arguments: Sequence[str], writable: Sequence[Path] = ()) -> Output:
         command = self.command(arm, arguments, writable)
         return self.run_command(arm, self.watcher.wrap(command) if self.watcher else command)
+
+    def run_for_footprint(self, arguments: Sequence[str]) -> tuple[Output, Footprint | None] | None:
+        """Runs base's tool under the tracer, to learn all the code that it runs; or does nothing."""
+        tracer = self._context.footprint_tracer()
+        if tracer is None:
+            return None
+        tracer = replace(tracer, variables={"KERNELDELTA_TRACE_ONLY_NAMES": "1"})
+        has_ended = threading.Event()
+        with open_session(tracer, self.log(BASE)) as session, ThreadPoolExecutor(1) as pool:
+            footprint = pool.submit(session.whole_footprint, has_ended)
+            try:
+                output = self.run_command(BASE, session.wrap(self.command(BASE, arguments)))
+            finally:
+                has_ended.set()
+            return output, footprint.result()
 
     def run_command(self, arm: str, command: child.Command) -> Output:
         """Runs the arm's tool. The time limit is for silence, since a whole run may be long."""

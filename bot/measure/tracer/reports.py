@@ -3,6 +3,7 @@
 import contextlib
 import re
 import socket
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from ...record.traces import Size3
 
 _PATIENCE = 10  # seconds
+_POLL = 0.02
 _LONGEST_REPORT = 2**23  # bytes
 _END = b"\nend\n"
 _LAUNCH = re.compile(r"(launched|captured)((?: \d{1,15}){9}) (.{1,16000})", re.ASCII)
@@ -66,9 +68,7 @@ class Listener:
 
     def ask(self, for_stacks: bool = False) -> Report:
         """Gives what all processes have done since they were last asked, those that have ended too."""
-        with contextlib.suppress(BlockingIOError):
-            while True:
-                self._processes[self._server.accept()[0]] = False
+        self._accept()
         report = Report()
         for process, was_watching in list(self._processes.items()):
             text, is_alive = _exchange(process, b"s" if for_stacks else b"r")
@@ -80,6 +80,30 @@ class Listener:
                 process.close()
                 del self._processes[process]
         return report
+
+    def last_reports(self, has_ended: threading.Event) -> Report:
+        """Asks nothing, and reads all the while: a long report would keep its process from ending."""
+        texts: dict[socket.socket, bytes] = {}
+        is_over = False
+        while not is_over:
+            is_over = has_ended.wait(_POLL)
+            self._accept()
+            for process in self._processes:
+                text = texts.get(process, b"\n")
+                with contextlib.suppress(OSError):
+                    while len(text) < _LONGEST_REPORT and (more := process.recv(2**16, socket.MSG_DONTWAIT)):
+                        text += more
+                texts[process] = text
+        report = Report()
+        for text in texts.values():
+            report.incomplete |= b"\nwatching\n" in text and not text.endswith(_END)
+            report.read(text.decode(errors="replace"))
+        return report
+
+    def _accept(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                self._processes[self._server.accept()[0]] = False
 
     def close(self) -> None:
         for each in (self._server, *self._processes):

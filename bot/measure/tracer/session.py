@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from ...record import Cell
 from ..preload import preloading
 from ..probe_process import ProbeFault
 from ..watcher import Execute
+from .footprints import AllFunctions, Footprint
 from .reports import Launched, Listener, Report
 
 _TIMINGS = 3  # of each launch; the tracer keeps the shortest
@@ -30,6 +32,10 @@ class Tracer:
     binaries: Sequence[Path] = ()  # all of the arm's
     functions: Sequence[FunctionSite] = ()  # to watch; a trace gives their places in this list
     python: Sequence[PythonFunction] | None = None  # whose places follow those
+    everything: AllFunctions | None = None  # if it watches those, to take footprints
+
+    def watching(self, everything: AllFunctions) -> "Tracer":
+        return replace(self, binaries=everything.binaries, functions=everything.sites, everything=everything)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Reach:
     launches: list[Launched] | None
     functions: frozenset[int] | None
     set_up_by_changed_code: bool = False
+    footprint: Footprint | None = None  # of base
 
 
 @dataclass
@@ -62,7 +69,7 @@ class TraceSession:
         self._tracer = tracer
         self._folder = folder
         self._listener = listener
-        self._entered_at_start: set[int] = set()
+        self._start = Report()
         self._sought_on_stacks: set[int] = set()
 
     @property
@@ -76,30 +83,48 @@ class TraceSession:
         return preloading(command, self._tracer.library) if self._tracer.library else command
 
     def started(self) -> None:
-        self._entered_at_start = self._listener.ask().entered
+        self._start = self._listener.ask()
 
     def watch(self, cell: Cell, execute: Execute) -> None:
         set_up = self._listener.ask()
-        entered_before = self._entered_at_start | set_up.entered
+        entered_before = self._start.entered | set_up.entered
         execute(1)
-        first = self._listener.ask(for_stacks=not entered_before <= self._sought_on_stacks)
+        everything = self._tracer.everything
+        first = self._listener.ask(for_stacks=not (everything or entered_before <= self._sought_on_stacks))
         self._sought_on_stacks |= entered_before
-        launches = _launches(set_up, first)
+        launches, again = _launches(set_up, first), Report()
         if first.launched and self._listener.has_processes:  # a first launch also loads the kernel
             is_brief = sum(launch.ns for launch in first.launched) < _BRIEF_NS
             execute(_TIMINGS if is_brief else 1)
-            again = self._listener.ask().launched
-            launches = again if _without_times(again) == _without_times(launches) else launches
-        known = range(len(self._tracer.functions))
-        # Python often does its work once and keeps the result, so there the set-up counts as running.
-        in_python = range(len(known), len(known) + len(self._tracer.python or ()))
-        entered = first.entered.intersection(known) | (first.entered | entered_before).intersection(in_python)
-        functions = frozenset(entered) if first.watching else None
-        reach = Reach(None, None) if first.incomplete else Reach(launches, functions, bool(entered_before))
-        self.seen.never_left |= first.inside.intersection(known)
+            again = self._listener.ask()
+            launches = (
+                again.launched if _without_times(again.launched) == _without_times(launches) else launches
+            )
+        if first.incomplete:
+            reach = Reach(None, None)
+        elif everything:
+            reach = Reach(
+                launches, None, footprint=_footprint(everything, [self._start, set_up, first, again])
+            )
+        else:
+            reach = Reach(launches, self._functions_entered(first, entered_before), bool(entered_before))
+        self.seen.never_left |= {place for place in first.inside if place < len(self._tracer.functions)}
         self.seen.cuda_arch = first.cuda_arch or self.seen.cuda_arch
         self.seen.reaches[cell] = reach
         self.on_reach(cell, reach)
+
+    def _functions_entered(self, execution: Report, entered_before: set[int]) -> frozenset[int] | None:
+        known = range(len(self._tracer.functions))
+        # Python often does its work once and keeps the result, so there the set-up counts as running.
+        in_python = range(len(known), len(known) + len(self._tracer.python or ()))
+        entered = execution.entered.intersection(known)
+        entered |= (execution.entered | entered_before).intersection(in_python)
+        return frozenset(entered) if execution.watching else None
+
+    def whole_footprint(self, has_ended: threading.Event) -> Footprint | None:
+        """Listens to a program that is not asked about single cells, until it has ended."""
+        report = self._listener.last_reports(has_ended)
+        return _footprint(self._tracer.everything, [report]) if self._tracer.everything else None
 
     def failed(self, cell: Cell, fault: ProbeFault) -> None:
         self.seen.faults[cell] = fault
@@ -111,6 +136,13 @@ def _launches(set_up: Report, execution: Report) -> list[Launched] | None:
         return execution.launched
     captured = execution.captured or set_up.captured
     return execution.launched + captured if captured else None
+
+
+def _footprint(everything: AllFunctions, reports: Sequence[Report]) -> Footprint | None:
+    if any(report.incomplete for report in reports) or not any(report.watching for report in reports):
+        return None
+    launches = [launch for report in reports for launch in (*report.launched, *report.captured)]
+    return everything.footprint({place for report in reports for place in report.entered}, launches)
 
 
 def _without_times(launches: Sequence[Launched] | None) -> set[Launched]:
