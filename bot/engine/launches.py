@@ -63,6 +63,10 @@ class SuiteLauncher:
     def only_screens(self) -> bool:
         return all(agenda and agenda.only_screens for agenda in self._agendas.values())
 
+    @property
+    def is_urgent(self) -> bool:
+        return any(agenda is None or agenda.is_urgent for agenda in self._agendas.values())
+
     def find_cells(self) -> None:
         """Surveys the suite ahead of its first launch, which would otherwise do so."""
         for _ in self.candidates:  # a failure may cost only one of them
@@ -77,11 +81,8 @@ class SuiteLauncher:
             self.survey.check_ahead(self.candidates, [record.cell for record in records if not record.timed])
 
     def can_launch_with(self, other: "SuiteLauncher") -> bool:
-        return bool(self._launched_with) and (self._launched_with, self.only_screens, self.candidates) == (
-            other._launched_with,
-            other.only_screens,
-            other.candidates,
-        )
+        has_these_probes = (self._launched_with, self.candidates) == (other._launched_with, other.candidates)
+        return bool(self._launched_with) and has_these_probes and not (self.is_urgent and other.only_screens)
 
     def launch(
         self,

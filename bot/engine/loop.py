@@ -58,7 +58,8 @@ def _next_in(queue: Sequence[SuiteLauncher], budget: Budget) -> SuiteLauncher:
         for launcher in queue:
             if launcher.is_yet_to_be_launched:
                 return launcher
-    return next((launcher for launcher in queue if not launcher.only_screens), queue[0])
+    is_screening_ahead = any(launcher.only_screens for launcher in queue)
+    return next((launcher for launcher in queue if launcher.is_urgent and is_screening_ahead), queue[0])
 
 
 def _note_what_is_left(queue: Sequence[SuiteLauncher], parts: Mapping[str, Part], budget: Budget) -> None:

@@ -22,7 +22,8 @@ class Agenda:
 
     cells: list[Cell]
     self_checks: list[Cell]
-    only_screens: bool = False  # cells that run no changed code
+    only_screens: bool = False  # cells that run no changed code, and others that are in no hurry
+    is_urgent: bool = True  # it may find the change, or confirm what was found
 
     def __bool__(self) -> bool:
         return bool(self.cells or self.self_checks)
@@ -108,9 +109,10 @@ class Schedule:
         untouched = {record.cell for record in self.record.cells_and_points if record.untouched}
         only_checked = {record.cell for record in self.record.cells if not record.timed}
         can_wait = untouched | only_checked if untouched else set()
-        only_screens = bool(can_wait) and can_wait.issuperset(cells)
-        if not only_screens:  # the change itself is measured first
+        is_urgent = any(self._is_urgent(cell) for cell in cells if cell not in can_wait)
+        if is_urgent:  # the change itself is measured first
             cells = [cell for cell in cells if cell not in can_wait]
+        only_screens = not is_urgent and bool(can_wait) and (not cells or not can_wait.isdisjoint(cells))
         may_flag = not only_screens or any(
             len(judged.record.launches) >= self.record.method.screenings for judged in doubtful
         )
@@ -119,7 +121,15 @@ class Schedule:
             for cell, judged in self._self_checks.items()
             if may_flag and self._needs_self_check(judged, others_go_on=bool(cells))
         ]
-        return Agenda(cells, self_checks, only_screens)
+        return Agenda(cells, self_checks, only_screens, is_urgent)
+
+    def _is_urgent(self, cell: Cell) -> bool:
+        """One that has merely too wide an interval can share the processes that screen the others."""
+        judged = self._cells.get(cell)
+        if judged is None or len(judged.record.launches) < self.record.method.looks[0]:
+            return True
+        faster_pct = judged.result.change.faster_pct
+        return faster_pct is None or abs(faster_pct) > judged.record.threshold_pct
 
     def _needs_self_check(self, judged: _JudgedCell, others_go_on: bool) -> bool:
         """Whether to launch it again. It keeps the suite going by itself only while it looks moved."""

@@ -80,7 +80,7 @@ class _Compiler:
             raise CannotMeasure(message, build.excerpt or build.reason, build.log)
 
     def _build(self, operations: Sequence[Path]) -> Build:
-        return self._run(operations, ["-O2", "-o", _PROGRAM], self.entry.log)
+        return self._run(operations, ["-O2", "-ftree-vectorize", "-o", _PROGRAM], self.entry.log)
 
     def _trial(self, operations: Sequence[Path], name: str) -> Build:
         """Compiles and links quickly, and keeps only the log."""

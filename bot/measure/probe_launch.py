@@ -15,6 +15,7 @@ from ..record import Cell, Launch, Method, Pair
 from ..record.traces import Work
 from .adapter import Observation
 from .cell_notes import CellNotes
+from .dealing import deal_in_runs
 from .probe_group import TWIN, ProbeGroup
 from .shortage import Shortages
 from .turns import CellInLane, Participant, bind_to_base_limit, measure_in_lanes
@@ -30,6 +31,7 @@ class ProbeLauncher:
     is_ours: bool
     inputs_of: Callable[[Cell], Hashable]  # equal for cells to which base gives the same inputs
     untimed: set[Cell] = field(default_factory=set)
+    deal: Callable[[Sequence[Cell], int], list[Cell]] = deal_in_runs
     _order: random.Random = field(default_factory=random.Random)
     _hangs_in_a_row: int = 0
 
@@ -47,6 +49,9 @@ class ProbeLauncher:
         """
         wanted, twinned = Counter(cells), Counter(self_checks)
         left = dict(sorted((twinned | wanted).items(), key=lambda item: (item[0] not in twinned, -item[1])))
+        single = [cell for cell, count in left.items() if count == 1 and cell not in twinned]
+        for cell in self.deal(single, self.notes.lanes):
+            left[cell] = left.pop(cell)  # moves it to the end
 
         def others_for(cell: Cell) -> list[str]:
             entered = [name for name in candidates if name in self.notes.wanted_by.get(cell, candidates)]

@@ -171,7 +171,9 @@ def _warms_up_together(lane: CellInLane) -> bool:
 
 def _warm_ups(lane: CellInLane) -> int:
     is_slow = lane.pace is not None and not lane.pace.throwaway
-    return 1 if is_slow else _WARM_UPS
+    if is_slow:
+        return 1
+    return _WARM_UPS - 1 if lane.at_a_glance and not lane.pace else _WARM_UPS  # more come before a sample
 
 
 def _warm_up_together(lanes: Sequence[CellInLane], order: random.Random) -> None:

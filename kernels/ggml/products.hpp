@@ -18,12 +18,15 @@ class Activations {
         kd::Random random(seed + 1);
         std::vector<float> values(element_count(extents));
         for (size_t column = 0; column < mixtures_.size(); column++) {
-            float * out = &values[column * k_];
+            float shares[rank];
             for (int part = 0; part < rank; part++) {
-                const float share = random.uniform(0.25f, 0.75f) * (random.below(2) ? 1 : -1);
-                mixtures_[column][part] = share;
-                for (int64_t i = 0; i < k_; i++) out[i] += share * basis_[part * k_ + i];
+                shares[part] = random.uniform(0.25f, 0.75f) * (random.below(2) ? 1 : -1);
+                mixtures_[column][part] = shares[part];
             }
+            static_assert(rank == 4);
+            const float *a = &basis_[0], *b = a + k_, *c = b + k_, *d = c + k_;
+            float * out = &values[column * k_];
+            for (int64_t i = 0; i < k_; i++) out[i] = shares[0] * a[i] + shares[1] * b[i] + shares[2] * c[i] + shares[3] * d[i];
         }
         input_ = upload(device, GGML_TYPE_F32, extents, std::move(values));
     }

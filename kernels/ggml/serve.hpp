@@ -1,6 +1,7 @@
 // What the main functions of the ggml probes share.
 #pragma once
 
+#include "host_memory.hpp"
 #include "tensors.hpp"
 
 // Gives the program's exit code. A device that is missing is said in place of the greeting.
@@ -18,6 +19,7 @@ inline int with_device(const std::vector<std::string> & library_folders, const s
 
 inline void serve_on(Device & device, kd::Kernel (*make)(const Device &, const kd::Cell &),
                      decltype(kd::Probe::values) values = {}) {
+    if (device.is_gpu()) keep_freed_memory();  // on a CPU, that is the memory which is timed and weighed
     kd::Probe probe;
     probe.device = device.description();
     probe.details = device.details();

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "huge_pages.hpp"
+#include "host_memory.hpp"
 #include "pool.hpp"
 #include "tensors.hpp"
 

@@ -115,6 +115,14 @@ def test_a_variable_that_changes_beside_a_function_is_a_hidden_change(
     assert bool(places.unplaced) == is_hidden
 
 
+@pytest.mark.parametrize("entries", ["slope, wave", "wave, nullptr", "wave, cosf"])
+def test_a_table_that_names_another_function_is_a_hidden_change(compare_host, tmp_path, entries):
+    base = SOURCE + "float (*table[])(float) = {wave, slope};\n"
+    assert compare_host(base.replace("wave, slope", entries), base=base).change == "data"
+    _, places = compare_and_map(tmp_path / "base", tmp_path / "head of the branch", None)
+    assert places.unplaced
+
+
 def test_a_hidden_edit_in_a_stripped_library_is_a_change(compare_host):
     binary = compare_host(SOURCE.replace("calls++", "calls--"), ["-shared", "-s"])
     assert binary.change == "changed"

@@ -55,9 +55,11 @@ int main() {
             if (!strcmp(op, "NORM")) normalise(n);
             if (!strcmp(op, "MODULES")) from_modules(n);
             if (!strcmp(op, "GRAPH")) (void) hipGraphLaunch(nullptr, nullptr);
+            if (getenv("SLOW_MACHINE") && !strcmp(getenv("KERNELDELTA_ARM"), "head")) count *= 2;
             printf("@kd {\"ns\": %.0f}\n", (stand_in_ns - start) * count * (1 + rand() % 100 / 1e5));
         } else {
             puts(R"(@kd {"error": 0, "limit": 1})");
         }
     }
+    return 0;
 }

@@ -13,6 +13,7 @@ _REWRITES = (
     (r"\bstd::random_device\b", "kerneldelta::SeededDevice"),
     (r"\bstd::launch::async\b", "std::launch::deferred"),
     (r"\bstatic void init_tensor_uniform\(", r"template <int = 0> \g<0>"),
+    (r"\bstd::shuffle\(", "kerneldelta::shuffle("),
     # Where a case makes its tensors.
     (r"\bt = (::ggml_new_tensor\w*\((\w+),.*\));", r"t = kerneldelta::resized(\2, \1);"),
 )

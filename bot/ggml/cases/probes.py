@@ -40,6 +40,8 @@ class HarnessProbes(ProbeAdapter):
         log = context.logs / f"{suite.name}-trials.log"
         self._trials = {arm: Trials(arm, commands[arm], log, suite.timeout, at_once) for arm in commands}
         self._checks = Checks(self._trials, kept, context.budget)
+        self._sizes: dict[Cell, float] = {}
+        self._launcher.deal = self._deal_by_size
 
     def cases_of(self, arm: str) -> dict[Cell, Case]:
         def listed() -> list[Case]:
@@ -55,6 +57,9 @@ class HarnessProbes(ProbeAdapter):
         chosen = self._kept.remember(name, _CHOICE, lambda: list(selector.select(cases, are_new).items()))
         self.take(dict(chosen))
         sizes = {case.cell: case.bytes for case in cases}
+        self._sizes |= {
+            cell: sizes.get(cell, scale.best) for cell, _ in chosen
+        }  # which a resized one is near
         small = [cell for cell in self.untimed if sizes.get(cell, math.inf) <= scale.best]
         if sum(sizes[cell] for cell in small) <= _MOST_BYTES_KEPT:
             self._small.update(small)
@@ -63,6 +68,10 @@ class HarnessProbes(ProbeAdapter):
         self.cells |= cells
         self.untimed.clear()
         self.untimed.update(cell for cell, timed in self.cells.items() if not timed)
+
+    def _deal_by_size(self, cells: Sequence[Cell], lanes: int) -> list[Cell]:
+        """Filling a large case takes long, so those go side by side."""
+        return sorted(cells, key=lambda cell: self._sizes.get(cell, 0)) if lanes > 1 else list(cells)
 
     def check_ahead(self, candidates: Sequence[str], cells: Sequence[Cell]) -> None:
         self._checks.run(candidates, [cell for cell in cells if cell in self._small and cell in self.untimed])

@@ -101,7 +101,7 @@ def _make(source: str, ggml: Ggml, builder: Builder, entry: Entry) -> None:
             "-c",
             str(ours / "harness.cpp"),
         ],
-        "main": ["-O2", "-c", str(ours / "main.cpp")],
+        "main": ["-O2", "-ftree-vectorize", "-c", str(ours / "main.cpp")],
     }
     with ThreadPoolExecutor() as pool:
         jobs = [

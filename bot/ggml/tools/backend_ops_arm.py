@@ -29,7 +29,7 @@ class BackendOpsArm:
         filters: Sequence[Sequence[str]],
         has_room: bool = False,
     ) -> None:
-        """`device` and each of `filters` are options of the tool. `has_room` says that two may run at once."""
+        """`device` and each of `filters` are options of the tool. With `has_room`, two run at once."""
         self.names: dict[Cell, str] = {}  # of its cases, as it printed them
         self.first_results: Sides = {}  # of the run that found the cases, which the first launch uses up
         self.footprint: Footprint | None = None  # of base's run of all cases

@@ -3,6 +3,8 @@
 #include "harness.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <type_traits>
 
 namespace kerneldelta {
 
@@ -13,6 +15,16 @@ struct SeededDevice {
     static constexpr result_type max() { return UINT32_MAX; }
     result_type operator()() const { return draw_for_harness(); }
 };
+
+// In place of std::shuffle, which takes seconds for a large case when it is not optimised.
+template <typename Iterator, typename Engine> void shuffle(Iterator first, Iterator last, Engine && engine) {
+    using Value = typename std::iterator_traits<Iterator>::value_type;
+    if constexpr (std::is_arithmetic_v<Value> && sizeof(Value) == 4 && std::is_same_v<Iterator, typename std::vector<Value>::iterator>) {
+        if (first != last) shuffle_words_for_harness(&*first, uint32_t(last - first), engine());
+    } else {
+        std::shuffle(first, last, engine);
+    }
+}
 
 Resize wanted_size;
 int64_t first_extents[GGML_MAX_DIMS];  // of the case's first tensor; zeros until there is one
@@ -37,6 +49,8 @@ ggml_tensor * resized(ggml_context * context, ggml_tensor * tensor) {
 // The harness's own has been made a template, so this one is preferred.
 static void init_tensor_uniform(ggml_tensor * tensor, float low = -1, float high = 1) { fill_for_harness(tensor, low, high); }
 
+#define ggml_backend_tensor_set write_for_harness
+#define ggml_backend_tensor_get read_for_harness
 #include KERNELDELTA_HARNESS
 
 namespace kerneldelta {
@@ -90,7 +104,10 @@ class Adapted : public HarnessCase {
         return built;
     }
 
-    void fill(ggml_context * context) override { test_->initialize_tensors(context); }
+    void fill(ggml_context * context) override {
+        const struct Finisher { ~Finisher() { finish_writing(); } } even_if_it_throws;
+        test_->initialize_tensors(context);
+    }
 
     double error(const std::vector<float> & actual, const std::vector<float> & expected) override {
         return error_of(*test_, expected.data(), actual.data(), actual.size(), 0);

@@ -21,3 +21,7 @@ std::vector<std::shared_ptr<HarnessCase>> harness_cases();
 // The harness is compiled without optimisation, to save time, so main.cpp does its heavy work.
 void fill_for_harness(ggml_tensor * tensor, float low, float high);
 uint32_t draw_for_harness();
+void shuffle_words_for_harness(void * words, uint32_t count, uint64_t seed);
+void write_for_harness(ggml_tensor * tensor, const void * data, size_t offset, size_t size);
+void read_for_harness(const ggml_tensor * tensor, void * data, size_t offset, size_t size);
+void finish_writing();

@@ -2,16 +2,36 @@
 // Its arguments are the folders that hold the arm's libraries.
 //
 // After `--list FIRST` it prints a line of JSON for each case from that index on, and ends.
+#include <array>
+
 #include "../serve.hpp"
 #include "case_kernel.hpp"
 #include "catalogue.hpp"
+#include "joined_writes.hpp"
+
+static JoinedWrites writes;
+
+void write_for_harness(ggml_tensor * tensor, const void * data, size_t offset, size_t size) { writes.add(tensor, data, offset, size); }
+void finish_writing() { writes.flush(); }
+
+void read_for_harness(const ggml_tensor * tensor, void * data, size_t offset, size_t size) {
+    writes.flush();
+    ggml_backend_tensor_get(tensor, data, offset, size);
+}
 
 void fill_for_harness(ggml_tensor * tensor, float low, float high) {
+    writes.flush();
     const bool is_result = tensor->op != GGML_OP_NONE && !tensor->view_src;
     if (!is_result) fill_uniformly(tensor, low, high);
 }
 
 uint32_t draw_for_harness() { return uint32_t(case_random.next() >> 32); }
+
+void shuffle_words_for_harness(void * words, uint32_t count, uint64_t seed) {
+    using Word = std::array<char, 4>;
+    kd::Random random(seed);
+    for (uint32_t left = count; left > 1; left--) std::swap(((Word *) words)[left - 1], ((Word *) words)[random.below(left)]);
+}
 
 namespace {
 

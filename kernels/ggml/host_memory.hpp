@@ -1,10 +1,14 @@
-// Asks Linux for huge pages. They fill nine times sooner than small ones in a virtual machine.
+// Makes large host buffers cheaper to get. Fresh pages cost more than filling them, most of all in a virtual machine.
 #pragma once
 
 #include <sys/mman.h>
 
+#include <climits>
 #include <cstddef>
 #include <cstdint>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 // Call it before the memory is first written. A system that has no huge pages ignores it.
 inline void prefer_huge_pages(void * memory, size_t bytes) {
@@ -12,4 +16,12 @@ inline void prefer_huge_pages(void * memory, size_t bytes) {
     const uintptr_t first = (uintptr_t(memory) + huge_page - 1) / huge_page * huge_page;
     const uintptr_t end = (uintptr_t(memory) + bytes) / huge_page * huge_page;
     if (first < end) madvise((void *) first, end - first, MADV_HUGEPAGE);
+}
+
+// Lets one cell's inputs and results reuse the pages of the last one's.
+inline void keep_freed_memory() {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
 }
