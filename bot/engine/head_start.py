@@ -14,7 +14,7 @@ from ..build.cache import key_of
 from ..config.suites import AnySuite
 from ..errors import MeasuringError
 from ..hardware import device_lock
-from ..measure.adapter import Adapter, SuiteContext, Survey
+from ..measure.adapter import Adapter, Survey
 from ..measure.budget import Budget, OutOfTime
 from ..measure.kept import Kept
 from ..record import Cell
@@ -22,6 +22,7 @@ from .building import Builds
 from .context import suite_context
 from .selection import select
 from .tracing.preparation import prepare_tracing
+from .tracing.stage import TraceStage
 from .untimed import untimed_work_beside
 from .workspace import Workspace
 
@@ -44,20 +45,20 @@ def study_baseline(workspace: Workspace, builds: Builds, budget: Budget) -> None
             with contextlib.suppress(MeasuringError):
                 own = replace(context, env=workspace.suite_variables[suite.name])
                 adapters[suite.name] = workspace.adapter_makers[suite.name](own)
+        tracing = prepare_tracing(workspace, builds, context, parts={})
         with (
             device_lock.hold(job.runner.cards, job.runner.env, workspace.progress),
             workspace.timing("device"),
             untimed_work_beside(list(adapters.values()), budget, workspace.progress),
         ):
-            _study_probes(workspace, builds, context, adapters)
+            _study_probes(workspace, tracing, budget, adapters)
     if not budget.spent:
         kept.save(name, _DONE, True)
 
 
 def _study_probes(
-    workspace: Workspace, builds: Builds, context: SuiteContext, adapters: Mapping[str, Adapter]
+    workspace: Workspace, tracing: TraceStage | None, budget: Budget, adapters: Mapping[str, Adapter]
 ) -> None:
-    tracing = prepare_tracing(workspace, builds, context, parts={})
     with ThreadPoolExecutor() as checking:
         try:
             surveyed = _surveyed(workspace, adapters, checking, is_traced=tracing is not None)
@@ -66,7 +67,7 @@ def _study_probes(
             else:
                 list(surveyed)
         except BaseException:
-            context.budget.end()
+            budget.end()
             raise
 
 

@@ -110,6 +110,7 @@ def _measure_suites(
             elif context.lanes.fitting > 1:  # only suites that know their cells can be launched together
                 for launcher in (launcher for launcher in launchers if not launcher.suite.one_shot):
                     launcher.find_cells()
+                    launcher.check_ahead()
         with workspace.timing("measure"):
             has_stopped = launch_until_decided(
                 launchers, parts, progress, budget, workspace.save, started + stop_at_a_loss_within

@@ -30,6 +30,7 @@ _OPS_NAMED = 20
 class CasesAdapter(SeveralProbes):
     def __init__(self, suite: CasesSuite, context: SuiteContext) -> None:
         self._suite = suite
+        self._same_code = context.same_code
         self._programs = programs = compile_programs(suite, context)
 
         def probes(by_arm: Mapping[str, Path], kept: Kept) -> HarnessProbes:
@@ -57,7 +58,7 @@ class CasesAdapter(SeveralProbes):
         added: dict[Cell, Case] = {}
         lost: list[Case] = []
         for candidate in candidates:
-            of_base = self._usual.cases_of(candidate)
+            of_base = known if candidate in self._same_code else self._usual.cases_of(candidate)
             own = self._changed.cases_of(candidate) if self._changed else known
             failing = [case for case in wanted if not _runs(case.cell, of_base)]
             # A case that head has taken out of its harness, and refuses to build, is a change of interface.
