@@ -19,7 +19,7 @@ from kerneldelta.judge.results import Judgement
 from kerneldelta.judge.verdict import judge
 from kerneldelta.measure.adapter import Observation, Survey
 from kerneldelta.measure.budget import Budget
-from kerneldelta.measure.pacing import BRIEF_ROUNDS, is_precise
+from kerneldelta.measure.pacing import BRIEF_ROUNDS, is_alike_at_a_glance, is_precise
 from kerneldelta.progress import Progress
 from kerneldelta.record import Launch, Method, Part, Revision, Side, new_run
 from kerneldelta.record.cells import Cell, expand
@@ -152,9 +152,11 @@ class Replay:
         self.cost += 1
         base, head = draw(self._noise[cell], self._rng, self._condition)
         head = loss(head, self._rng) if callable(loss) else [us * loss for us in head]
-        *counts, most = BRIEF_ROUNDS if cell in self.at_a_glance else [*range(4, len(base), 2), None]
+        is_brief = cell in self.at_a_glance
         self.at_a_glance.discard(cell)
-        rounds = next((count for count in counts if is_precise(base[:count], head[:count], count)), most)
+        *counts, most = BRIEF_ROUNDS if is_brief else [*range(4, len(base), 2), None]
+        is_enough = is_alike_at_a_glance if is_brief else is_precise
+        rounds = next((count for count in counts if is_enough(base[:count], head[:count])), most)
         return Launch(
             Side("pass", [us * base_factor for us in base[:rounds]]),
             Side("pass", [us * head_factor for us in head[:rounds]]),

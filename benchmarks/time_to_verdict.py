@@ -1,12 +1,13 @@
 """Time to a verdict beside one pass of `test-backend-ops perf` over the same MUL_MAT cells and builds.
 
-    python benchmarks/time_to_verdict.py BASE_DIR HEAD_DIR CUDA0 --runner cuda --suite mul_mat
+    python benchmarks/time_to_verdict.py REPO BASE HEAD CUDA0 --runner cuda --suite mul_mat
 
-Both folders are built trees with build/bin/test-backend-ops from March 2026 or later. Options after
-the device go to `kerneldelta run`. The probe is compiled before the clock starts, as a build.
-Noise decides how many launches a verdict takes, so the time is the median of five runs.
-Where GPU time is short, RUNS=1 makes one run, and STOCK_EVERY=7 gives the stock harness every seventh cell
-and scales its time, less its start.
+Both revisions must be from March 2026 or later. They are built ahead, before the clock starts. Options after
+the device go to `kerneldelta run`, and the first two, which name the runner, to `build`. It runs as a pull
+request does, which screens the cells that the change does not reach, and then with `--full`.
+Noise decides how many launches a verdict takes, so each time is the median of five runs.
+Where GPU time is short, RUNS=3,1 makes three runs and one, and STOCK_EVERY=7 gives the stock harness every
+seventh cell and scales its time, less its start.
 """
 
 import ctypes
@@ -20,13 +21,7 @@ import tempfile
 import time
 from pathlib import Path
 
-
-def run_kerneldelta(base: Path, head: Path, options: list[str], out: Path) -> tuple[float, dict]:
-    command = [sys.executable, "-m", "kerneldelta", "run", "--config", "llama.cpp", "--format", "json"]
-    command += ["--base-dir", str(base), "--head-dir", str(head), "--out", str(out), *options]
-    started = time.monotonic()
-    report = subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
-    return time.monotonic() - started, json.loads(report)
+from push_to_verdict import KERNELDELTA, run_to_verdict
 
 
 def stock_cases(tree: Path, cells: list[dict]) -> str:
@@ -71,38 +66,53 @@ def seconds_in_samples(run: dict) -> float:
     return sum(sum(side["samples"]) * side["executions"] for side in sides) / 1e6
 
 
-def timed_verdict(base: Path, head: Path, options: list[str], out: Path) -> tuple[float, list[dict]]:
-    seconds, report = run_kerneldelta(base, head, options, out)
-    sampled = seconds_in_samples(json.loads((out / "run.json").read_text()))
+def timed_verdict(options: list[str], out: Path) -> float:
+    seconds, _ = run_to_verdict(options, out)
+    report, run = (json.loads((out / name).read_text()) for name in ("report.json", "run.json"))
     cells = report["cells"]
     launches = statistics.mean(cell["launches"] for cell in cells)
-    print(f"kerneldelta: {seconds:.1f} s, {seconds - sampled:.1f} s of it outside samples")
-    print(f"  {report['verdict']}; {len(cells)} cells, {launches:.1f} launches a cell", flush=True)
+    screened = sum(cell["screened"] for cell in cells)
+    print(f"kerneldelta: {seconds:.1f} s, {seconds - seconds_in_samples(run):.1f} s of it outside samples")
+    print(f"  {report['verdict']}; {len(cells)} cells, {screened} screened, {launches:.1f} launches a cell")
     for problem in report["problems"]:
         print(f"  {problem['message']}")
-    return seconds, cells
+    return seconds
 
 
-def main(base: Path, head: Path, device: str, options: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        run_kerneldelta(base, head, [*options, "--budget", "0.1s"], scratch)
-        runs = [timed_verdict(base, head, options, scratch) for _ in range(int(os.environ.get("RUNS", "5")))]
-        ours, cells = statistics.median(seconds for seconds, _ in runs), runs[-1][1]
-        sample = cells[:: int(os.environ.get("STOCK_EVERY", "1"))]
-        (base_seconds, times), (head_seconds, _) = (
-            run_stock(tree, device, sample, scratch) for tree in (base, head)
-        )
-        starts = sum(run_stock(tree, device, sample, scratch, "-o", "NONE")[0] for tree in (base, head))
+def time_stock(device: str, scratch: Path) -> float:
+    """On the cells and the builds of the run in the folder."""
+    cells = json.loads((scratch / "report.json").read_text())["cells"]
+    builds = json.loads((scratch / "run.json").read_text())["parts"][0]["builds"]
+    trees = [Path(builds[arm]["folder"]) for arm in ("base", "head")]
+    sample = cells[:: int(os.environ.get("STOCK_EVERY", "1"))]
+    (base_seconds, times), (head_seconds, _) = (run_stock(tree, device, sample, scratch) for tree in trees)
+    starts = sum(run_stock(tree, device, sample, scratch, "-o", "NONE")[0] for tree in trees)
     stock = starts + (base_seconds + head_seconds - starts) * len(cells) / len(sample)
-    print(f"test-backend-ops perf: {stock:.1f} s from {len(sample)} cells, {stock / ours:.1f} times as long")
     gaps = sorted((cell["base"] / time_us - 1) * 100 for cell, time_us in zip(sample, times, strict=True))
+    print(f"test-backend-ops perf: {stock:.1f} s from {len(sample)} cells")
     print(
         f"our times against its: {gaps[0]:+.1f} to {gaps[-1]:+.1f}%, median {statistics.median(gaps):+.1f}%"
+    )
+    return stock
+
+
+def main(repo: str, base: str, head: str, device: str, *others: str) -> None:
+    arms = ["--repo", repo, "--base", base, "--head", head, "--config", "llama.cpp"]
+    subprocess.run([*KERNELDELTA, "build", *arms, *others[:2]], check=True)
+    counts = [int(count) for count in os.environ.get("RUNS", "5").split(",")]
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        usual = statistics.median(timed_verdict([*arms, *others], scratch) for _ in range(counts[0]))
+        full = statistics.median(
+            timed_verdict([*arms, *others, "--full"], scratch) for _ in range(counts[-1])
+        )
+        stock = time_stock(device, scratch)
+    print(
+        f"{usual:.1f} s is {stock / usual:.1f} times sooner; with --full, {full:.1f} s is {stock / full:.1f}"
     )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    if len(sys.argv) < 7:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], sys.argv[4:])
+    main(*sys.argv[1:])

@@ -20,7 +20,7 @@ from .energy import has_work, measure_energy
 from .jit import inspect_jit_kernels
 from .launches import SuiteLauncher, effect_of_losing
 from .loop import launch_until_decided
-from .peaks import measure_peaks
+from .peaks import has_rates, measure_peaks
 from .selection import empty_record
 from .tracing.preparation import prepare_tracing
 from .tracing.stage import TraceStage
@@ -136,11 +136,16 @@ def _measure_after_the_verdict(
         with_energy = [
             name for name in parts if context.monitor.measures_energy and has_work(launchers, name)
         ]
-        for candidate in with_energy:
+        has_peaks = workspace.job.settings.inspect and has_rates(parts)
+        # On a GPU the peaks take a few seconds too.
+        with_more = list(parts) if has_peaks and not workspace.job.runner.is_cpu else with_energy
+        if with_more:
             workspace.save()
+        for candidate in with_more:
             verdict = judge(workspace.runs[candidate]).verdict
-            workspace.progress.say(f"Verdict: {verdict}. Its energy is measured next; Ctrl-C skips that.")
-        if workspace.job.settings.inspect:
+            subject = "Its energy is" if candidate in with_energy else "The device's peaks are"
+            workspace.progress.say(f"Verdict: {verdict}. {subject} measured next; Ctrl-C skips that.")
+        if has_peaks:
             measure_peaks(workspace.job.runner, context, launchers, parts)
         for candidate in with_energy:
             measure_energy(launchers, candidate, workspace.progress, context.budget)

@@ -23,12 +23,16 @@ _COMPILERS = {
 _TIMEOUT = 60
 
 
+def has_rates(parts: Mapping[str, Part]) -> bool:
+    """Whether some probe has said how much work a cell does."""
+    return any(record.work for part in parts.values() for suite in part.suites for record in suite.cells)
+
+
 def measure_peaks(
     runner: Runner, context: SuiteContext, launchers: Sequence[SuiteLauncher], parts: Mapping[str, Part]
 ) -> None:
-    """Does nothing unless some probe has said how much work a cell does. A failure costs only the peaks."""
-    records = [record for part in parts.values() for suite in part.suites for record in suite.cells]
-    if not any(record.work for record in records) or context.budget.spent:
+    """A failure costs only the peaks."""
+    if not has_rates(parts) or context.budget.spent:
         return
     peaks = Peaks()
     with contextlib.suppress(MeasuringError, OSError, ValueError):

@@ -85,16 +85,19 @@ class Schedule:
         self.record.cells = [*(other for other in self.record.cells if other.cell != cell), record]
         self._cells[cell] = _JudgedCell(record, self.record)
 
-    def leave_out_checks(self, cells: Collection[Cell]) -> None:
-        """Drops those that are not timed, if their operation has a timed cell to stand for them."""
-        record = self.record
-        timed_ops = {each.cell.op for each in record.cells if each.timed and not each.muted}
-        dropped = {cell for cell in cells if cell.op in timed_ops}
-        dropped &= {each.cell for each in record.cells if not each.timed}
+    def leave_out(self, cells: Collection[Cell]) -> None:
+        """Takes cells and swept points out of the plan, before any launch. The record counts them."""
+        record, dropped = self.record, set(cells)
+        before = len(record.cells_and_points)
         record.cells = [each for each in record.cells if each.cell not in dropped]
-        record.left_out += len(dropped)
-        record.shard_sizes = [size - len(dropped) for size in record.shard_sizes]
-        self._cells = {cell: judged for cell, judged in self._cells.items() if cell not in dropped}
+        for sweep in record.sweeps:
+            sweep.points = [point for point in sweep.points if point.cell not in dropped]
+        count = before - len(record.cells_and_points)
+        record.left_out += count
+        record.shard_sizes = [size - count for size in record.shard_sizes]
+        for cell in dropped:
+            self._cells.pop(cell, None)
+            self._points.pop(cell, None)
 
     def agenda(self, most_doubtful_first: bool = False) -> Agenda:
         """Chooses what the next launch is for; nothing once the suite is decided."""
@@ -109,7 +112,7 @@ class Schedule:
         untouched = {record.cell for record in self.record.cells_and_points if record.untouched}
         only_checked = {record.cell for record in self.record.cells if not record.timed}
         can_wait = untouched | only_checked if untouched else set()
-        is_urgent = any(self._is_urgent(cell) for cell in cells if cell not in can_wait)
+        is_urgent = any(self._is_urgent(cell, bool(untouched)) for cell in cells if cell not in can_wait)
         if is_urgent:  # the change itself is measured first
             cells = [cell for cell in cells if cell not in can_wait]
         only_screens = not is_urgent and bool(can_wait) and (not cells or not can_wait.isdisjoint(cells))
@@ -123,10 +126,14 @@ class Schedule:
         ]
         return Agenda(cells, self_checks, only_screens, is_urgent)
 
-    def _is_urgent(self, cell: Cell) -> bool:
+    def _is_urgent(self, cell: Cell, has_untouched: bool) -> bool:
         """One that has merely too wide an interval can share the processes that screen the others."""
         judged = self._cells.get(cell)
-        if judged is None or len(judged.record.launches) < self.record.method.looks[0]:
+        if judged is None:
+            return True
+        if has_untouched and not (judged.record.launches or judged.record.trace or judged.record.found):
+            return False  # where others could be traced, it is most likely not supported
+        if len(judged.record.launches) < self.record.method.looks[0]:
             return True
         faster_pct = judged.result.change.faster_pct
         return faster_pct is None or abs(faster_pct) > judged.record.threshold_pct
@@ -175,7 +182,7 @@ class Schedule:
             done = len(self._points[cell].launches)
             return max(method.screenings - done, 1) if done else 1
         launches = judged.record.launches
-        is_first_screening = judged.record.untouched and not launches
+        is_first_screening = judged.record.untouched and not (launches or judged.record.from_sweep)
         if not judged.record.timed or is_first_screening or not all(map(is_usable, launches)):
             return 1
         return min((look - len(launches) for look in method.looks if look > len(launches)), default=1)
@@ -233,6 +240,7 @@ class Schedule:
         record = new_cell_record(self._suite, cell, error_budget)
         record.from_sweep = True
         record.representative = representative
+        record.untouched = cell in self._points and self._points[cell].untouched
         self.record.cells.append(record)
         self._cells[cell] = _JudgedCell(record, self.record)
 

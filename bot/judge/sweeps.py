@@ -36,9 +36,10 @@ def screening_values(first: int, last: int) -> list[int]:
 def to_screen(sweep: Sweep, suite: SuiteRecord) -> list[Cell]:
     """Gives the points that are new, that look moved or grown, or that look like a cliff."""
     cliffs = {sweep.cell_at(cliff.value) for cliff in _possible_cliffs(_timed_points(sweep), suite.method)}
+    can_have_new_cliffs = not all(point.untouched for point in sweep.points)
     cells = []
     for point in sweep.points:
-        unproven_cliff = point.cell in cliffs and _may_go_on(point, suite)
+        unproven_cliff = can_have_new_cliffs and point.cell in cliffs and _may_go_on(point, suite)
         may_have_grown = memory_in_doubt(point.launches, suite.method) and _may_go_on(point, suite)
         if unproven_cliff or may_have_grown or _needs_screening(point, suite):
             cells.append(point.cell)

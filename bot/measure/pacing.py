@@ -8,7 +8,8 @@ from dataclasses import dataclass
 SAMPLE_NS = 1e6
 _MOST_ROUNDS = 20
 _ROUNDS_TO_JUDGE_NOISE = 4
-BRIEF_ROUNDS = (2, 4, 6)
+BRIEF_ROUNDS = (2, 4, 6, 8)
+_LOOKS_ALIKE = 0.01  # of two arms' times
 _QUIET = 0.004  # a standard error below this is small beside the spread between launches
 _SLOW_ARM_SAMPLE_NS = 20e6  # when the arms differ widely, the slower one sets the pace
 _CELL_NS = 0.2e9  # of one arm in one launch; a slow cell gets fewer rounds
@@ -34,7 +35,7 @@ class Pace:
     executions: int
     most_rounds: int
     throwaway: int  # executions before each sample, since the first after a switch of process is slow
-    fewest_rounds: int = _ROUNDS_TO_JUDGE_NOISE
+    is_brief: bool = False
 
 
 def find_speed(time: Callable[[int], float], batch: int) -> Speed:
@@ -106,17 +107,29 @@ def choose_pace(speeds: Sequence[Speed], batch: int) -> Pace:
 
 def brief_pace(batch_ns: float, batch: int) -> Pace:
     """For the first launch of a cell that is only screened, on a probe whose timer is known to be fine."""
-    executions = max(round(SAMPLE_NS / 2 / batch_ns), 1) * batch
+    executions = max(round(SAMPLE_NS / batch_ns), 1) * batch
     throwaway = batch if batch_ns < _SWITCH_MATTERS_BELOW_NS else 0
-    return Pace(executions, BRIEF_ROUNDS[-1], throwaway, fewest_rounds=BRIEF_ROUNDS[0])
+    return Pace(executions, BRIEF_ROUNDS[-1], throwaway, is_brief=True)
 
 
-def is_precise(
-    base: Sequence[float], other: Sequence[float], fewest_rounds: int = _ROUNDS_TO_JUDGE_NOISE
-) -> bool:
+def has_enough_rounds(base: Sequence[float], other: Sequence[float], pace: Pace) -> bool:
+    return is_alike_at_a_glance(base, other) if pace.is_brief else is_precise(base, other)
+
+
+def is_alike_at_a_glance(base: Sequence[float], other: Sequence[float]) -> bool:
+    """For screening, which flags nothing. A few more rounds cost far less than a further launch."""
+    ratios = [math.log(first / second) for first, second in zip(base, other, strict=True)]
+    if len(ratios) < BRIEF_ROUNDS[0]:
+        return False
+    if len(ratios) < _ROUNDS_TO_JUDGE_NOISE:
+        return max(map(abs, ratios)) < _LOOKS_ALIKE
+    return abs(statistics.median(ratios)) < _LOOKS_ALIKE
+
+
+def is_precise(base: Sequence[float], other: Sequence[float]) -> bool:
     """Whether more rounds would add little. It looks at the spread alone, never at the effect."""
     ratios = [math.log(first / second) for first, second in zip(base, other, strict=True)]
-    if len(ratios) < fewest_rounds:
+    if len(ratios) < _ROUNDS_TO_JUDGE_NOISE:
         return False
     centre = statistics.median(ratios)
     deviations = sorted(abs(ratio - centre) for ratio in ratios)

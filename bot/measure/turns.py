@@ -16,7 +16,7 @@ from .pacing import (
     common_batch,
     find_speed,
     grows_with_count,
-    is_precise,
+    has_enough_rounds,
 )
 from .probe_process import ProbeFault, ProbeProcess
 from .protocol import Checked, Done, Greeting, Prepared, Timed
@@ -171,9 +171,7 @@ def _warms_up_together(lane: CellInLane) -> bool:
 
 def _warm_ups(lane: CellInLane) -> int:
     is_slow = lane.pace is not None and not lane.pace.throwaway
-    if is_slow:
-        return 1
-    return _WARM_UPS - 1 if lane.at_a_glance and not lane.pace else _WARM_UPS  # more come before a sample
+    return 1 if is_slow else _WARM_UPS
 
 
 def _warm_up_together(lanes: Sequence[CellInLane], order: random.Random) -> None:
@@ -194,7 +192,7 @@ def _time(lane: CellInLane, order: random.Random) -> None:
         # They must not pass now merely because the pace is known.
         doubted = [participant for participant in shuffled if participant.ignores_count]
         _for_all(doubted, lambda participant: _speed_of(participant, batch))
-    pace = _glance(shuffled[0], batch) if lane.at_a_glance and _warms_up_together(lane) else None
+    pace = _glance(shuffled, batch) if lane.at_a_glance and _warms_up_together(lane) else None
     if not pace:
         pace = lane.pace = lane.pace or _calibrate(shuffled, batch)
     if pace:
@@ -202,10 +200,11 @@ def _time(lane: CellInLane, order: random.Random) -> None:
             _take_turns(lane.participants, pace, order)
 
 
-def _glance(participant: Participant, batch: int) -> Pace | None:
+def _glance(participants: Sequence[Participant], batch: int) -> Pace | None:
+    """Reads every arm, so that none comes to its first sample warmer than another."""
     readings: list[float] = []
-    _for_all([participant], lambda participant: readings.append(participant.time(batch)))
-    return brief_pace(readings[0], batch) if any(readings) else None
+    _for_all(participants, lambda participant: readings.append(participant.time(batch)))
+    return brief_pace(max(readings), batch) if readings and all(readings) else None
 
 
 def _calibrate(participants: Sequence[Participant], batch: int) -> Pace | None:
@@ -277,7 +276,7 @@ def _still_imprecise(participants: Sequence[Participant], pace: Pace) -> list[Pa
     imprecise = [
         participant
         for participant in able
-        if not is_precise(able[0].side.samples, participant.side.samples, pace.fewest_rounds)
+        if not has_enough_rounds(able[0].side.samples, participant.side.samples, pace)
     ]
     return [able[0], *(each for each in imprecise if each is not able[0])] if imprecise else []
 

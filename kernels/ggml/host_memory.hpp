@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -23,5 +24,11 @@ inline void keep_freed_memory() {
 #ifdef __GLIBC__
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    // Grows the heap ahead, in huge pages. None is taken from the system until it is written.
+    constexpr size_t usual_most = size_t(1) << 30;
+    if (void * volatile heap = std::malloc(usual_most)) {
+        prefer_huge_pages(heap, usual_most);
+        std::free(heap);
+    }
 #endif
 }

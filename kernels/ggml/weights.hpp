@@ -32,13 +32,13 @@ class Weights {
     std::vector<ggml_tensor *> copies;
 
     // Neighbouring cells mostly differ in n alone, so what the last cell used is kept for this one.
-    static std::shared_ptr<const Weights> get(const WeightSpec & spec) {
+    static std::shared_ptr<const Weights> get(const Device & device, const WeightSpec & spec) {
         for (const auto & weights : kept()) {
             if (weights->spec_.key() == spec.key()) return weights;
         }
         drop_unused();
         Tensors::release_kept = drop_unused;
-        return kept().emplace_back(std::make_shared<Weights>(spec));
+        return kept().emplace_back(std::make_shared<Weights>(device, spec));
     }
 
     static void drop_unused() {
@@ -46,7 +46,7 @@ class Weights {
         kept().erase(std::remove_if(kept().begin(), kept().end(), unused), kept().end());
     }
 
-    explicit Weights(const WeightSpec & spec)
+    Weights(const Device & device, const WeightSpec & spec)
         : pool(Pool::of(spec.type)),
           chunk_length(std::gcd(spec.k, Pool::longest_chunk)),
           chunks_a_row(spec.k / chunk_length),
@@ -61,7 +61,7 @@ class Weights {
         if (is_on_the_cpu()) {
             prefer_huge_pages(ggml_backend_buffer_get_base(owner_.buffer()), ggml_backend_buffer_get_size(owner_.buffer()));
         }
-        fill();
+        fill(device.backend);
     }
 
     ggml_tensor * copy_for(int64_t execution) const { return copies[execution % copies.size()]; }
@@ -107,7 +107,7 @@ class Weights {
         return !device || !Device::is_gpu(device);
     }
 
-    void fill() {
+    void fill(ggml_backend_t backend) {
         const size_t chunk_bytes = ggml_row_size(spec_.type, chunk_length), bytes = ggml_nbytes(copies[0]);
         static std::vector<char> staging;  // kept, since fresh pages cost more than filling them
         if (staging.size() < bytes) {
@@ -127,11 +127,12 @@ class Weights {
         const bool plain = device && ggml_backend_dev_buffer_type(device) == spec_.buffer_type;
         for (ggml_tensor * copy : copies) {
             if (plain && copy != copies[0]) {
-                ggml_backend_tensor_copy(copies[0], copy);
+                ggml_backend_tensor_copy_async(backend, backend, copies[0], copy);
             } else {
                 ggml_backend_tensor_set(copy, staging.data(), 0, bytes);
             }
         }
+        ggml_backend_synchronize(backend);
     }
 };
 

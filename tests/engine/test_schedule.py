@@ -16,7 +16,9 @@ from kerneldelta.judge.verdict import judge
 from kerneldelta.measure.adapter import CandidateBroken, Observation, Survey
 from kerneldelta.progress import Progress
 from kerneldelta.record import Cell, Launch, Method, Side
+from kerneldelta.record.cells import expand
 from kerneldelta.record.merging import merge
+from kerneldelta.record.traces import CellTrace
 
 LIST = {"type": ["q4_0", "q8_0"], "n": [1, 64]}
 RANGE = {"type": ["q6_K"], "n": "1..128"}
@@ -158,3 +160,41 @@ def test_a_tool_s_own_tests_do_not_count_as_progress(monkeypatch):
     real_survey = FakeAdapter.survey
     assert steps()[-1] == (24, 24)
     assert steps(timed=False, self_checks=0) == []
+
+
+def screening_schedule(grid, changed=lambda cell: False):
+    (job,) = make_jobs(settings_of(grid), Request())
+    cells = list(expand(job.suites[0].grids[0]))
+    schedule = Schedule(job.suites[0], select(job, job.suites[0], Survey(cells, Method(), 0)))
+    for record in schedule.record.cells_and_points:
+        record.untouched = not changed(record.cell)
+        record.trace = CellTrace(functions=[0] if changed(record.cell) else [])
+    return schedule
+
+
+def observe(schedule, cell, *ratios):
+    for ratio in ratios:
+        schedule.add(
+            Observation(cell, Launch(Side("pass", [100] * 4), Side("pass", [100 * ratio] * 4)), "head")
+        )
+
+
+@pytest.mark.parametrize(("centre", "waits"), [(1, True), (1.04, False)])
+def test_a_changed_cell_shares_the_screening_s_launch_unless_it_looks_moved(centre, waits):
+    schedule = screening_schedule({"n": [1, 2]}, changed=lambda cell: cell.params["n"] == "1")
+    changed, other = (record.cell for record in schedule.record.cells)
+    assert schedule.agenda().cells == [changed]
+    observe(schedule, changed, *[centre * 0.96, centre * 1.04] * 3)
+    assert schedule.agenda().cells == ([changed, other] if waits else [changed])
+
+
+@pytest.mark.parametrize(("ratio", "is_done"), [(1, True), (1.1, False)])
+def test_a_suspect_of_an_untouched_sweep_passes_as_soon_as_it_looks_unmoved(ratio, is_done):
+    schedule = screening_schedule(RANGE)
+    suspect, *others = schedule.agenda().cells
+    for cell in others:
+        observe(schedule, cell, 1)
+    observe(schedule, suspect, 1.1, 1.1, 1.1)
+    assert (schedule.agenda().cells, schedule.launches_due(suspect)) == ([suspect], 6)
+    observe(schedule, suspect, *[ratio * 0.96, ratio * 1.04] * 3)
+    assert (not schedule.agenda()) == is_done

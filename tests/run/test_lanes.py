@@ -8,6 +8,7 @@ import pytest
 
 from kerneldelta.hardware.lanes import fitting_lanes
 from kerneldelta.hardware.reading import SensorReading
+from kerneldelta.measure.dealing import deal_in_runs
 
 LANES = '[[runner]]\nname = "card"\nlanes = 3\n'
 
@@ -72,3 +73,10 @@ def test_how_many_fit(monkeypatch, sensor, gibibytes, cores, lanes):
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
     card = SimpleNamespace(name=sensor, read=lambda: SensorReading(total_bytes=gibibytes << 30))
     assert fitting_lanes(card) == lanes
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 48, 100])
+def test_dealing_keeps_every_cell_and_gives_a_lane_neighbours(count):
+    dealt = deal_in_runs(range(count), lanes=6)
+    assert sorted(dealt) == list(range(count))
+    assert count < 48 or dealt[1:48:6] == list(range(8, 16))

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from kerneldelta.measure.pacing import is_alike_at_a_glance
 from kerneldelta.measure.protocol import Greeting
 from kerneldelta.measure.turns import CellInLane, Participant, measure_in_lanes
 from kerneldelta.record.cells import Cell
@@ -57,3 +58,11 @@ def test_a_glance_is_brief_only_on_a_gpu(on_gpu, rounds):
     assert [participant.side.samples for participant in participants] == [[1000] * rounds] * 2
     assert {participant.side.outcome for participant in participants} == {"pass"}
     assert (lane.pace is None) == on_gpu  # a later launch must not inherit the brevity
+
+
+@pytest.mark.parametrize(
+    ("head", "is_enough"),
+    [([1.005, 0.995], True), ([1.02, 1.02], False), ([1.05, 1, 1, 1], True), ([1.05] * 6, False)],
+)
+def test_a_glance_goes_on_while_the_arms_look_different(head, is_enough):
+    assert is_alike_at_a_glance([1] * len(head), head) == is_enough

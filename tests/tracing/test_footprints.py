@@ -8,6 +8,7 @@ from support.programs import require
 
 from kerneldelta.engine.tracing.book import TraceBook
 from kerneldelta.measure.probe_adapter import ProbeAdapter
+from kerneldelta.record import storage
 
 HERE = Path(__file__).parent
 SETTINGS = """
@@ -60,7 +61,7 @@ steps = ["sh build.sh"]
 name = "rows"
 kind = "probe"
 command = "./probe"
-grid = { op = ["PRODUCT", "NORM"], n = [4] }
+grid = { op = ["PRODUCT", "NORM"], n = "WIDTHS" }
 
 [[suite]]
 name = "tests"
@@ -88,12 +89,14 @@ def judge_edit(kd, project, tmp_path, monkeypatch):
         "probe.hip": (HERE / "gpu_probe.hip").read_text(),
         "runtime.c": (HERE / "stand_in_runtime.c").read_text(),
         "build.sh": BUILD.replace("HIPCC", str(require("hipcc"))),
-        "kerneldelta.toml": CONFIG,
     }
     base = project.commit(files=files)
 
-    def run(edits, *options):
-        assert kd("build", "--base", base).code == 0
+    def run(edits, *options, widths="4"):
+        config = tmp_path / "config.toml"
+        config.write_text(CONFIG.replace("WIDTHS", widths))
+        options = ("--config", config, *options)
+        assert kd("build", "--base", base, *options[:2]).code == 0
         edited = dict(files)
         for old, new in edits.items():
             edited = {name: text.replace(old, new) for name, text in edited.items()}
@@ -122,6 +125,25 @@ def test_only_what_ran_the_changed_kernel_on_base_is_traced_and_tested(judge_edi
 
     result = judge_edit({"TILE_EDIT 0": "TILE_EDIT 1"})
     assert (result.traced, result.screened, result.tests) == ({"PRODUCT"}, {"NORM"}, 300)
+
+
+def widths_of(result, op):
+    return [int(cell["params"]["n"]) for cell in result.json["cells"] if cell["op"] == op]
+
+
+def test_a_sweep_that_the_change_does_not_reach_keeps_a_few_points(judge_edit, tmp_path):
+    judge_edit({"NORM_EDIT 0": "NORM_EDIT 1"}, "--out", tmp_path / "out", widths="1..200")
+    rows, _ = storage.load(tmp_path / "out").parts[0].suites
+    assert {sweep.points[0].cell.op: len(sweep.points) for sweep in rows.sweeps} == {"PRODUCT": 7, "NORM": 33}
+    assert "26 more not run, as they reach no changed code" in (tmp_path / "out/report.md").read_text()
+
+
+def test_with_the_same_machine_code_a_sample_is_screened_unless_cells_are_asked_for(judge_edit):
+    edits = {"#define TILE": "// a comment\n#define TILE"}
+    result = judge_edit(edits, widths="1..10")
+    assert (result.json["verdict"], result.traced, result.tests) == ("same", set(), 75)
+    assert widths_of(result, "PRODUCT") == widths_of(result, "NORM") == [1, 6]
+    assert len(widths_of(judge_edit(edits, "--suite", "rows", widths="1..10"), "NORM")) == 10
 
 
 def test_a_changed_host_function_counts_as_a_changed_kernel_does(judge_edit):

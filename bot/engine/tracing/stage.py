@@ -18,6 +18,7 @@ from ..workspace import Workspace
 from .book import TraceBook
 from .grounds import FOUND_ERROR_BUDGET, ground_of, reserve_grounds, reserve_launcher
 from .search import Search
+from .spared import spared_cells, spared_checks, spared_points
 from .unrun import Unrun
 from .untouched import cells_out_of_reach, mark_untouched
 
@@ -61,7 +62,9 @@ class TraceStage:
             assert launcher.survey
             self._keep_base(launcher.suite, launcher.survey)
             for candidate in launcher.schedules:
-                mark_untouched(self._workspace, self._book, launcher, candidate)
+                is_the_same = self._has_the_same_code(launcher, candidate)
+                mark_untouched(self._workspace, self._book, launcher, candidate, is_the_same)
+                self._thin_out(launcher, candidate)
             launcher.adapter.only_screen(_untouched_by_all(launcher))
         for launcher in (*probes, *added):
             launcher.plan_next()
@@ -143,7 +146,8 @@ class TraceStage:
                 launcher.find_cells()
             if launcher.survey and launcher.survey.self_contained:
                 self._use_footprints(launcher)
-            cells = _timed_cells(launcher)
+            needs_no_trace = all(self._has_the_same_code(launcher, name) for name in launcher.candidates)
+            cells = [] if needs_no_trace else _timed_cells(launcher)
             if self._on_gpu:
                 jobs.append(pool.submit(launcher.check_ahead))
             for some in in_batches(cells, _CELLS_A_PROCESS):
@@ -164,10 +168,24 @@ class TraceStage:
         for candidate, schedule in launcher.schedules.items():
             cells = cells_out_of_reach(self._workspace, self._book, launcher, candidate)
             self._book.infer(name, candidate, cells)
-            if candidate in self._context.same_code:
-                schedule.leave_out_checks(optional)
-            elif self._workspace.job.shards == 1:
-                schedule.leave_out_checks(optional.intersection(cells))
+            out_of_reach = optional if candidate in self._context.same_code else optional.intersection(cells)
+            if self._workspace.job.shards == 1:
+                schedule.leave_out(spared_checks(schedule.record, out_of_reach))
+
+    def _has_the_same_code(self, launcher: SuiteLauncher, candidate: str) -> bool:
+        """A probe of the user's own may compile the changed sources as it runs."""
+        return (
+            bool(launcher.survey and launcher.survey.self_contained) and candidate in self._context.same_code
+        )
+
+    def _thin_out(self, launcher: SuiteLauncher, candidate: str) -> None:
+        """Not what the user has asked for, and not on a CPU, where code that has only moved can be slower."""
+        job, schedule = self._workspace.job, launcher.schedules[candidate]
+        is_one_comparison = job.request.is_standing and job.shards == len(self._parts) == 1
+        if self._on_gpu and is_one_comparison and launcher.survey and launcher.survey.self_contained:
+            schedule.leave_out(spared_points(schedule.record))
+            if self._has_the_same_code(launcher, candidate):
+                schedule.leave_out(spared_cells(schedule.record))
 
     def _turns(self, launcher: SuiteLauncher, candidates: Sequence[str] = ()) -> list[list[str]]:
         """Gives lists of arms that must follow each other. Base may have to make the others' inputs."""

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from ...build.incremental import COMPILED
 from ...build.sources import BASE
 from ...measure.tracer.footprints import Footprint, footprint_of
-from ...record import Cell, Scope
+from ...record import Cell, CellRecord, Scope
 from ...record.traces import CellTrace
 from ..building import Builds
 from ..launches import SuiteLauncher
@@ -16,20 +16,31 @@ from .book import TraceBook
 _NOT_READ_BY_A_PROBE = (*COMPILED, ".md", ".cmake")
 
 
-def mark_untouched(workspace: Workspace, book: TraceBook, launcher: SuiteLauncher, candidate: str) -> None:
-    """The book must have written its traces."""
+def mark_untouched(
+    workspace: Workspace,
+    book: TraceBook,
+    launcher: SuiteLauncher,
+    candidate: str,
+    is_the_same_code: bool = False,
+) -> None:
+    """The book must have written its traces. The same machine code needs none."""
     if not _differs_only_in_traced_code(workspace, book, launcher, candidate):
         return
     changed = book.changed[candidate]
     changed_kernels = changed.families(book.architectures(candidate))
-    controls = workspace.job.plan.controls
-    for record in launcher.schedules[candidate].record.cells_and_points:
+    is_ours = launcher.survey is not None and launcher.survey.self_contained
+
+    def runs_no_changed_code(record: CellRecord) -> bool:
         reach = book.reach(launcher.suite.name, candidate, record.cell)
-        if not (record.timed and reach and record.trace) or any(map(record.cell.matches, controls)):
-            continue
-        same_host_code = record.trace.functions == [] and not reach.set_up_by_changed_code
-        same_kernels = not changed.code.architectures or _launches_alike(record.trace, changed_kernels)
-        record.untouched = same_host_code and same_kernels
+        if not (reach and record.trace) or record.trace.functions != [] or reach.set_up_by_changed_code:
+            return False
+        # Some of ggml's cells only copy memory. The same probe launches kernels that the tracer does see.
+        only_copies = is_ours and record.trace.base == record.trace.head == []
+        return not changed.code.architectures or only_copies or _launches_alike(record.trace, changed_kernels)
+
+    for record in launcher.schedules[candidate].record.cells_and_points:
+        if record.timed and not any(map(record.cell.matches, workspace.job.plan.controls)):
+            record.untouched = is_the_same_code or runs_no_changed_code(record)
 
 
 def cells_out_of_reach(

@@ -20,6 +20,7 @@ from .trials import Trials
 
 _PASSES = TypeAdapter(dict[str, Side])
 _MOST_HANGS = 2
+_WORTH_A_PROBE = 16  # cells; on a GPU, its start takes as long as so many checks
 
 
 class Checks:
@@ -75,7 +76,7 @@ class Checks:
                 hung.append(cell)
 
         with contextlib.closing(trials), contextlib.suppress(CannotMeasure):
-            pool = ThreadPoolExecutor(trials.at_once)
+            pool = ThreadPoolExecutor(min(trials.at_once, len(cells) // _WORTH_A_PROBE + 1))
             try:
                 list(pool.map(check, cells))
             finally:

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from ...config.values import Name, Word
 from ...errors import CannotMeasure
 from ...measure.protocol import REPLY_PREFIX
 from ...process import child
@@ -15,12 +15,15 @@ from ...record.cells import MAX_CELLS, Cell
 
 _MOST_ABORTS = 50
 _LONGEST_LISTING = 2**26  # bytes; ggml's takes a tenth of that
+# As patterns, which are checked far sooner than by functions.
+_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}$")]
+_Word = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,200}$")]
 
 
 class _Line(BaseModel):
     index: int = Field(ge=0)
-    op: Word
-    params: dict[Name, Word] = Field(max_length=64)
+    op: _Word
+    params: dict[_Name, _Word] = Field(max_length=64)
     runs: bool
     perf: bool
     ordinary: bool

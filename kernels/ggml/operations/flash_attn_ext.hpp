@@ -133,10 +133,10 @@ inline Workload flash_attention(const Device & device, const kd::Cell & cell) {
     const double bytes_read = spec.bytes() * kv / capacity * (latent ? 1 : 1 + double(value_size) / head_size);
     spec.copies = rotation.pieces(bytes_read);
     spec.buffer_type = device.default_buffer_type();
-    attention.keys = Weights::get(spec);
+    attention.keys = Weights::get(device, spec);
     spec.role = "values";
     spec.k = value_size;
-    attention.values = latent ? attention.keys : Weights::get(spec);
+    attention.values = latent ? attention.keys : Weights::get(device, spec);
     // Large enough for a few positions to stand out: an even average would hide a wrong index.
     attention.queries = random_input(device, {head_size, heads, n}, cell.seed(), 5);
     if (attention.masked) attention.make_mask(device);

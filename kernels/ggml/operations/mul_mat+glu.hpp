@@ -6,9 +6,9 @@
 
 inline Workload gate_up_glu(const Device & device, const kd::Cell & cell) {
     Product product(device, cell, 1, 2, plain_product);
-    const auto gate = Weights::get(product.spec);
+    const auto gate = Weights::get(device, product.spec);
     product.spec.role = "up";
-    const auto up = Weights::get(product.spec);
+    const auto up = Weights::get(device, product.spec);
     const auto x = std::make_shared<Activations>(device, Extents{product.k, product.n}, cell.seed());
     Workload workload = product.workload(2, 2);
     workload.build = [=](ggml_context * context, int64_t execution) {

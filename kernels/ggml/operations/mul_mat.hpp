@@ -9,7 +9,7 @@ inline ggml_tensor * plain_product(ggml_context * context, ggml_tensor * weights
 
 inline Workload mul_mat(const Device & device, const kd::Cell & cell) {
     const Product product(device, cell, 1, 1, plain_product);
-    const auto weights = Weights::get(product.spec);
+    const auto weights = Weights::get(device, product.spec);
     const auto x = std::make_shared<Activations>(device, Extents{product.k, product.n}, cell.seed());
     Workload workload = product.workload(1, 1);
     workload.build = [=](ggml_context * context, int64_t execution) {

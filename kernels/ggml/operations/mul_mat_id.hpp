@@ -32,7 +32,7 @@ inline Workload mul_mat_id(const Device & device, const kd::Cell & cell) {
         return ggml_mul_mat_id(context, weights, input, ggml_new_tensor_2d(context, GGML_TYPE_I32, used, width));
     };
     const Product product(device, cell, experts, 1, trial);
-    const auto weights = Weights::get(product.spec);
+    const auto weights = Weights::get(device, product.spec);
     const auto x = std::make_shared<Activations>(device, Extents{product.k, inputs, product.n}, cell.seed());
     Workload workload = product.workload(double(std::min(experts, used * product.n)), double(used));
     workload.variants = std::max<int64_t>(product.rotation.pieces(workload.bytes), 2);
