@@ -57,7 +57,7 @@ WeightSpec weight_spec(const Device & device, const kd::Cell & cell, const std::
 
 Reply matrix_product(const Device & device, const kd::Cell & cell) {
     const int64_t m = size(cell, "m"), n = size(cell, "n"), k = size(cell, "k"), experts = size(cell, "experts");
-    const Weights weights(weight_spec(device, cell, "weights", k, m, experts));
+    const Weights weights(device, weight_spec(device, cell, "weights", k, m, experts));
     const Activations activations(device, {k, n}, cell.seed());
     const auto projections = activations.project(weights, experts * m);
     Reply reply;
@@ -74,8 +74,8 @@ Reply attention(const Device & device, const kd::Cell & cell) {
     const int64_t head_size = size(cell, "hs"), heads = size(cell, "heads"), gqa = size(cell, "gqa");
     const int64_t kv = size(cell, "kv"), n = size(cell, "n");
     Attention attention{head_size, heads, gqa, kv, n, cell.text("mask") == "causal"};
-    attention.keys = std::make_shared<Weights>(weight_spec(device, cell, "keys", head_size, heads / gqa, kv));
-    attention.values = std::make_shared<Weights>(weight_spec(device, cell, "values", head_size, heads / gqa, kv));
+    attention.keys = Weights::get(device, weight_spec(device, cell, "keys", head_size, heads / gqa, kv));
+    attention.values = Weights::get(device, weight_spec(device, cell, "values", head_size, heads / gqa, kv));
     attention.queries = random_input(device, {head_size, heads, n}, cell.seed(), 5);
     Reply reply;
     for (int64_t query = 0; query < n; query++) {
