@@ -34,6 +34,8 @@ def run_to_verdict(options: list[str], out: Path) -> tuple[float, float]:
         if line.startswith(("Verdict:", "Saved run.json")):
             verdict_at = verdict_at or now
     process.wait()
+    if not verdict_at:
+        sys.exit("the run gave no verdict")
     return verdict_at - started, silence
 
 
