@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from ..record.storage import write_atomically
 from ..resources import kernels_folder
 from .cache import Cache, key_of
 
-_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "hipcc", "nvcc")
+_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
+_GPU_COMPILERS = ("nvcc", "hipcc")  # hipcc may be nvcc, which only the launcher caches safely
 _REMOTE_NAMES = ("CCACHE_REMOTE_STORAGE", "CCACHE_SECONDARY_STORAGE")  # the second is before ccache 4.7
 
 
@@ -67,11 +69,15 @@ class CompilerCache:
         if not (self.beyond_cmake and ccache and os.name == "posix"):
             return {}
         present = [name for name in _COMPILERS if shutil.which(name, path=path)]
-        folder = self.launchers / key_of(ccache, present)
+        launcher = str(self._launcher())
+        folder = self.launchers / key_of(ccache, launcher, present, path)
         folder.mkdir(exist_ok=True)
         for name in present:
             with contextlib.suppress(FileExistsError):
                 (folder / name).symlink_to(ccache)
+        for name in (name for name in _GPU_COMPILERS if shutil.which(name, path=path)):
+            script = f'#!/bin/sh\nPATH={shlex.quote(path)} exec {shlex.quote(launcher)} {name} "$@"\n'
+            _write_program(folder / name, script.encode())
         return {"PATH": f"{folder}{os.pathsep}{path}"}
 
     def _defaults(self) -> dict[str, str]:
@@ -80,6 +86,8 @@ class CompilerCache:
             launcher = str(self._launcher()) if os.name == "posix" else "ccache"
             for language in ("C", "CXX", "HIP", "CUDA"):
                 defaults[f"CMAKE_{language}_COMPILER_LAUNCHER"] = launcher
+            if os.name != "posix":
+                defaults["CCACHE_DEPEND"] = "1"  # as the launcher sets it for nvcc
             defaults["CCACHE_DIR"] = str(self.folder)
             defaults["CCACHE_MAXSIZE"] = f"{self.cache.max_bytes // 4000}k"  # a quarter of the cache, in kB
         return defaults
@@ -88,7 +96,11 @@ class CompilerCache:
         """A copy, since an installed file need not be executable, and a cached build outlives an upgrade."""
         script = (kernels_folder() / "build/through_ccache.sh").read_bytes()
         launcher = self.launchers / f"ccache-{key_of(script)}"
-        if not launcher.exists():
-            write_atomically(launcher, script)
-        launcher.chmod(0o755)
+        _write_program(launcher, script)
         return launcher
+
+
+def _write_program(path: Path, script: bytes) -> None:
+    if not path.exists():
+        write_atomically(path, script)
+    path.chmod(0o755)

@@ -86,6 +86,7 @@ def make_recipe(
         toolchain.fingerprint([argv[0] for argv in possible], env),
         toolchain.outside_files(possible, env),
         (kernels_folder() / "probe.hpp").read_text(encoding="utf-8"),
+        (kernels_folder() / "build/through_ccache.sh").read_text(encoding="utf-8"),
         host.cpu_model(),
         host.cpu_features(),
     )
