@@ -19,7 +19,7 @@ from ..record.code_changes import (
     Unread,
 )
 from . import kernels
-from .binary import Binary, opened
+from .binary import Binary
 from .code_map import CodeMap, FunctionSite
 from .code_objects import Kernel
 from .constants import has_changed_variables
@@ -27,6 +27,7 @@ from .device_code import KernelReader
 from .elf import Damaged, Elf, Unsupported
 from .host import compare_host, functions_by_name
 from .programs import Programs
+from .read_ahead import ReadAhead
 from .trees import TooManyFiles, pair_files, stray_links
 
 # The rare paths that a compiler moves out of a function, and what initialises static variables.
@@ -40,7 +41,11 @@ def compare_builds(base: Path, head: Path, sandbox: Sandbox | None = None) -> Co
 
 
 def compare_and_map(
-    base: Path, head: Path, sandbox: Sandbox | None, leftovers: Collection[Path] = ()
+    base: Path,
+    head: Path,
+    sandbox: Sandbox | None,
+    leftovers: Collection[Path] = (),
+    read_ahead: ReadAhead | None = None,
 ) -> tuple[CodeChanges, CodeMap]:
     """Returns how the GPU kernels and host functions of two files or two folders differ, and where.
 
@@ -58,7 +63,7 @@ def compare_and_map(
         if (paths.base and paths.head) or (paths.base or paths.head) not in leftovers
     }
     programs = Programs(sandbox)
-    comparison = _Comparison(programs)
+    comparison = _Comparison(programs, read_ahead or ReadAhead())
     for name in strays:
         comparison.unread.append(Unread(_printable(name), "a link that leads out of the folder"))
     for name, paths in files.items():
@@ -95,8 +100,9 @@ def _demangle_functions(binaries: list[HostBinary], programs: Programs) -> None:
 class _Comparison:
     """Collects what differs, one pair of files at a time."""
 
-    def __init__(self, programs: Programs) -> None:
+    def __init__(self, programs: Programs, read_ahead: ReadAhead) -> None:
         self._programs = programs
+        self._read_ahead = read_ahead
         self.counts: dict[str, Architecture] = {}
         self.differences: list[kernels.Difference] = []
         self.binaries: list[HostBinary] = []
@@ -112,12 +118,12 @@ class _Comparison:
                 path = paths[arm]
                 if path:
                     with self._faults_noted(name, f" in {arm}"):
-                        sides[arm] = stack.enter_context(opened(path))
+                        sides[arm] = stack.enter_context(self._read_ahead.opened(path))
             if len(self.unread) > faults_before:
                 return
             base = sides.get("base")
             head = sides.get("head")
-            reader = KernelReader()
+            reader = self._read_ahead.reader_for(paths.base)
             found = Pair(self._kernels(name, "base", base, reader), self._kernels(name, "head", head, reader))
             for kernel in found.head:
                 self.map.resources.setdefault(kernel.symbol, {})[kernel.arch] = kernel.resources

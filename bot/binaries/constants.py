@@ -73,9 +73,8 @@ def _read_only_operands(elf: Elf) -> list[tuple[int, int, bool]]:
 
 def has_changed_variables(base: Elf, head: Elf) -> bool:
     """Whether a table or a variable starts with another value than before. Any code may read it."""
-    return _differ(_variables(base, _value_of), _variables(head, _value_of)) or has_changed_pointers(
-        base, head
-    )
+    has_other_values = _differ(_variables(base, _value_of), _variables(head, _value_of))
+    return has_other_values or has_changed_pointers(base, head)
 
 
 def has_changed_pointers(base: Elf, head: Elf) -> bool:

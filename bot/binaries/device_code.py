@@ -16,6 +16,11 @@ class KernelReader:
     def __init__(self) -> None:
         self._known: dict[tuple[bytes, int], list[Kernel]] = {}
 
+    def copy(self) -> "KernelReader":
+        reader = KernelReader()
+        reader._known = self._known.copy()
+        return reader
+
     def read(self, content: bytes, index: int) -> list[Kernel]:
         """`index` is the code's place in its binary."""
         key = hashlib.sha256(content).digest(), index

@@ -156,6 +156,10 @@ class Elf:
             raise Damaged("its functions are larger than the file")
         return found
 
+    def read_tables(self) -> None:
+        """Reads now what would otherwise be read on first use."""
+        _ = self.symbol_names, self.relocations
+
     def section_symbols(self) -> list[SectionSymbol]:
         """The whole symbol table in its order, for a file whose sections have no addresses."""
         table = next(section for section in self.sections if section.kind == "SHT_SYMTAB")

@@ -74,7 +74,11 @@ def linked_files(root: Path) -> list[Path]:
 
 
 def holds_gpu_code(root: Path) -> bool:
-    return any(map(_has_gpu_code, linked_files(root)))
+    return any(files_with_gpu_code(root))
+
+
+def files_with_gpu_code(root: Path) -> Iterator[Path]:
+    return filter(_has_gpu_code, linked_files(root))
 
 
 def stray_links(base: Path, head: Path) -> list[str]:

@@ -41,14 +41,13 @@ class Building:
     jobs: dict[str, Future[Build]]  # by arm
     overlap: Overlap
 
+    def is_going(self) -> bool:
+        return not all(job.done() for job in self.jobs.values())
+
     def waits_for_few_cores(self) -> bool:
         """Blocks until the builds leave cores idle, or have ended. Says whether any is still going."""
-
-        def is_going() -> bool:
-            return not all(job.done() for job in self.jobs.values())
-
-        while is_going():
-            if self.overlap.cores_stay_idle(is_going):
+        while self.is_going():
+            if self.overlap.cores_stay_idle(self.is_going):
                 return True
         return False
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..binaries.code_map import CodeMap
+from ..binaries.read_ahead import ReadAhead
 from ..build import links, toolchain
 from ..build.arms import Builder, Building, BuiltArm
 from ..build.compiler_cache import CompilerCache
@@ -29,7 +30,11 @@ class Builds:
     inspections: dict[str, tuple[CodeChanges, CodeMap]] = field(default_factory=dict)  # by candidate
 
 
-def build(workspace: Workspace, meanwhile: Callable[[Builds, Budget], None] | None = None) -> Builds:
+def build(
+    workspace: Workspace,
+    meanwhile: Callable[[Builds, Budget], None] | None = None,
+    read_ahead: ReadAhead | None = None,
+) -> Builds:
     """Builds every arm, and records how that went in each candidate's run.
 
     `meanwhile` gets the baseline alone, if that is ready while the other builds leave cores idle.
@@ -44,6 +49,8 @@ def build(workspace: Workspace, meanwhile: Callable[[Builds, Budget], None] | No
     with builder.building([sources.baseline, *sources.candidates], settings.build.overlap) as building:
         base = building.jobs[BASE].result()
         baseline = _built_arm(BASE, base, workspace, builder)
+        if read_ahead and base.ok and settings.inspect and settings.build.overlap and building.is_going():
+            read_ahead.read(baseline.root, building.is_going)
         if meanwhile and base.ok and settings.build.overlap and building.waits_for_few_cores():
             meanwhile(Builds(builder, base, baseline, []), _while_worth_it(building, workspace))
     builds = {name: job.result() for name, job in building.jobs.items()}

@@ -1,9 +1,11 @@
 """Runs a planned job through its stages: build, inspect, and then select, trace and measure."""
 
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ..binaries.read_ahead import ReadAhead
 from ..build.sources import SourceSpec
 from ..progress import Progress
 from ..record import Plan, PlannedRunner, Run
@@ -35,10 +37,11 @@ def compare(
     try:
         with open_workspace(job, spec, out, progress) as workspace:
             runs = list(workspace.runs.values())
-            with workspace.timing("build"):
-                builds = build(workspace, meanwhile=partial(study_baseline, workspace))
-            with workspace.timing("inspect"):
-                builds = inspect(workspace, builds)
+            with closing(ReadAhead()) as read_ahead:
+                with workspace.timing("build"):
+                    builds = build(workspace, partial(study_baseline, workspace), read_ahead)
+                with workspace.timing("inspect"):
+                    builds = inspect(workspace, builds, read_ahead)
             measure(workspace, builds, stop_at_a_loss_within)
     except KeyboardInterrupt:
         if runs:

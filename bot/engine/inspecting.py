@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..binaries.compare import compare_and_map
+from ..binaries.read_ahead import ReadAhead
 from ..binaries.targets import built_targets
 from ..build.arms import BuiltArm
 from ..config.settings import Runner
@@ -12,7 +13,7 @@ from .building import Builds
 from .workspace import Workspace
 
 
-def inspect(workspace: Workspace, builds: Builds) -> Builds:
+def inspect(workspace: Workspace, builds: Builds, read_ahead: ReadAhead | None = None) -> Builds:
     """Records the changes of code. Gives the builds without the candidates that must not be measured."""
     if not builds.candidates:
         return builds
@@ -30,7 +31,7 @@ def inspect(workspace: Workspace, builds: Builds) -> Builds:
             with workspace.progress.task("Comparing the binaries"):
                 leftovers = baseline.leftovers | candidate.leftovers
                 code, places = compare_and_map(
-                    baseline.root, candidate.root, builds.builder.sandbox, leftovers
+                    baseline.root, candidate.root, builds.builder.sandbox, leftovers, read_ahead
                 )
             inspections[candidate.name] = code, places
             part.code = code if job.shard == 1 else None  # the other shards would only repeat it

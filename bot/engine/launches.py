@@ -209,6 +209,8 @@ class SuiteLauncher:
             for order in orders:
                 if order.take(observation) and observation.candidate and self._counts_as_progress:
                     on_cell()
+                    if self.survey:
+                        order.ask_for_a_second_look(observation.cell, self.survey.launch_again)
             if observation.candidate and budget.spent:
                 return
 

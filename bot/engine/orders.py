@@ -1,6 +1,7 @@
 """What one schedule wants of a launch, which may serve other suites and candidates too."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..measure.adapter import Observation
@@ -33,3 +34,7 @@ class Order:
         wanted[observation.cell] -= 1
         self.schedule.add(observation)
         return True
+
+    def ask_for_a_second_look(self, cell: Cell, launch_again: Callable[[Cell], bool]) -> None:
+        if not self.cells[cell] and self.schedule.needs_a_second_look(cell) and launch_again(cell):
+            self.cells[cell] = 1

@@ -187,6 +187,14 @@ class Schedule:
             return 1
         return min((look - len(launches) for look in method.looks if look > len(launches)), default=1)
 
+    def needs_a_second_look(self, cell: Cell) -> bool:
+        """Whether a screened cell looks moved. The launch that could flag it needs the self-check too."""
+        judged = self._cells.get(cell)
+        if judged is None:
+            return self._points[cell].untouched and sweeps.needs_screening(self._points[cell], self.record)
+        is_early = len(judged.record.launches) + 1 < self.record.method.looks[0]
+        return judged.record.untouched and judged.in_doubt and is_early
+
     def launches_until_a_look(self, agenda: Agenda) -> int:
         """Adds up the launches that each cell needs until its next look, for the progress bar."""
         total = 0

@@ -41,7 +41,7 @@ def to_screen(sweep: Sweep, suite: SuiteRecord) -> list[Cell]:
     for point in sweep.points:
         unproven_cliff = can_have_new_cliffs and point.cell in cliffs and _may_go_on(point, suite)
         may_have_grown = memory_in_doubt(point.launches, suite.method) and _may_go_on(point, suite)
-        if unproven_cliff or may_have_grown or _needs_screening(point, suite):
+        if unproven_cliff or may_have_grown or needs_screening(point, suite):
             cells.append(point.cell)
     return cells
 
@@ -100,12 +100,12 @@ def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
     if not effects.launches:
         return False
     typical_pct = as_pct(statistics.fmean(effects.groups[0]))
-    return abs(typical_pct) > point.threshold_pct or loses_on_average(
-        effects.means, point.threshold_pct, suite.method
-    )
+    most_gain = point.threshold_pct * (suite.method.worrying_beyond if point.untouched else 1)
+    is_within = -point.threshold_pct <= typical_pct <= most_gain
+    return not is_within or loses_on_average(effects.means, point.threshold_pct, suite.method)
 
 
-def _needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:
+def needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:
     if not point.launches:
         return True
     return _may_go_on(point, suite) and _looks_moved(point, suite)
@@ -116,7 +116,7 @@ def _may_go_on(point: CellRecord, suite: SuiteRecord) -> bool:
 
 
 def _is_suspect(point: CellRecord, suite: SuiteRecord) -> bool:
-    if _needs_screening(point, suite):
+    if needs_screening(point, suite):
         return False
     check = judge_checks(point, suite.method)
     troubled = (

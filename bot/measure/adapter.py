@@ -115,6 +115,8 @@ class Survey:
     check_ahead: Callable[[Sequence[str], Sequence[Cell]], None] | None = None
     jit_kernels: Callable[[str], JitKernels] | None = None  # gives those that an arm has compiled by now
     optional_checks: Collection[Cell] = ()  # untimed cells that may be left out if they run no changed code
+    # Asks the launch under way to measure a cell once more, in other processes. Says whether it will.
+    launch_again: Callable[[Cell], bool] = lambda cell: False
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,7 @@ class ProbeAdapter:
             lanes=lanes,
             limit_to=self._notes.wanted_by.update,
             launched_with=self._shared_as if lanes > 1 else "",
+            launch_again=self._launcher.launch_again,
         )
 
     def launch(

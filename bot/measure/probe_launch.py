@@ -17,6 +17,7 @@ from .adapter import Observation
 from .cell_notes import CellNotes
 from .dealing import deal_in_runs
 from .probe_group import TWIN, ProbeGroup
+from .second_looks import SecondLooks
 from .shortage import Shortages
 from .turns import CellInLane, Participant, bind_to_base_limit, measure_in_lanes
 
@@ -34,6 +35,7 @@ class ProbeLauncher:
     deal: Callable[[Sequence[Cell], int], list[Cell]] = deal_in_runs
     _order: random.Random = field(default_factory=random.Random)
     _hangs_in_a_row: int = 0
+    _second_looks: SecondLooks = field(default_factory=SecondLooks)  # of the launch that is under way
 
     def launch(
         self,
@@ -58,13 +60,14 @@ class ProbeLauncher:
             able = [name for name in entered if cell in wanted or (name, cell) not in self.notes.cannot_run]
             return [*able, TWIN] if cell in twinned else able
 
-        while left:
-            side_by_side = self._next_cells(left)
-            arms = self._start([others_for(cell) for cell in side_by_side])
-            work = self._measure(side_by_side, arms)
+        self._second_looks = SecondLooks()
+        while side_by_side := self._next_cells(left) or self._second_looks.next_cells(self.notes.lanes):
+            arms = self._start({lane: others_for(cell) for lane, cell in side_by_side.items()})
+            work = self._measure(list(side_by_side.values()), arms)
             if len(self.lanes) > 1 and any(each.short_of_memory for lane in arms for each in lane.values()):
                 self._fall_back_to_one_lane()
                 continue
+            self._second_looks.note(side_by_side)
             for each, participants in zip(work, arms, strict=True):
                 left.pop(each.cell, None)
                 shortages.note(each.cell, {name: one for name, one in participants.items() if name != TWIN})
@@ -73,11 +76,15 @@ class ProbeLauncher:
                     if is_wanted and not shortages.holds_back(observation):
                         yield observation
             self._count_hangs(work)
+        self._second_looks = SecondLooks()
+
+    def launch_again(self, cell: Cell) -> bool:
+        return self._second_looks.ask(cell, self.notes.lanes)
 
     def participant(self, lane: ProbeGroup, name: str) -> Participant:
         return Participant(lane.running[name].process, lane.running[name].greeting, is_ours=self.is_ours)
 
-    def _next_cells(self, left: Mapping[Cell, int]) -> list[Cell]:
+    def _next_cells(self, left: Mapping[Cell, int]) -> dict[int, Cell]:
         """Gives a cell for each lane. A cell's repeats go together, so its n-th is always in one lane."""
         cells: list[Cell] = []
         for cell, count in left.items():
@@ -85,11 +92,11 @@ class ProbeLauncher:
             if len(cells) + repeats > self.notes.lanes:
                 break
             cells += [cell] * repeats
-        return cells
+        return dict(enumerate(cells))
 
-    def _start(self, others_by_lane: Sequence[Sequence[str]]) -> list[dict[str, Participant]]:
-        self.lanes += [self.lanes[0].another_lane() for _ in others_by_lane[len(self.lanes) :]]
-        in_use = [(lane, [BASE, *others]) for lane, others in zip(self.lanes, others_by_lane, strict=False)]
+    def _start(self, others_by_lane: Mapping[int, Sequence[str]]) -> list[dict[str, Participant]]:
+        self.lanes += [self.lanes[0].another_lane() for _ in range(len(self.lanes), max(others_by_lane) + 1)]
+        in_use = [(self.lanes[place], [BASE, *others]) for place, others in others_by_lane.items()]
         for lane, names in in_use:
             lane.begin(names)
         for lane, names in in_use:

@@ -13,13 +13,24 @@ MAX_CELLS = 100_000
 _RANGE = re.compile(r"(\d{1,12})\.\.(\d{1,12})")
 
 
+class _RemembersItsHash:
+    """In a slot that is no field, so that it is neither stored nor compared."""
+
+    __slots__ = ("_hash",)
+    _hash: int
+
+
 @dataclass(frozen=True, slots=True)
-class Cell:
+class Cell(_RemembersItsHash):
     op: str
     params: dict[str, str]
 
     def __hash__(self) -> int:
-        return hash((self.op, frozenset(self.params.items())))
+        try:
+            return self._hash
+        except AttributeError:
+            object.__setattr__(self, "_hash", hash((self.op, frozenset(self.params.items()))))
+            return self._hash
 
     def __str__(self) -> str:
         return " ".join([self.op, *(f"{key}={value}" for key, value in self.params.items())])

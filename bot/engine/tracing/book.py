@@ -24,7 +24,8 @@ from ...record.traces import CellTrace, KernelLaunch, Tracing
 from .changed_code import ChangedCode
 
 _MOST_LAUNCHES = 100  # distinct ones, that are kept for a cell
-_BASE_TRACE = TypeAdapter(tuple[str, list[tuple[Cell, Reach]]])  # with the card that it showed
+# The card that it showed, the traces, and the cells that base does not support.
+_BASE_TRACE = TypeAdapter(tuple[str, list[tuple[Cell, Reach]], list[Cell]])
 
 
 class TraceBook:
@@ -52,6 +53,7 @@ class TraceBook:
         self._seen: dict[str, dict[str, Sightings]] = {arm: defaultdict(Sightings) for arm in tracers}
         self._names: dict[str, str] = {}  # by symbol
         self._kept_counts: dict[str, int] = {}  # of base's traces, by suite
+        self._unsupported: dict[str, set[Cell]] = defaultdict(set)  # by base, in each suite
         self._lock = threading.Lock()
 
     def trace(
@@ -75,6 +77,9 @@ class TraceBook:
             seen.reaches |= session.seen.reaches
             seen.faults |= session.seen.faults
             seen.never_left |= session.seen.never_left
+            if arm == BASE:
+                faults = session.seen.faults.items()
+                self._unsupported[suite] |= {cell for cell, fault in faults if fault.outcome == "unsupported"}
             if session.seen.cuda_arch:
                 self._card = f"sm_{session.seen.cuda_arch}"
 
@@ -97,17 +102,24 @@ class TraceBook:
                 del self._seen[candidate][suite].reaches[cell]
 
     def restore_base(self, suite: str, kept: Kept) -> None:
-        card, reaches = kept.load("trace", _BASE_TRACE) or ("", ())
+        card, reaches, unsupported = kept.load("trace", _BASE_TRACE) or ("", (), ())
         self._card = self._card or card
         self._seen[BASE][suite].reaches |= dict(reaches)
-        self._kept_counts[suite] = len(reaches)
+        self._unsupported[suite].update(unsupported)
+        self._kept_counts[suite] = len(reaches) + len(unsupported)
 
     def keep_base(self, suite: str, kept: Kept) -> None:
         """Keeps the traces that worked."""
         reaches = self._seen[BASE][suite].reaches.items()
         worked = [(cell, reach) for cell, reach in reaches if reach.launches is not None]
-        if len(worked) > self._kept_counts.get(suite, 0):
-            kept.save("trace", _BASE_TRACE, (self._card, worked))
+        unsupported = list(self._unsupported[suite])
+        if len(worked) + len(unsupported) > self._kept_counts.get(suite, 0):
+            kept.save("trace", _BASE_TRACE, (self._card, worked, unsupported))
+
+    def untraced(self, suite: str, arm: str, cells: Iterable[Cell]) -> list[Cell]:
+        """Leaves out those that base is known not to support."""
+        hopeless = self._unsupported[suite] if arm == BASE else ()
+        return [cell for cell in cells if not self.reach(suite, arm, cell) and cell not in hopeless]
 
     def reach(self, suite: str, arm: str, cell: Cell) -> Reach | None:
         seen = self._seen[arm].get(suite)

@@ -79,8 +79,7 @@ class TraceStage:
                 self._book.restore_base(suite.name, self._kept_for(suite))
                 if survey.self_contained:
                     self._book.take_footprints(suite.name)
-                untraced = [cell for cell in cells if not self._book.reach(suite.name, BASE, cell)]
-                for some in in_batches(untraced, _CELLS_A_PROCESS):
+                for some in in_batches(self._book.untraced(suite.name, BASE, cells), _CELLS_A_PROCESS):
                     jobs.append(
                         pool.submit(self._book.trace, suite.name, adapter, BASE, some, self._must_stop)
                     )
@@ -201,7 +200,7 @@ class TraceStage:
     def _trace_arms(self, launcher: SuiteLauncher, cells: Sequence[Cell], arms: Sequence[str]) -> None:
         name = launcher.suite.name
         for arm in arms:
-            untraced = [cell for cell in cells if not self._book.reach(name, arm, cell)]
+            untraced = self._book.untraced(name, arm, cells)
             if untraced:
                 self._book.trace(name, launcher.adapter, arm, untraced, self._must_stop)
 

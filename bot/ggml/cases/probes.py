@@ -17,6 +17,7 @@ from ...record import Cell
 from . import choice
 from .checks import Checks
 from .listing import Case, list_cases
+from .references import is_ready_to_time
 from .selection import Selector
 from .trials import Trials
 
@@ -86,4 +87,8 @@ class HarnessProbes(ProbeAdapter):
             yield from (Observation(cell, launch, candidate) for candidate, launch in launches.items())
             if not launches:
                 rest.append(cell)
+        inputs = self._context.inputs
+        self._notes.inputs_made.update(
+            cell for cell in {*rest, *self_checks} if is_ready_to_time(cell, inputs)
+        )
         yield from super().launch(candidates, rest, self_checks)

@@ -56,7 +56,13 @@ class CaseKernel {
     int64_t choose_batch() {
         int64_t batch = executions_in_a_gpu_graph(graph_.flops, graph_.bytes);
         const std::string path = path_ + ".batch";
-        if (std::ifstream file(path); file >> batch || !may_share() || graph_.bytes < 1 << 20) return batch;
+        if (std::ifstream file(path); file >> batch || !may_share()) return batch;
+        if (graph_.bytes >= 1 << 20) batch = std::min(batch, int64_t(std::ceil(2e-3 / seconds_of_one_execution())));
+        save_whole(path, {std::to_string(batch)});
+        return batch;
+    }
+
+    double seconds_of_one_execution() {
         ggml_cgraph * once = graph_.repeated(1);
         double seconds = INFINITY;
         for (int i = 0; i < 3; i++) {
@@ -66,9 +72,7 @@ class CaseKernel {
             seconds = std::min(seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
         }
         graph_.restore_inputs();
-        batch = std::min(batch, int64_t(std::ceil(2e-3 / seconds)));
-        save_whole(path, {std::to_string(batch)});
-        return batch;
+        return seconds;
     }
 
     std::optional<Reference> own_reference() {
