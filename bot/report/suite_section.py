@@ -104,7 +104,12 @@ def _summary(suite: SuiteResult) -> Iterator[str]:
     if mean and mean.faster_pct is not None and len(suite.cells) > 1:
         spread = f" ({figures.interval(mean.interval_pct)})" if mean.interval_pct else ""
         flag = f", {mean.verdict}" if mean.verdict in MOVED else ""
-        yield f"geometric mean {figures.signed(mean.faster_pct)}%{spread}{flag}"
+        scope = ""
+        if any(result.untouched for result in suite.cells):
+            scope = (
+                f" of the {sum(result.counts_towards_mean for result in suite.cells):,} that run changed code"
+            )
+        yield f"geometric mean{scope} {figures.signed(mean.faster_pct)}%{spread}{flag}"
     changes = [result.change for result in suite.cells if not result.change.screened]
     noise = [change.noise_pct for change in changes if change.noise_pct is not None]
     if noise:

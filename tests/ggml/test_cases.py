@@ -2,12 +2,14 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.programs import ROOT, require, software_vulkan
 
 from kerneldelta import load_run
+from kerneldelta.ggml.cases.references import is_ready_to_time
 from kerneldelta.ggml.cases.selection import Selector
 
 HARNESS = Path(__file__).with_name("stand_in_harness.cpp").read_text()
@@ -215,8 +217,16 @@ def test_a_gpu_backend_is_held_against_the_cpu_backend_of_base(run_cases, preloa
     monkeypatch.setenv("VK_DRIVER_FILES", str(software_vulkan()))
     runner = '[[runner]]\nname = "gpu"\narch = "vulkan"\nenv = { GGML_VK_VISIBLE_DEVICES = 0 }'
     planted = (*preloading(PLANT), "--head-env", "PLANT=wrong", "--head-env", "PLANT_IN=SQR")
+    was_ready = []
+
+    def spy(cell, inputs):
+        was_ready.append((is_ready_to_time(cell, inputs), is_ready_to_time(replace(cell, op="SUM"), inputs)))
+        return was_ready[-1][0]
+
+    monkeypatch.setattr("kerneldelta.ggml.cases.probes.is_ready_to_time", spy)
     result = run_cases(
         "--set", "op=SQR,SCALE", "--set", "ne=10x3", "--set", "resized=64x4", *planted, extra=runner
     )
     assert with_status(result, "correct") == {"SCALE 10x3 64x4"}
     assert with_status(result, "broken") == {"SQR 10x3 64x4"}
+    assert was_ready[-1] == (True, False)  # so both languages give its reference the same name

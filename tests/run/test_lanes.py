@@ -80,3 +80,21 @@ def test_dealing_keeps_every_cell_and_gives_a_lane_neighbours(count):
     dealt = deal_in_runs(range(count), lanes=6)
     assert sorted(dealt) == list(range(count))
     assert count < 48 or dealt[1:48:6] == list(range(8, 16))
+
+
+def test_a_screened_cell_that_looks_moved_is_measured_again_in_the_launch_s_other_lanes(
+    judge_head, requests, monkeypatch
+):
+    def mark_all(workspace, book, launcher, candidate, is_the_same):
+        for record in launcher.schedules[candidate].record.cells:
+            record.untouched = True
+
+    monkeypatch.setattr("kerneldelta.engine.tracing.stage.mark_untouched", mark_all)
+    result = judge_head({"type=iq4_nl n=64": 1.1})
+    assert result.cells("slower") == {"iq4_nl 64"}
+    prepared = [
+        (cell[0], pid) for arm, pid, request, *cell in requests() if (arm, request) == ("head", "prepare")
+    ]
+    for_the_slower = [pid for cell, pid in prepared if "iq4_nl" in cell and "n=64" in cell]
+    assert len(for_the_slower) == len(set(for_the_slower)) == 9
+    assert set(for_the_slower[:3]) == {pid for _, pid in prepared[:3]}

@@ -27,16 +27,22 @@ MAIN = r"""
 int probe_main();
 void product(int), normalise(int);
 void (*for_a_rare_case)(int) = product;
+bool supports(int n) { const volatile int lacking = 1000; return n != lacking; }
 int main(int count, char ** words) {
     if (count == 1) return probe_main();
     const char * only = nullptr;
     for (int i = 1; i < count; i++) if (!strcmp(words[i - 1], "-o")) only = words[i];
     FILE * log = fopen(getenv("CASE_LOG"), "a");
+    const bool only_support = !strcmp(words[1], "support");
     puts("Backend 1/1: ROCm0");
     for (int n = 1; n <= 300; n++) {
         char name[40];
         sprintf(name, "MUL_MAT(n=%d)", n);
         if (only && !strstr(only, name)) continue;
+        if (only_support) {
+            printf("  %s: %sSUPPORTED\n", name, supports(n) ? "" : "NOT ");
+            continue;
+        }
         if (getenv("FAILS_WHEN_TRACED") && getenv("KERNELDELTA_TRACE")) abort();
         std::thread(n == 2 ? for_a_rare_case : product, n).join();
         fprintf(log, "%s\n", getenv("KERNELDELTA_ARM"));
@@ -66,6 +72,11 @@ grid = { op = ["PRODUCT", "NORM"], n = "WIDTHS" }
 [[suite]]
 name = "tests"
 kind = "test-backend-ops"
+
+[[suite]]
+name = "support"
+kind = "test-backend-ops"
+mode = "support"
 """
 
 
@@ -108,6 +119,7 @@ def judge_edit(kd, project, tmp_path, monkeypatch):
         )
         result.traced, result.tests = set(traced), log.read_text().count("head")
         result.screened = {cell["op"] for cell in result.json["cells"] if cell["screened"]}
+        result.support = [check["status"] for check in result.json["checks"] if check["suite"] == "support"]
         return result
 
     return run
@@ -116,7 +128,7 @@ def judge_edit(kd, project, tmp_path, monkeypatch):
 def test_only_what_ran_the_changed_kernel_on_base_is_traced_and_tested(judge_edit):
     result = judge_edit({"NORM_EDIT 0": "NORM_EDIT 1"})
     assert (result.json["verdict"], result.traced, result.screened) == ("same", {"NORM"}, {"PRODUCT"})
-    assert result.tests == 75
+    assert result.tests == len(result.support) == 75
     kernels = result.json["cells"][0]["kernels"]
     assert kernels["head"] == kernels["base"] != []
 
@@ -127,13 +139,18 @@ def test_only_what_ran_the_changed_kernel_on_base_is_traced_and_tested(judge_edi
     assert (result.traced, result.screened, result.tests) == ({"PRODUCT"}, {"NORM"}, 300)
 
 
+def test_the_mean_says_that_it_leaves_screened_cells_out(judge_edit, tmp_path):
+    judge_edit({"NORM_EDIT 0": "NORM_EDIT 1"}, "--out", tmp_path / "out", widths="1..3")
+    assert "geometric mean of the 3 that run changed code" in (tmp_path / "out/report.md").read_text()
+
+
 def widths_of(result, op):
     return [int(cell["params"]["n"]) for cell in result.json["cells"] if cell["op"] == op]
 
 
 def test_a_sweep_that_the_change_does_not_reach_keeps_a_few_points(judge_edit, tmp_path):
     judge_edit({"NORM_EDIT 0": "NORM_EDIT 1"}, "--out", tmp_path / "out", widths="1..200")
-    rows, _ = storage.load(tmp_path / "out").parts[0].suites
+    rows, *_ = storage.load(tmp_path / "out").parts[0].suites
     assert {sweep.points[0].cell.op: len(sweep.points) for sweep in rows.sweeps} == {"PRODUCT": 7, "NORM": 33}
     assert "26 more not run, as they reach no changed code" in (tmp_path / "out/report.md").read_text()
 
@@ -151,6 +168,11 @@ def test_a_changed_host_function_counts_as_a_changed_kernel_does(judge_edit):
     assert (result.json["verdict"], result.traced, result.tests) == ("slower", {"PRODUCT"}, 300)
 
 
+def test_lost_support_is_found_in_a_case_that_no_sample_holds(judge_edit):
+    result = judge_edit({"lacking = 1000": "lacking = 2"})
+    assert (result.json["verdict"], len(result.support), result.tests) == ("broken", 300, 75)
+
+
 def test_a_table_that_now_leads_to_the_changed_code_spares_nothing(judge_edit):
     result = judge_edit({"NORM_EDIT 0": "NORM_EDIT 1", "(int) = product": "(int) = normalise"})
     assert (result.traced, result.screened, result.tests) == ({"NORM", "PRODUCT"}, set(), 300)
@@ -160,7 +182,7 @@ def test_a_base_that_fails_under_the_tracer_is_tested_without_it(judge_edit, mon
     monkeypatch.setenv("FAILS_WHEN_TRACED", "1")
     result = judge_edit({"NORM_EDIT 0": "NORM_EDIT 1"})
     assert (result.json["verdict"], result.tests) == ("same", 300)
-    assert {check["status"] for check in result.json["checks"]} == {"correct"}
+    assert {check["status"] for check in result.json["checks"] if check["suite"] == "tests"} == {"correct"}
 
 
 def test_a_cell_that_moves_all_the_same_is_traced_for_its_cause(judge_edit, monkeypatch):

@@ -21,8 +21,9 @@ def spared_points(suite: SuiteRecord) -> list[Cell]:
 
 
 def spared_cells(suite: SuiteRecord) -> list[Cell]:
-    """For builds with the same machine code."""
-    return _all_but_a_sample([each.cell for each in suite.cells if each.untouched and not each.muted])
+    """For builds with the same machine code. It thins out the points that `spared_points` has left, too."""
+    screened = [each.cell for each in suite.cells_and_points if each.untouched and not each.muted]
+    return _all_but_a_sample(screened)
 
 
 def _all_but_a_sample(cells: list[Cell]) -> list[Cell]:

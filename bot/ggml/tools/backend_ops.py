@@ -42,7 +42,8 @@ class BackendOpsAdapter(OneShotAdapter):
         self._in_base: dict[Cell, Cell] = {}  # base's case for each of a candidate's
         self._kept = context.kept.under(suite.model_dump(include={"command", "mode"}), filters)
         self._base_is_kept = self._restore_base()
-        self._may_sample = suite.mode == "test" and not suite.command
+        self._may_sample = suite.mode != "perf" and not suite.command
+        self._good_outcome = "pass" if suite.mode == "test" else "unchecked"
         footprint = self._arms[BASE].footprint  # by now, only one that was kept
         self._left_alone = [name for name in context.arms if context.leaves_alone(name, footprint)]
 
@@ -75,13 +76,13 @@ class BackendOpsAdapter(OneShotAdapter):
             return []
         if not candidates:
             return [partial(self._run_everything, [BASE])]
-        if self._suite.mode == "support":  # it allocates nothing
-            return [partial(self._run_everything, list(self._arms))]
-        if self._device == CPU:  # each run takes every core
+        if self._suite.mode == "test" and self._device == CPU:  # each run takes every core
             return []
         if self._base_is_kept and self._is_sampled(candidates):
             return [partial(self._sample_on, candidate) for candidate in candidates]
         arms = [BASE] if self._is_sampled(candidates) else list(self._arms)
+        if self._suite.mode == "support":  # it allocates nothing
+            return [partial(self._run_everything, arms)]
         return [self._arms[arm].try_in_parallel for arm in arms]
 
     def batches(self, cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
@@ -138,10 +139,12 @@ class BackendOpsAdapter(OneShotAdapter):
         return self._may_sample and all(name in self._left_alone for name in candidates)
 
     def _sample(self) -> dict[Cell, str]:
-        """Spreads over the cases that base passes, which come sorted by their parameters."""
+        """Spreads over the cases that base passes."""
         base = self._arms[BASE]
-        passed = [cell for cell, side in base.first_results.items() if side.outcome == "pass"]
-        spread = sorted(passed, key=_by_value)[:: len(passed) // _SAMPLED_CASES + 1]
+        passed = [cell for cell, side in base.first_results.items() if side.outcome == self._good_outcome]
+        if self._suite.mode == "test":  # workers finish in any order
+            passed.sort(key=_by_value)
+        spread = passed[:: len(passed) // _SAMPLED_CASES + 1]
         return {cell: base.names[cell] for cell in spread} if len(passed) > _SAMPLED_CASES else {}
 
     def _sample_on(self, candidate: str) -> None:
@@ -159,7 +162,7 @@ class BackendOpsAdapter(OneShotAdapter):
             self._sample_on(candidate)
         heads = [self._arms[name].first_results for name in candidates]
         if not sample or not all(
-            head and all(side.outcome == "pass" for side in head.values()) for head in heads
+            head and all(side.outcome == self._good_outcome for side in head.values()) for head in heads
         ):
             for head in heads:
                 head.clear()

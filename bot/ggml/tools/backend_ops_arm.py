@@ -125,9 +125,9 @@ class BackendOpsArm:
 
     def _run_watched(self, options: Sequence[str]) -> tuple[Output, Footprint | None]:
         arguments = [self._mode, *self._device, *options]
-        watched = (
-            self._tool.run_for_footprint(arguments) if (self._arm, self._mode) == (BASE, "test") else None
-        )
+        watched = None
+        if self._arm == BASE and self._mode != "perf":
+            watched = self._tool.run_for_footprint(arguments, launches_kernels=self._mode == "test")
         if watched and _has_ended(watched[0]):
             return watched
         return self._tool.run(self._arm, arguments), None  # the tracer must never be why base fails

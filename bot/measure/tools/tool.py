@@ -77,12 +77,15 @@ class Tool:
         command = self.command(arm, arguments, writable)
         return self.run_command(arm, self.watcher.wrap(command) if self.watcher else command)
 
-    def run_for_footprint(self, arguments: Sequence[str]) -> tuple[Output, Footprint | None] | None:
+    def run_for_footprint(
+        self, arguments: Sequence[str], launches_kernels: bool
+    ) -> tuple[Output, Footprint | None] | None:
         """Runs base's tool under the tracer, to learn all the code that it runs; or does nothing."""
         tracer = self._context.footprint_tracer()
-        if tracer is None:
+        if tracer is None or tracer.everything is None:
             return None
-        tracer = replace(tracer, variables={"KERNELDELTA_TRACE_ONLY_NAMES": "1"})
+        everything = replace(tracer.everything, expects_launches=launches_kernels)
+        tracer = replace(tracer, variables={"KERNELDELTA_TRACE_ONLY_NAMES": "1"}, everything=everything)
         has_ended = threading.Event()
         with open_session(tracer, self.log(BASE)) as session, ThreadPoolExecutor(1) as pool:
             footprint = pool.submit(session.whole_footprint, has_ended)

@@ -36,11 +36,12 @@ class AllFunctions:
     binaries: list[Path]
     sites: list[FunctionSite]
     names: list[list[str]]  # of each site, which can have several
+    expects_launches: bool = True  # of the work that is watched
 
     def footprint(self, entered: Iterable[int], launches: Sequence[Launched]) -> Footprint | None:
-        """Gives none without launches, since the tracer may then be blind to them."""
+        """Gives none without the expected launches, since the tracer may then be blind to them."""
         kernels = {stable_name(launch.symbol) for launch in launches}
-        if not kernels or _NAMELESS in kernels:
+        if (self.expects_launches and not kernels) or _NAMELESS in kernels:
             return None
         functions = [name for place in entered if place < len(self.names) for name in self.names[place]]
         return footprint_of([*kernels, *functions])
