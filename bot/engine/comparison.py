@@ -11,13 +11,12 @@ from ..progress import Progress
 from ..record import Plan, PlannedRunner, Run
 from . import forecast
 from .building import build
+from .early_stop import EarlyStop
 from .head_start import study_baseline
 from .inspecting import inspect
 from .measuring import measure
 from .plan import Job
 from .workspace import open_workspace
-
-_WORTH_TELLING_EARLY = 180  # seconds of work that is left; another job takes about one minute to start
 
 
 def compare(
@@ -27,7 +26,7 @@ def compare(
     progress: Progress,
     *,
     survive_interrupt: bool = False,
-    stop_at_a_loss_within: float = 0,
+    early_stop: EarlyStop | None = None,
 ) -> list[Run]:
     """Gives a run for each candidate, against the baseline. The runs and the logs are also saved in `out`.
 
@@ -42,7 +41,7 @@ def compare(
                     builds = build(workspace, partial(study_baseline, workspace), read_ahead)
                 with workspace.timing("inspect"):
                     builds = inspect(workspace, builds, read_ahead)
-            measure(workspace, builds, stop_at_a_loss_within)
+            measure(workspace, builds, early_stop)
     except KeyboardInterrupt:
         if runs:
             progress.say("Interrupted; what was measured so far is kept")
@@ -58,9 +57,8 @@ def compare_two(job: Job, spec: SourceSpec, out: Path, progress: Progress, tell_
     """
     expected = forecast.forecast(job)
     progress.say(forecast.describe(expected))
-    # What was measured until then is measured again, so it must be the smaller part.
-    early = min(expected.seconds - _WORTH_TELLING_EARLY, expected.seconds / 2) if tell_early else 0
-    (run,) = compare(job, spec, out, progress, survive_interrupt=True, stop_at_a_loss_within=early)
+    early_stop = EarlyStop(expected.seconds) if tell_early else None
+    (run,) = compare(job, spec, out, progress, survive_interrupt=True, early_stop=early_stop)
     forecast.remember(job, run.parts[0])
     return run
 

@@ -14,10 +14,10 @@ from .layout import lay_out, least_cells
 from .plan import Job
 from .suites import expected_cells
 
-# Guesses for a job that this machine has never run, from the llama.cpp preset on an H100.
-_SECONDS_A_CELL = 0.45
-_SECONDS_A_CELL_IF_MOST_ARE_SCREENED = 0.1
-_SECONDS_A_TOOL = 30
+# Guesses for a job that this machine has never run, from the llama.cpp preset on an H200.
+_SECONDS_A_CELL = 0.25
+_SECONDS_A_CELL_IF_MOST_ARE_SCREENED = 0.04
+_SECONDS_A_TOOL = 20
 _CPU_FACTOR = 3
 
 

@@ -111,6 +111,10 @@ class SuiteLauncher:
                 each.plan_next(most_doubtful_first=budget.seconds is not None)
                 each._tell_of_losses(progress)
 
+    def cut_the_launch_short(self) -> None:
+        if self.survey:
+            self.survey.cut_short()
+
     @property
     def is_yet_to_be_launched(self) -> bool:
         return self._launches == 0
@@ -138,9 +142,17 @@ class SuiteLauncher:
     def _tell_of_losses(self, progress: Progress) -> None:
         for candidate, schedule in self.schedules.items():
             for finding, cell in schedule.confirmed_losses().items():
-                if (candidate, finding) not in self._told:
-                    self._told.add((candidate, finding))
-                    progress.say(f"Confirmed: {candidate} is {finding} in {self.suite.name}, on {cell}")
+                self._tell(progress, candidate, finding, cell)
+
+    def _tell_of_a_loss(self, progress: Progress, order: Order, cell: Cell) -> None:
+        """Does not wait for the end of the launch, which may take minutes."""
+        if not order.cells[cell] and (finding := order.schedule.confirmed_loss_of(cell)):
+            self._tell(progress, order.candidate, finding, cell)
+
+    def _tell(self, progress: Progress, candidate: str, finding: str, cell: Cell) -> None:
+        if (candidate, finding) not in self._told:
+            self._told.add((candidate, finding))
+            progress.say(f"Confirmed: {candidate} is {finding} in {self.suite.name}, on {cell}")
 
     @property
     def _counts_as_progress(self) -> bool:
@@ -190,7 +202,8 @@ class SuiteLauncher:
         on_cell: Callable[[], None],
     ) -> None:
         """Launches what any candidate needs. Each records only its own, so that it is judged as if alone."""
-        orders = [order for each in together for order in each._orders(progress)]
+        owned = [(each, order) for each in together for order in each._orders(progress)]
+        orders = [order for _, order in owned]
         cells: Counter[Cell] = Counter()
         self_checks: Counter[Cell] = Counter()
         for order in orders:
@@ -206,11 +219,12 @@ class SuiteLauncher:
         for observation in self.adapter.launch(
             self.candidates, [*cells.elements()], [*self_checks.elements()]
         ):
-            for order in orders:
+            for owner, order in owned:
                 if order.take(observation) and observation.candidate and self._counts_as_progress:
-                    on_cell()
                     if self.survey:
                         order.ask_for_a_second_look(observation.cell, self.survey.launch_again)
+                    owner._tell_of_a_loss(progress, order, observation.cell)
+                    on_cell()
             if observation.candidate and budget.spent:
                 return
 

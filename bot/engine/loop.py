@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from ..measure.budget import Budget
 from ..progress import Progress
 from ..record import Part, Problem
+from .early_stop import EarlyStop
 from .launches import SuiteLauncher
 
 _CHECKPOINT_SECONDS = 15  # the most that a SIGKILL loses
@@ -18,27 +19,37 @@ def launch_until_decided(
     progress: Progress,
     budget: Budget,
     checkpoint: Callable[[], None] = lambda: None,
-    stop_at_a_loss_until: float = 0,
+    early_stop: EarlyStop | None = None,
 ) -> bool:
     """The one loop: each suite in turn gets a launch for the cells that are still in doubt.
 
-    Says whether it has stopped at a loss, which it does only until that time of the monotonic clock.
+    Says whether it has stopped early, at a loss.
     """
     budget.start()
-    saved_at = time.monotonic()
+    started = saved_at = time.monotonic()
     queue = deque(launcher for launcher in launchers if launcher.unfinished)
     done = expected = 0
+    has_stopped = False
+
+    def must_stop() -> bool:
+        nonlocal has_stopped
+        if early_stop and not has_stopped and any(each.has_a_loss for each in launchers):
+            has_stopped = early_stop.is_due(time.monotonic() - started, done, expected - done)
+        return has_stopped
+
     with progress.task("Measuring") as advance:
 
         def count_a_cell() -> None:
             nonlocal done
             done += 1
             advance(done, max(expected, done))
+            if must_stop():
+                launcher.cut_the_launch_short()
 
         while queue and not budget.spent:
-            if time.monotonic() < stop_at_a_loss_until and any(each.has_a_loss for each in launchers):
-                return True
             expected = done + sum(launcher.work_ahead() for launcher in queue)
+            if must_stop():
+                return True
             launcher = _next_in(queue, budget)
             queue.remove(launcher)
             partners = [other for other in queue if launcher.can_launch_with(other)]

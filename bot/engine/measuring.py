@@ -16,6 +16,7 @@ from ..measure.budget import Budget
 from ..record import Part, Problem
 from .building import Builds
 from .context import suite_context
+from .early_stop import EarlyStop
 from .energy import has_work, measure_energy
 from .jit import inspect_jit_kernels
 from .launches import SuiteLauncher, effect_of_losing
@@ -29,12 +30,9 @@ from .workspace import Workspace
 
 
 def measure(
-    workspace: Workspace, builds: Builds, stop_at_a_loss_within: float = 0, only_verdicts: bool = False
+    workspace: Workspace, builds: Builds, early_stop: EarlyStop | None = None, only_verdicts: bool = False
 ) -> None:
-    """Measures the candidates that were built, and adds the samples to their runs.
-
-    A loss that is confirmed within the given seconds ends the measuring.
-    """
+    """Measures the candidates that were built, and adds the samples to their runs."""
     job = workspace.job
     if not builds.candidates or not job.suites:
         return
@@ -51,7 +49,7 @@ def measure(
             for part in parts.values():
                 part.conditions = conditions
             _check_device(job.runner, parts)
-            launchers = _measure_suites(workspace, context, launchers, tracing, parts, stop_at_a_loss_within)
+            launchers = _measure_suites(workspace, context, launchers, tracing, parts, early_stop)
             if job.settings.inspect:
                 inspect_jit_kernels(launchers, parts, Programs(builds.builder.sandbox))
             if not only_verdicts and not any(part.goes_on for part in parts.values()):
@@ -96,7 +94,7 @@ def _measure_suites(
     launchers: list[SuiteLauncher],
     tracing: TraceStage | None,
     parts: Mapping[str, Part],
-    stop_at_a_loss_within: float,
+    early_stop: EarlyStop | None,
 ) -> list[SuiteLauncher]:
     """Gives the suites that it has measured, with those that the trace added."""
     progress, budget = workspace.progress, context.budget
@@ -112,9 +110,7 @@ def _measure_suites(
                     launcher.find_cells()
                     launcher.check_ahead()
         with workspace.timing("measure"):
-            has_stopped = launch_until_decided(
-                launchers, parts, progress, budget, workspace.save, started + stop_at_a_loss_within
-            )
+            has_stopped = launch_until_decided(launchers, parts, progress, budget, workspace.save, early_stop)
         if tracing:
             with workspace.timing("trace"), context.monitor.not_timing():
                 tracing.explain(launchers)

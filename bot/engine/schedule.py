@@ -166,13 +166,18 @@ class Schedule:
     def confirmed_losses(self) -> dict[str, Cell]:
         """Gives a cell for each of `broken` and `slower` that no further launch will look at."""
         losses: dict[str, Cell] = {}
-        for cell, judged in self._cells.items():
-            if not judged.in_doubt and not judged.record.muted:
-                if judged.is_broken:
-                    losses.setdefault("broken", cell)
-                elif judged.result.change.verdict == "slower":
-                    losses.setdefault("slower", cell)
+        for cell in self._cells:
+            if finding := self.confirmed_loss_of(cell):
+                losses.setdefault(finding, cell)
         return losses
+
+    def confirmed_loss_of(self, cell: Cell) -> str | None:
+        judged = self._cells.get(cell)
+        if judged is None or judged.in_doubt or judged.record.muted:
+            return None
+        if judged.is_broken:
+            return "broken"
+        return "slower" if judged.result.change.verdict == "slower" else None
 
     def launches_due(self, cell: Cell, self_check: bool = False) -> int:
         """How many launches a cell of the agenda will get before anything could end them."""

@@ -117,6 +117,7 @@ class Survey:
     optional_checks: Collection[Cell] = ()  # untimed cells that may be left out if they run no changed code
     # Asks the launch under way to measure a cell once more, in other processes. Says whether it will.
     launch_again: Callable[[Cell], bool] = lambda cell: False
+    cut_short: Callable[[], None] = lambda: None  # asks that launch to skip its remaining cells
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ class ProbeAdapter:
             limit_to=self._notes.wanted_by.update,
             launched_with=self._shared_as if lanes > 1 else "",
             launch_again=self._launcher.launch_again,
+            cut_short=self._launcher.cut_short,
         )
 
     def launch(

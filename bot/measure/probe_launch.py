@@ -35,7 +35,9 @@ class ProbeLauncher:
     deal: Callable[[Sequence[Cell], int], list[Cell]] = deal_in_runs
     _order: random.Random = field(default_factory=random.Random)
     _hangs_in_a_row: int = 0
-    _second_looks: SecondLooks = field(default_factory=SecondLooks)  # of the launch that is under way
+    # Of the launch that is under way.
+    _left: dict[Cell, int] = field(default_factory=dict)
+    _second_looks: SecondLooks = field(default_factory=SecondLooks)
 
     def launch(
         self,
@@ -60,7 +62,7 @@ class ProbeLauncher:
             able = [name for name in entered if cell in wanted or (name, cell) not in self.notes.cannot_run]
             return [*able, TWIN] if cell in twinned else able
 
-        self._second_looks = SecondLooks()
+        self._left, self._second_looks = left, SecondLooks()
         while side_by_side := self._next_cells(left) or self._second_looks.next_cells(self.notes.lanes):
             arms = self._start({lane: others_for(cell) for lane, cell in side_by_side.items()})
             work = self._measure(list(side_by_side.values()), arms)
@@ -80,6 +82,10 @@ class ProbeLauncher:
 
     def launch_again(self, cell: Cell) -> bool:
         return self._second_looks.ask(cell, self.notes.lanes)
+
+    def cut_short(self) -> None:
+        self._left.clear()
+        self._second_looks = SecondLooks()
 
     def participant(self, lane: ProbeGroup, name: str) -> Participant:
         return Participant(lane.running[name].process, lane.running[name].greeting, is_ours=self.is_ours)
