@@ -13,7 +13,8 @@ _LEA = 0x8D
 # Bytes that can begin a load, by how far they lie before its operand: mov, SSE, VEX and EVEX.
 _LOADS = ((2, 0x8B), (3, 0x0F), (4, 0x0F), (4, 0xC5), (5, 0xC4), (6, 0x62))
 _POINTER_BYTES = 8
-_NAMES_A_FUNCTION = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
+# Text that the compiler has named, such as a function's name or a source's path.
+_COMPILERS_TEXT = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", ".L.str")
 
 
 class Literals:
@@ -94,7 +95,7 @@ def _variables(elf: Elf, read: Callable[[Elf, Symbol], bytes]) -> dict[str, set[
     for symbol in (symbol for symbol in elf.symbols if not symbol.is_function):
         section = elf.section_at(symbol.address)
         is_data = section is not None and section.name.startswith((".rodata", ".data", ".bss"))
-        if is_data and not any(word in symbol.name for word in _NAMES_A_FUNCTION):
+        if is_data and not any(word in symbol.name for word in _COMPILERS_TEXT):
             found[symbol.name.partition(".")[0]].add(read(elf, symbol))
     return found
 

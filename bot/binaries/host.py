@@ -10,8 +10,10 @@ from functools import cache, partial
 import numpy as np
 
 from ..record.code_changes import FunctionChange, HostBinary
-from .constants import Literals, are_alike, has_changed_pointers
-from .elf import NVCC_TAG, SOURCE_SUFFIX, Elf, Symbol
+from .constants import Literals, are_alike
+from .data_sections import has_the_same_data
+from .elf import SOURCE_SUFFIX, Elf, Symbol
+from .straight_code import is_straight
 
 _X86 = "EM_X86_64"
 _IMMEDIATE_SIZES = (0, 1, 4, 2)  # what can follow a displacement within its instruction
@@ -22,8 +24,6 @@ _LARGEST_LINE = 100_000
 _BYTES_AROUND_A_LINE = 48
 _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9](?=(....))", re.DOTALL)
 _COMPILER_NUMBERING = re.compile(r"\.\d+")
-_COMMIT_HASH = re.compile(rb"(?<![\w .:=-])[0-9a-f]{7,40}(?:-dirty)?\0")
-_NVCC_TAG = re.compile(NVCC_TAG.pattern.encode())
 # What launches and registers kernels comes and goes with them, and tells nothing more.
 _STUB = re.compile(r"__device_stub_|^__hip_|__cudaRegisterAll|__nv_cudaEntityRegisterCallback")
 
@@ -38,7 +38,7 @@ def compare_host(name: str, base: Elf, head: Elf, kernels: Set[str]) -> HostBina
     same_text = _text_digest(base) == _text_digest(head)
     both_x86 = base.machine == _X86 and head.machine == _X86
     same_imports = _imports(base) == _imports(head)
-    same_data = _data_digest(base) == _data_digest(head) and not has_changed_pointers(base, head)
+    same_data = has_the_same_data(base, head)
     surely_same_code = same_text and same_imports and base.linked
     if both_x86 and not surely_same_code:
         differing = _differing_functions(base, head, same_imports, same_data)
@@ -56,29 +56,6 @@ def compare_host(name: str, base: Elf, head: Elf, kernels: Set[str]) -> HostBina
 
 def _text_digest(elf: Elf) -> list[bytes]:
     return [hashlib.sha256(elf.data(section)).digest() for section in elf.sections if section.executable]
-
-
-def _data_digest(elf: Elf) -> bytes:
-    """Digests the constants, without source paths, the commit's hash, and the padding that those move."""
-    digest = hashlib.sha256()
-    knows_its_commit = any("commit" in name.lower() for name in elf.symbol_names)  # such as ggml_commit
-    for section in elf.sections:
-        if not section.name.startswith((".rodata", ".data")) or section.name.startswith(".data.rel"):
-            continue
-        data = _NVCC_TAG.sub(rb"\1", elf.data(section))  # kernels are registered by name
-        removed_hashes = 0
-        if knows_its_commit:
-            data, removed_hashes = _COMMIT_HASH.subn(b"", data)
-        position = 0
-        for suffix in SOURCE_SUFFIX.finditer(data):
-            path_start = max(data.rfind(0, position, suffix.start()), position)
-            digest.update(data[position:path_start].replace(b"\0", b""))
-            position = suffix.end()
-        rest = data[position:]
-        if position > 0 or removed_hashes > 0:
-            rest = rest.replace(b"\0", b"")
-        digest.update(rest)
-    return digest.digest()
 
 
 def _imports(elf: Elf) -> set[str]:
@@ -200,13 +177,16 @@ class _Matcher:
         return False
 
     def _near_a_source_path(self, function: Symbol, code: bytes, at: int) -> bool:
-        """Whether the code near an offset loads the path of a source file.
+        """Whether the number at an offset goes to the same call as the path of a source file.
 
         A number there is an assertion's line, which any edit above it moves.
         """
         start = max(at - _BYTES_AROUND_A_LINE, 0)
         end = at + _BYTES_AROUND_A_LINE
         for load in _LOAD_ADDRESS.finditer(code, start, end):
+            between = code[at + 4 : load.start()] if load.start() > at else code[load.end() : at + 4]
+            if not is_straight(between):
+                continue
             address = function.address + load.end() + _signed(load[1])
             relocation = self._base.relocations.get(function.address + load.start(1))
             if relocation:  # in an object file, the displacement is not yet filled in

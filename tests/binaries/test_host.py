@@ -31,14 +31,14 @@ void neighbour() { printf("%s %d", getenv("HOME"), others[count++]); }
 def compare_host(request, tmp_path):
     """Builds two sources, and returns the record of the one binary."""
 
-    def run(head, options=("-shared",), base=SOURCE):
-        for folder, text in (("base", base), ("head of the branch", head)):
+    def run(head, options=("-shared",), base=SOURCE, head_folder="head of the branch"):
+        for folder, text in (("base", base), (head_folder, head)):
             (tmp_path / folder).mkdir()
             source = tmp_path / folder / "lib.cpp"
             source.write_text(text)
             command = [require(request.param), "-O2", "-g", "-fPIC", *options, source]
             subprocess.run([*command, "-o", source.with_name("lib")], check=True)
-        (binary,) = compare_builds(tmp_path / "base", tmp_path / "head of the branch").binaries
+        (binary,) = compare_builds(tmp_path / "base", tmp_path / head_folder).binaries
         return binary
 
     return run
@@ -98,6 +98,17 @@ def test_a_changed_constant_is_not_called_unchanged(compare_host):
     binary = compare_host(SOURCE.replace("1.5f", "2.5f"))
     assert binary.change == "data"
     assert function_names(binary) == set()
+
+
+def test_a_number_beside_an_assertion_is_not_taken_for_its_line(compare_host):
+    source = "#include <cassert>\nint threads(int rows) { assert(rows > 0); return 4; }"
+    assert function_names(compare_host(source.replace("4", "8"), base=source)) == {"threads(int)"}
+
+
+@pytest.mark.parametrize("head_folder", ["head", "head of the branch"])
+def test_a_table_whose_bytes_only_change_places_with_zeros_is_a_change(compare_host, head_folder):
+    source = SOURCE + "static const int tiles[] = {1, 64}; int tile(int i) { return tiles[i]; }"
+    assert compare_host(source.replace("{1,", "{256,"), base=source, head_folder=head_folder).change == "data"
 
 
 def test_a_constant_that_changes_beside_a_function_names_its_reader(compare_host):
