@@ -16,6 +16,7 @@ from .checkout import check_out
 from .gaps import Gaps, fill_gaps
 from .git import GitError, find_commit, git
 from .incremental import is_cmake, plan_increment
+from .later_targets import with_later_objects
 from .overlap import Overlap
 from .recipe import Recipe
 from .sources import Source
@@ -153,15 +154,18 @@ class FolderBuild:
     def _run_missing_steps(self, stock: Stock, save: Callable[[], None]) -> Build:
         checkout, log = self.entry.content, self.entry.log
         build = Build("built", str(checkout), log=str(log))
-        for place, (key, argv) in enumerate(zip(step_keys(self.recipe), self.recipe.steps, strict=True)):
+        steps = list(zip(step_keys(self.recipe), self.recipe.steps, strict=True))
+        for place, (key, argv) in enumerate(steps):
             if key in stock.done:
                 continue
             self.overlap.wait_for_step(self.source.name, place)
             # Ninja notes each file once it is whole, so it survives even SIGKILL.
             stock.running, stock.can_go_on = key, _updates_targets(argv) and self._has_ninja()
             save()
+            later = [step for step_key, step in steps[place + 1 :] if step_key not in stock.done]
+            command = self.command(with_later_objects(argv, later, self.command))
             try:
-                build = run_step(self.command(argv), checkout, log, self.recipe.timeout, self.overlap.stop)
+                build = run_step(command, checkout, log, self.recipe.timeout, self.overlap.stop)
             except Stopped as stopped:
                 stock.can_go_on |= stopped.tidily and (_updates_targets(argv) or _is_make(argv))
                 save()

@@ -152,6 +152,23 @@ def test_head_compiles_beside_base_s_long_file_but_not_that_file(
     assert [notes("compiled").count(name) for name in ("first.c", "second.c")] == [2, 1]
 
 
+def test_a_suite_s_sources_compile_beside_a_long_file_and_its_program_stays_its_own(
+    kd, project, c_library, notes, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CMAKE_BUILD_PARALLEL_LEVEL", "3")
+    release = f'case "$*" in *-c*tool.c*) rm -f {tmp_path}/hold ;; esac\nexec cc'
+    (tmp_path / "noting-cc").write_text(COMPILER.replace("exec cc", release))
+    (tmp_path / "hold").touch()
+    steps = CMAKE_STEPS.replace("--parallel 1", "--target kernels")
+    suite = SUITE.format(name="a", python=PYTHON, step="cmake --build build --target tool")
+    project.configure(suite, replace=('"sh build.sh"]', f"{steps}]\ntimeout = 60"))
+    project.commit(files={"CMakeLists.txt": CMAKE + "add_executable(tool tool.c)", "tool.c": "int main() {}"})
+    assert kd("build", "--suite", "a", "--compile-only").code == 0
+    project.commit(files={"other.md": ""})
+    result = kd("run", "--suite", "mul_mat", "--base", "HEAD^", "--format", "markdown")
+    assert "no host code changed" in result.out
+
+
 @pytest.mark.parametrize(
     ("key", "order"), [("", "start start end end"), ("overlap = false", "start end start end")]
 )
