@@ -17,7 +17,7 @@ from .suites import expected_cells
 # Guesses for a job that this machine has never run, from the llama.cpp preset on an H200.
 _SECONDS_A_CELL = 0.25
 _SECONDS_A_CELL_IF_MOST_ARE_SCREENED = 0.04
-_SECONDS_A_TOOL = 20
+_SECONDS_A_TOOL = 30
 _CPU_FACTOR = 3
 
 
