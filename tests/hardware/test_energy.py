@@ -15,10 +15,11 @@ NO_SUCH_CARD = "7"
 @pytest.fixture
 def run_on(kd, project, nvidia):
     def run(card, head, top=""):
-        nvidia()
+        reasons = head.get("reasons", 0)  # throughout, since a short run has only a few readings
+        nvidia(reasons=int(str(reasons), 16))
         shutil.copy(Path(__file__).with_name("drawing_probe.py"), "probe.py")
         project.configure(RUNNER.replace("CARD", card), top, ONE_CELL)
-        project.commit({"ns": 100_000, "watts": 300})
+        project.commit({"ns": 100_000, "watts": 300, "reasons": reasons})
         project.commit(head)
         result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json", "--out", "out")
         assert result.json["verdict"] == "slower"
