@@ -3,10 +3,11 @@
 import bisect
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
-from .elf import Elf, Symbol
+from .elf import Elf, Section, Symbol
 
 _LARGEST_LITERAL = 64  # bytes, of the widest vector
 _LEA = 0x8D
@@ -48,6 +49,25 @@ def are_alike(before: dict[int, bytes], after: dict[int, bytes]) -> bool:
     """Padding may follow a literal in one binary alone, so the shorter reading counts."""
     pairs = ((before[offset], after[offset]) for offset in before.keys() & after.keys())
     return all(old.startswith(new) or new.startswith(old) for old, new in pairs)
+
+
+def with_fixed_jump_tables(elf: Elf, section: Section) -> bytes:
+    """Gives the section's bytes, with each jump table's entries counted from the start of the code.
+
+    A compiler counts them from the table itself, so they change whenever the data before it grows.
+    """
+    data = bytearray(elf.data(section))
+    code = next((each for each in elf.sections if each.name == ".text"), None)
+    if section.name != ".rodata" or code is None or not elf.linked:
+        return bytes(data)
+    starts = sorted({target for _, target, is_an_address in _read_only_operands(elf) if is_an_address})
+    for table, following in pairwise([*starts, section.address + section.size]):
+        for at in range(table - section.address, following - section.address - 3, 4):
+            target = table + int.from_bytes(data[at : at + 4], "little", signed=True) - code.address
+            if table % 4 or not 0 <= target < code.size:
+                break
+            data[at : at + 4] = target.to_bytes(4, "little")
+    return bytes(data)
 
 
 def _read_only_operands(elf: Elf) -> list[tuple[int, int, bool]]:

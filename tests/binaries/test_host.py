@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -109,6 +110,49 @@ def test_a_number_beside_an_assertion_is_not_taken_for_its_line(compare_host):
 def test_a_table_whose_bytes_only_change_places_with_zeros_is_a_change(compare_host, head_folder):
     source = SOURCE + "static const int tiles[] = {1, 64}; int tile(int i) { return tiles[i]; }"
     assert compare_host(source.replace("{1,", "{256,"), base=source, head_folder=head_folder).change == "data"
+
+
+SWITCH = """
+#include <cstdio>
+const char * where() { return __FILE__; }
+int pick(int x) {
+    switch (x) {
+        case 0: return puts("zero") + 3;
+        case 1: return getchar() * 5;
+        case 2: return putchar(x) - 7;
+        case 3: return fflush(stdout) ^ 9;
+        case 4: return remove("four") | 11;
+        case 5: return ferror(stdin) & 13;
+    }
+    return 0;
+}
+const char * elsewhere() { return "after the table"; }
+"""
+
+
+def test_a_jump_table_that_a_longer_path_has_moved_is_no_change(compare_host):
+    assert compare_host(SWITCH, base=SWITCH, head_folder="head" + "-" * 80).change == "unchanged"
+
+
+@pytest.mark.parametrize("head_folder", ["head", "head" + "-" * 80])
+def test_a_jump_table_whose_cases_change_places_is_a_change(compare_host, tmp_path, head_folder):
+    compare_host(SWITCH, base=SWITCH, head_folder=head_folder)
+    library = tmp_path / head_folder / "lib"
+    content = bytearray(library.read_bytes())
+    table = re.search(rb"(?:..\xff\xff){6}", content, re.DOTALL).start()
+    content[table : table + 8] = content[table + 4 : table + 8] + content[table : table + 4]
+    library.write_bytes(content)
+    (binary,) = compare_builds(tmp_path / "base", library.parent).binaries
+    assert binary.change == "data"
+
+
+def test_paths_that_are_as_long_in_sum_but_lie_elsewhere_are_no_change(compare_host):
+    source = """
+        const char * first() { return "%s/a-path-that-is-long-enough-to-be-aligned.cuh"; }
+        const char * text() { return "some words that are long enough to be aligned too"; }
+        const char * second() { return "%s/another-path-that-is-long-enough-to-be-aligned.cuh"; }
+    """
+    assert compare_host(source % ("abc", "x"), base=source % ("a", "xyz")).change == "unchanged"
 
 
 def test_a_constant_that_changes_beside_a_function_names_its_reader(compare_host):
