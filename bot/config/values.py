@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ..errors import suggestion
 from ..record.cells import MAX_CELLS, as_range, grid_size
 
+NAME_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}"
+LONGEST_WORD = 200
 _SECONDS_BY_UNIT = {"s": 1, "m": 60, "min": 60, "h": 3600}
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 
@@ -48,7 +50,7 @@ def as_seconds(time: object) -> float:
 
 
 def _check_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", name, re.ASCII):
+    if not re.fullmatch(NAME_PATTERN, name):
         raise ValueError(f"'{name}' is not a name: use up to 64 letters, digits and . _ + -")
     return name
 
@@ -60,8 +62,8 @@ def _check_variable_name(name: str) -> str:
 
 
 def _check_word(word: str) -> str:
-    if not re.fullmatch(r"\S{1,200}", word) or not word.isprintable():
-        raise ValueError(f"{word!r} must be 1 to 200 characters without spaces")
+    if not re.fullmatch(rf"\S{{1,{LONGEST_WORD}}}", word) or not word.isprintable():
+        raise ValueError(f"{word!r} must be 1 to {LONGEST_WORD} characters without spaces")
     numbers = as_range(word)
     if numbers is not None and not numbers:
         raise ValueError(f"the range '{word}' is empty: write the lower end first")

@@ -60,6 +60,10 @@ class SuiteLauncher:
         return list(self._agendas)
 
     @property
+    def is_self_contained(self) -> bool:
+        return self.survey is not None and self.survey.self_contained
+
+    @property
     def only_screens(self) -> bool:
         return all(agenda and agenda.only_screens for agenda in self._agendas.values())
 

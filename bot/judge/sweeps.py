@@ -9,10 +9,9 @@ from dataclasses import replace
 from ..record import FAULTS, Arm, Cell, CellRecord, Method, SuiteRecord, Sweep
 from .correctness import judge_checks
 from .growth import memory_in_doubt
-from .outliers import loses_on_average
 from .results import MOVED, Band, CellResult, CellVerdict, Cliff, SweepResult
 from .statistics import as_pct
-from .timing import effects_of, is_usable, with_outliers_that_count
+from .timing import effects_of, is_usable, looks_moved, with_outliers_that_count
 
 STRIDE = 8  # the narrowest band that a sweep cannot miss; tile widths are multiples of it
 SWEPT_FROM = 33  # values; a shorter range is measured in full
@@ -99,10 +98,7 @@ def _looks_moved(point: CellRecord, suite: SuiteRecord) -> bool:
     effects = with_outliers_that_count(effects_of(point.launches, suite), point, suite.method)
     if not effects.launches:
         return False
-    typical_pct = as_pct(statistics.fmean(effects.groups[0]))
-    most_gain = point.threshold_pct * (suite.method.worrying_beyond if point.untouched else 1)
-    is_within = -point.threshold_pct <= typical_pct <= most_gain
-    return not is_within or loses_on_average(effects.means, point.threshold_pct, suite.method)
+    return looks_moved(as_pct(statistics.fmean(effects.groups[0])), effects, point, suite.method)
 
 
 def needs_screening(point: CellRecord, suite: SuiteRecord) -> bool:

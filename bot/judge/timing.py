@@ -147,7 +147,7 @@ def judge_cell(record: CellRecord, check: CheckResult, effects: Effects, suite: 
         effect = effects.estimate(suite.method.trim)
         change = judge_change(effect, effects, record.threshold_pct, record.error_budget, suite.method)
         if record.untouched:
-            change = _as_screened(change, effects, suite.method)
+            change = _as_screened(change, effects, record, suite.method)
     else:
         change = replace(why_untimed(check), launches=len(record.launches))
     return CellResult(
@@ -171,14 +171,19 @@ def with_outliers_that_count(effects: Effects, record: CellRecord, method: Metho
     return effects
 
 
-def _as_screened(change: Change, effects: Effects, method: Method) -> Change:
-    """Lets a cell that runs no changed code pass as soon as it does not look moved. That adds no flag.
+def looks_moved(typical_pct: float, effects: Effects, record: CellRecord, method: Method) -> bool:
+    """Whether a screened cell is worth following up.
 
-    A gain must be larger than a loss to be followed up, since missing it harms nobody.
+    If it runs no changed code, a gain must be larger than a loss, since missing it harms nobody.
     """
-    threshold = change.threshold_pct
-    is_within = -threshold <= (change.faster_pct or 0) <= threshold * method.worrying_beyond
-    if not is_within or loses_on_average(effects.means, threshold, method) or change.verdict in MOVED:
+    threshold = record.threshold_pct
+    most_gain = threshold * (method.worrying_beyond if record.untouched else 1)
+    return not -threshold <= typical_pct <= most_gain or loses_on_average(effects.means, threshold, method)
+
+
+def _as_screened(change: Change, effects: Effects, record: CellRecord, method: Method) -> Change:
+    """Lets a cell that runs no changed code pass as soon as it does not look moved. That adds no flag."""
+    if looks_moved(change.faster_pct or 0, effects, record, method) or change.verdict in MOVED:
         return change
     reason = "it runs no changed code, so it was only screened"
     return replace(change, verdict="same", reason=reason, worrying=False, screened=True)

@@ -143,7 +143,7 @@ class TraceStage:
         for launcher in launchers:
             if launcher not in with_models:
                 launcher.find_cells()
-            if launcher.survey and launcher.survey.self_contained:
+            if launcher.is_self_contained:
                 self._use_footprints(launcher)
             needs_no_trace = all(self._has_the_same_code(launcher, name) for name in launcher.candidates)
             cells = [] if needs_no_trace else _timed_cells(launcher)
@@ -173,15 +173,13 @@ class TraceStage:
 
     def _has_the_same_code(self, launcher: SuiteLauncher, candidate: str) -> bool:
         """A probe of the user's own may compile the changed sources as it runs."""
-        return (
-            bool(launcher.survey and launcher.survey.self_contained) and candidate in self._context.same_code
-        )
+        return launcher.is_self_contained and candidate in self._context.same_code
 
     def _thin_out(self, launcher: SuiteLauncher, candidate: str) -> None:
         """Not what the user has asked for, and not on a CPU, where code that has only moved can be slower."""
         job, schedule = self._workspace.job, launcher.schedules[candidate]
         is_one_comparison = job.request.is_standing and job.shards == len(self._parts) == 1
-        if self._on_gpu and is_one_comparison and launcher.survey and launcher.survey.self_contained:
+        if self._on_gpu and is_one_comparison and launcher.is_self_contained:
             schedule.leave_out(spared_points(schedule.record))
             if self._has_the_same_code(launcher, candidate):
                 schedule.leave_out(spared_cells(schedule.record))
@@ -189,7 +187,7 @@ class TraceStage:
     def _turns(self, launcher: SuiteLauncher, candidates: Sequence[str] = ()) -> list[list[str]]:
         """Gives lists of arms that must follow each other. Base may have to make the others' inputs."""
         candidates = candidates or launcher.candidates
-        if not (launcher.suite.compiles_as_it_runs or (launcher.survey and launcher.survey.self_contained)):
+        if not (launcher.suite.compiles_as_it_runs or launcher.is_self_contained):
             return [[BASE, *candidates]]
         return [[arm] for arm in ([BASE, *candidates] if self._on_gpu else candidates)]
 

@@ -28,14 +28,13 @@ def mark_untouched(
         return
     changed = book.changed[candidate]
     changed_kernels = changed.families(book.architectures(candidate))
-    is_ours = launcher.survey is not None and launcher.survey.self_contained
 
     def runs_no_changed_code(record: CellRecord) -> bool:
         reach = book.reach(launcher.suite.name, candidate, record.cell)
         if not (reach and record.trace) or record.trace.functions != [] or reach.set_up_by_changed_code:
             return False
         # Some of ggml's cells only copy memory. The same probe launches kernels that the tracer does see.
-        only_copies = is_ours and record.trace.base == record.trace.head == []
+        only_copies = launcher.is_self_contained and record.trace.base == record.trace.head == []
         return not changed.code.architectures or only_copies or _launches_alike(record.trace, changed_kernels)
 
     for record in launcher.schedules[candidate].record.cells_and_points:
@@ -93,8 +92,7 @@ def _differs_only_in_traced_code(
         return False
     if book.changed[candidate].has_hidden_changes or book.never_left(candidate):
         return False
-    is_self_contained = launcher.survey is not None and launcher.survey.self_contained
-    return is_self_contained or _holds_only_sources(workspace.runs[candidate].scope)
+    return launcher.is_self_contained or _holds_only_sources(workspace.runs[candidate].scope)
 
 
 def _holds_only_sources(scope: Scope | None) -> bool:

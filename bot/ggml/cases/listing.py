@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
+from ...config.values import LONGEST_WORD, NAME_PATTERN
 from ...errors import CannotMeasure
 from ...measure.protocol import REPLY_PREFIX
 from ...process import child
@@ -16,8 +17,8 @@ from ...record.cells import MAX_CELLS, Cell
 _MOST_ABORTS = 50
 _LONGEST_LISTING = 2**26  # bytes; ggml's takes a tenth of that
 # As patterns, which are checked far sooner than by functions.
-_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}$")]
-_Word = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,200}$")]
+_Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
+_Word = Annotated[str, StringConstraints(pattern="^[!-~]+$", max_length=LONGEST_WORD)]
 
 
 class _Line(BaseModel):
