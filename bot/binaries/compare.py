@@ -22,14 +22,17 @@ from . import kernels
 from .binary import Binary
 from .code_map import CodeMap, FunctionSite
 from .code_objects import Kernel
+from .compiler_variation import Recompile, excused_kernels
 from .constants import has_changed_variables
 from .device_code import KernelReader
 from .elf import Damaged, Elf, Unsupported
 from .host import compare_host, functions_by_name
+from .names import without_signature
 from .programs import Programs
 from .read_ahead import ReadAhead
 from .trees import TooManyFiles, pair_files, stray_links
 
+_EXCUSE = "counts as unchanged: nvcc gave head's code for it from base's source too"
 # The rare paths that a compiler moves out of a function, and what initialises static variables.
 _NEVER_TIMED = re.compile(
     r"\.cold$|^_GLOBAL__sub_I_|__static_initialization_and_destruction|^__cxx_global_var"
@@ -46,6 +49,7 @@ def compare_and_map(
     sandbox: Sandbox | None,
     leftovers: Collection[Path] = (),
     read_ahead: ReadAhead | None = None,
+    recompile: Recompile | None = None,
 ) -> tuple[CodeChanges, CodeMap]:
     """Returns how the GPU kernels and host functions of two files or two folders differ, and where.
 
@@ -63,7 +67,7 @@ def compare_and_map(
         if (paths.base and paths.head) or (paths.base or paths.head) not in leftovers
     }
     programs = Programs(sandbox)
-    comparison = _Comparison(programs, read_ahead or ReadAhead())
+    comparison = _Comparison(programs, read_ahead or ReadAhead(), recompile)
     for name in strays:
         comparison.unread.append(Unread(_printable(name), "a link that leads out of the folder"))
     for name, paths in files.items():
@@ -72,6 +76,8 @@ def compare_and_map(
         each.kernels.base.symbol for each in comparison.differences if each.kernels.base
     }
     changes = kernels.describe(comparison.differences, files, programs)
+    for name in programs.demangle({kernel.symbol for kernel in comparison.excused}).values():
+        changes.notes.append(f"{without_signature(name)[:MAX_NAME]} {_EXCUSE}")
     binaries = sorted(comparison.binaries, key=_most_changed_first)
     if len(binaries) > MAX_BINARIES:
         changes.notes.append(f"{MAX_BINARIES} of {len(binaries):,} host binaries are listed")
@@ -100,9 +106,11 @@ def _demangle_functions(binaries: list[HostBinary], programs: Programs) -> None:
 class _Comparison:
     """Collects what differs, one pair of files at a time."""
 
-    def __init__(self, programs: Programs, read_ahead: ReadAhead) -> None:
+    def __init__(self, programs: Programs, read_ahead: ReadAhead, recompile: Recompile | None) -> None:
         self._programs = programs
         self._read_ahead = read_ahead
+        self._recompile = recompile
+        self.excused: list[Kernel] = []
         self.counts: dict[str, Architecture] = {}
         self.differences: list[kernels.Difference] = []
         self.binaries: list[HostBinary] = []
@@ -127,6 +135,7 @@ class _Comparison:
             found = Pair(self._kernels(name, "base", base, reader), self._kernels(name, "head", head, reader))
             for kernel in found.head:
                 self.map.resources.setdefault(kernel.symbol, {})[kernel.arch] = kernel.resources
+            found = self._without_variation(found)
             fully_read = len(self.unread) == faults_before
             self.differences += kernels.differences(name, found, fully_read, self.counts, self._programs)
             base_host = base.host if base else None
@@ -134,6 +143,13 @@ class _Comparison:
             with self._faults_noted(name):
                 symbols = {kernel.symbol for kernel in (*found.base, *found.head)}
                 self._add_host(name, base_host, head_host, paths.head, symbols)
+
+    def _without_variation(self, found: Pair[list[Kernel]]) -> Pair[list[Kernel]]:
+        """Gives base head's code for each kernel that base's source can give too."""
+        excused = excused_kernels(found, self._recompile) if self._recompile else []
+        self.excused += excused
+        of_head = {(kernel.arch, kernel.symbol): kernel for kernel in excused}
+        return Pair([of_head.get((each.arch, each.symbol), each) for each in found.base], found.head)
 
     def _kernels(self, name: str, arm: str, binary: Binary | None, reader: KernelReader) -> list[Kernel]:
         """Returns the kernels that can be read, and lists the rest of the GPU code as unread."""

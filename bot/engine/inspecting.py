@@ -6,6 +6,7 @@ from ..binaries.compare import compare_and_map
 from ..binaries.read_ahead import ReadAhead
 from ..binaries.targets import built_targets
 from ..build.arms import BuiltArm
+from ..build.recompiling import Recompiler
 from ..config.settings import Runner
 from ..gpu_targets import amd_targets_in, runs_on
 from ..record import Problem
@@ -30,8 +31,10 @@ def inspect(workspace: Workspace, builds: Builds, read_ahead: ReadAhead | None =
         ):
             with workspace.progress.task("Comparing the binaries"):
                 leftovers = baseline.leftovers | candidate.leftovers
+                recompiler = Recompiler(builds.builder, baseline.root, candidate.root)
+                recompile = None if builds.outcome.status == "prebuilt" else recompiler.objects_with
                 code, places = compare_and_map(
-                    baseline.root, candidate.root, builds.builder.sandbox, leftovers, read_ahead
+                    baseline.root, candidate.root, builds.builder.sandbox, leftovers, read_ahead, recompile
                 )
             inspections[candidate.name] = code, places
             part.code = code if job.shard == 1 else None  # the other shards would only repeat it
