@@ -32,7 +32,7 @@ from .programs import Programs
 from .read_ahead import ReadAhead
 from .trees import TooManyFiles, pair_files, stray_links
 
-_EXCUSE = "counts as unchanged: nvcc gave head's code for it from base's source too"
+_EXCUSE = "counts as unchanged: compiled again, both arms' sources gave the same code"
 # The rare paths that a compiler moves out of a function, and what initialises static variables.
 _NEVER_TIMED = re.compile(
     r"\.cold$|^_GLOBAL__sub_I_|__static_initialization_and_destruction|^__cxx_global_var"
@@ -145,7 +145,7 @@ class _Comparison:
                 self._add_host(name, base_host, head_host, paths.head, symbols)
 
     def _without_variation(self, found: Pair[list[Kernel]]) -> Pair[list[Kernel]]:
-        """Gives base head's code for each kernel that base's source can give too."""
+        """Gives base head's code for each kernel that differs by the compiler's chance alone."""
         excused = excused_kernels(found, self._recompile) if self._recompile else []
         self.excused += excused
         of_head = {(kernel.arch, kernel.symbol): kernel for kernel in excused}

@@ -1,7 +1,7 @@
 """Tells a change in a kernel from chance: nvcc does not always make the same code of the same source.
 
 A suspect is one of a few kernels that differ among many that do not. It counts as unchanged only on evidence:
-base's source, compiled again, has given exactly head's code.
+compiled again, the two arms' sources have given exactly the same code for it.
 """
 
 from collections import Counter, defaultdict
@@ -9,30 +9,33 @@ from collections.abc import Callable, Collection, Generator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ..record import Pair
+from ..record import ARMS, Arm, Pair
 from .binary import opened
 from .code_objects import Kernel
 from .device_code import KernelReader
-from .elf import Unsupported
 
-# Compiles base's sources of these symbols again and again, and yields each object file.
-Recompile = Callable[[Collection[str]], Generator[Path, None, None]]
+# Compiles each arm's sources of these symbols a few more times, and yields each object file.
+Recompile = Callable[[Collection[str]], Generator[tuple[Arm, Path], None, None]]
 
 _MOST_IN_A_CUBIN = 4
 _LARGEST_SHARE_OF_A_CUBIN = 0.1
 
 
 def excused_kernels(sides: Pair[list[Kernel]], recompile: Recompile) -> list[Kernel]:
-    """Gives those of head's suspects that base's source can give as well."""
+    """Gives those of head's kernels that differ from base's by chance alone."""
     suspects = _suspects(sides)
-    left = {_identity(kernel) for kernel in suspects}
-    if left:
-        with closing(recompile({kernel.symbol for kernel in suspects})) as objects:
-            for path in objects:
-                left -= _identities_in(path)
-                if not left:
-                    break
-    return [kernel for kernel in suspects if _identity(kernel) not in left]
+    if not suspects:
+        return []
+    seen = {arm: set(map(_identity, sides[arm])) for arm in ARMS}
+    excused: list[Kernel] = []
+    with closing(recompile({kernel.symbol for kernel in suspects})) as objects:
+        for arm, path in objects:
+            seen[arm] |= _identities_in(path)
+            alike = {(arch, symbol) for arch, symbol, _ in seen["base"] & seen["head"]}
+            excused = [kernel for kernel in suspects if (kernel.arch, kernel.symbol) in alike]
+            if excused == suspects:
+                break
+    return excused
 
 
 def _suspects(sides: Pair[list[Kernel]]) -> list[Kernel]:
@@ -55,7 +58,8 @@ def _suspects(sides: Pair[list[Kernel]]) -> list[Kernel]:
 
 
 def _identities_in(path: Path) -> set[tuple[str, str, bytes]]:
-    with suppress(Unsupported), opened(path) as binary:  # with -rdc, an object's code is not yet linked
+    """An object that cannot be read is no evidence. With -rdc, for one, its code is not yet linked."""
+    with suppress(Exception), opened(path) as binary:  # on arbitrary bytes, parsers fail in arbitrary ways
         cubins = enumerate(binary.code_objects())
         return {_identity(kernel) for index, cubin in cubins for kernel in KernelReader().read(cubin, index)}
     return set()

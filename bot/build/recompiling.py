@@ -1,4 +1,4 @@
-"""Compiles some of base's CUDA sources again, by Ninja's own commands, and leaves its build as it is."""
+"""Compiles some of the arms' CUDA sources again, by Ninja's own commands. The builds stay as they are."""
 
 import contextlib
 import os
@@ -14,11 +14,11 @@ from threading import Event
 from pydantic import BaseModel, TypeAdapter
 
 from ..process import child
+from ..record import ARMS, Arm, Pair
 from ..resources import kernels_folder
-from .arms import Builder
-from .sources import BASE
+from .arms import Builder, BuiltArm
 
-_TRIES = 16  # for each source
+_TRIES = 4  # for each source, on each arm
 _MOST_SOURCES = 3
 _MOST_SECONDS = 45
 
@@ -38,81 +38,89 @@ _RULES = TypeAdapter(list[_Rule])
 @dataclass(frozen=True)
 class Recompiler:
     builder: Builder
-    base: Path
-    head: Path
+    arms: Pair[BuiltArm]
 
-    def objects_with(self, symbols: Collection[str]) -> Generator[Path, None, None]:
-        """Yields a fresh object as each try ends. Closing the generator ends the others.
-
-        A source that head has edited is left out, since the edit explains its kernels.
-        """
-        rules = [rule for rule in self._cuda_rules() if self._is_unedited(rule) and _holds_any(rule, symbols)]
-        if not 0 < len(rules) <= _MOST_SOURCES:
+    def objects_with(self, symbols: Collection[str]) -> Generator[tuple[Arm, Path], None, None]:
+        """Yields a fresh object as each try ends. Closing the generator ends the others."""
+        rules = [(arm, rule) for arm in ARMS for rule in self._rules_for(arm, symbols)]
+        if not 0 < len(rules) <= _MOST_SOURCES * len(ARMS):
             return
-        names = ", ".join(rule.file.name for rule in rules)
+        names = ", ".join(sorted({rule.file.name for _, rule in rules}))
         deadline, stop = time.monotonic() + _MOST_SECONDS, Event()
         with (
-            self.builder.progress.task(f"Seeing whether nvcc varies by itself, on base's {names}"),
+            self.builder.progress.task(f"Seeing whether nvcc varies by itself on {names}"),
             tempfile.TemporaryDirectory(dir=self.builder.cache.root / "scratch") as scratch,
             ThreadPoolExecutor(self._jobs()) as pool,
         ):
-            outputs = (Path(scratch, f"{number}.o") for number in range(_TRIES * len(rules)))
             try:
-                tries = [
-                    pool.submit(self._compile, rule, output, deadline, stop)
-                    for rule, output in zip(rules * _TRIES, outputs, strict=True)
-                ]
-                yield from filter(None, (each.result() for each in as_completed(tries)))
+                tries = {
+                    pool.submit(self._compile, arm, rule, Path(scratch), deadline, stop): arm
+                    for arm, rule in rules * _TRIES
+                }
+                for ended in as_completed(tries):
+                    if path := ended.result():
+                        yield tries[ended], path
             finally:
                 stop.set()
 
     def _jobs(self) -> int:
         """No more than the build had, which the user may have limited for want of memory."""
-        level = (os.environ | self.builder.recipes[BASE].env).get("CMAKE_BUILD_PARALLEL_LEVEL", "")
+        variables = os.environ | self.builder.recipes[self.arms.base.name].env
+        level = variables.get("CMAKE_BUILD_PARALLEL_LEVEL", "")
         return max(int(level), 1) if level.isdecimal() else os.cpu_count() or 1
 
-    def _cuda_rules(self) -> Iterator[_Rule]:
-        for manifest in self.base.glob("*/build.ninja"):
-            with contextlib.suppress(OSError, ValueError):
-                listed = child.capture(
-                    self._command(["ninja", "-t", "compdb"], manifest.parent), _MOST_SECONDS
-                )
-                yield from (rule for rule in _RULES.validate_json(listed.stdout) if rule.file.suffix == ".cu")
+    def _rules_for(self, arm: Arm, symbols: Collection[str]) -> list[_Rule]:
+        """Leaves out a source that head has edited, since the edit explains its kernels."""
+        made = [(rule, own) for rule in self._cuda_rules(arm) if (own := _made_by(rule, symbols))]
+        every_copy = [symbol for _, own in made for symbol in own]
+        if len(every_copy) > len(set(every_copy)):
+            return []  # another library's kernel of that name is no evidence
+        root = self.arms[arm].root
+        return [rule for rule, _ in made if self._is_unedited(rule.directory / rule.file, root)]
 
-    def _is_unedited(self, rule: _Rule) -> bool:
-        source = (rule.directory / rule.file).resolve()
+    def _cuda_rules(self, arm: Arm) -> Iterator[_Rule]:
+        for manifest in self.arms[arm].root.glob("*/build.ninja"):
+            with contextlib.suppress(OSError, ValueError):
+                listing = self._command(arm, ["ninja", "-t", "compdb"], manifest.parent)
+                rules = _RULES.validate_json(child.capture(listing, _MOST_SECONDS).stdout)
+                yield from (rule for rule in rules if rule.file.suffix == ".cu")
+
+    def _is_unedited(self, source: Path, root: Path) -> bool:
         try:
-            return source.read_bytes() == (self.head / source.relative_to(self.base.resolve())).read_bytes()
+            name = source.resolve().relative_to(root.resolve())
+            return (self.arms.base.root / name).read_bytes() == (self.arms.head.root / name).read_bytes()
         except (OSError, ValueError):
             return False
 
-    def _compile(self, rule: _Rule, output: Path, deadline: float, stop: Event) -> Path | None:
+    def _compile(self, arm: Arm, rule: _Rule, scratch: Path, deadline: float, stop: Event) -> Path | None:
         seconds_left = deadline - time.monotonic()
         if stop.is_set() or seconds_left <= 0:
             return None
-        with contextlib.suppress(OSError, ValueError, child.Stopped):
+        own = Path(tempfile.mkdtemp(dir=scratch))
+        output = own / "again.o"
+        with contextlib.suppress(OSError, ValueError, IndexError, child.Stopped):
             argv = shlex.split(rule.command)
             argv[argv.index("-o") + 1] = str(output)
             if "-MF" in argv:
-                argv[argv.index("-MF") + 1] = str(output.with_suffix(".d"))
-            command = self._command(argv, rule.directory, output.parent)
-            if child.run_logged(command, output.with_suffix(".log"), seconds_left, stop) == 0:
+                argv[argv.index("-MF") + 1] = str(own / "again.d")
+            command = self._command(arm, argv, rule.directory, own)
+            if child.run_logged(command, own / "log", seconds_left, stop) == 0:
                 return output
         return None
 
-    def _command(self, argv: list[str], folder: Path, scratch: Path | None = None) -> child.Command:
-        env = self.builder.recipes[BASE].env | {"CCACHE_DISABLE": "1"}
+    def _command(self, arm: Arm, argv: list[str], folder: Path, scratch: Path | None = None) -> child.Command:
+        built, sandbox = self.arms[arm], self.builder.sandbox
+        env = self.builder.recipes[built.name].env | {"CCACHE_DISABLE": "1"}
         if scratch:
             env["TMPDIR"] = str(scratch)  # an nvcc that is killed leaves its files
-        readable = [self.base, kernels_folder(), self.builder.compiler_cache.launchers]
-        sandbox = self.builder.sandbox
-        return child.Command(
-            argv, folder, env, sandbox and sandbox.allowing(read=readable, write=[scratch] if scratch else [])
-        )
+        if sandbox:
+            readable = [built.root, kernels_folder(), self.builder.compiler_cache.launchers]
+            sandbox = sandbox.allowing(read=readable, write=[scratch] if scratch else [])
+        return child.Command(argv, folder, env, sandbox)
 
 
-def _holds_any(rule: _Rule, symbols: Collection[str]) -> bool:
+def _made_by(rule: _Rule, symbols: Collection[str]) -> list[str]:
     """An object names its kernels in plain text, even where their code is compressed."""
     path = rule.directory / rule.output
     content = path.read_bytes() if path.is_file() else b""
-    return any(symbol.encode() in content for symbol in symbols)
+    return [symbol for symbol in symbols if symbol.encode() in content]

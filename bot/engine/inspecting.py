@@ -9,7 +9,7 @@ from ..build.arms import BuiltArm
 from ..build.recompiling import Recompiler
 from ..config.settings import Runner
 from ..gpu_targets import amd_targets_in, runs_on
-from ..record import Problem
+from ..record import Pair, Problem
 from .building import Builds
 from .workspace import Workspace
 
@@ -31,8 +31,9 @@ def inspect(workspace: Workspace, builds: Builds, read_ahead: ReadAhead | None =
         ):
             with workspace.progress.task("Comparing the binaries"):
                 leftovers = baseline.leftovers | candidate.leftovers
-                recompiler = Recompiler(builds.builder, baseline.root, candidate.root)
-                recompile = None if builds.outcome.status == "prebuilt" else recompiler.objects_with
+                recompiler = Recompiler(builds.builder, Pair(baseline, candidate))
+                are_our_builds = all(build.status != "prebuilt" for build in part.builds.values())
+                recompile = recompiler.objects_with if are_our_builds else None
                 code, places = compare_and_map(
                     baseline.root, candidate.root, builds.builder.sandbox, leftovers, read_ahead, recompile
                 )

@@ -18,17 +18,18 @@ rule link
 build tile.o: cuda ../tile.cu
 build libtile.so: link tile.o
 """
-# The real nvcc varies too rarely for a test. This one gives one code in base's build, and another ever after.
+# The real nvcc varies too rarely for a test. This one does so in the build of an arm whose header says so.
 VARYING_NVCC = """
-case "$*" in *"-o tile.o") grep -q head ../tile.cuh && chance=1 || chance=0 ;; *) chance=1 ;; esac
-exec {nvcc} -DCHANCE=$chance "$@"
+chance=0
+case "$*" in *"-o tile.o") chance=$(sed -n 's/.*by chance //p' ../tile.cuh) ;; esac
+exec {nvcc} -DCHANCE=${{chance:-0}} "$@"
 """
 
 
 @pytest.fixture
 def cuda_library(project, monkeypatch, no_probe_processes):
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path(require('ninja')).parent}")
-    monkeypatch.setattr("kerneldelta.build.recompiling._TRIES", 2)
+    monkeypatch.setattr("kerneldelta.build.recompiling._TRIES", 1)
     nvcc = require("nvcc")
     readable = f'[sandbox]\nreadable = ["{Path(nvcc).resolve().parents[1]}"]\n'
     project.configure(readable, before="trace = false\n", replace=("sh build.sh", "ninja -C build"))
@@ -40,21 +41,42 @@ def changed_kernels(result):
     return [kernel["name"] for kernel in result.json["kernels"]]
 
 
-@pytest.mark.parametrize("options", [[], ["--sandbox"]])
-def test_code_that_base_s_source_gives_too_is_no_change(kd, project, cuda_library, tmp_path, options):
+def commit_header(project, chance, factor=50):
+    project.commit(files={"tile.cuh": f"// by chance {chance}\n#define FACTOR {factor}\n"})
+
+
+@pytest.mark.parametrize(("base", "head", "options"), [(1, 0, []), (0, 1, []), (1, 2, ["--sandbox"])])
+def test_code_that_differs_by_chance_is_no_change(kd, project, cuda_library, tmp_path, base, head, options):
     if options:
         require_namespaces()
-    project.commit(files={"tile.cuh": "// head\n#define FACTOR 50\n"})
+    commit_header(project, base)
+    commit_header(project, head)
     result = kd("run", "--base", "HEAD~", "--format", "json", "--out", tmp_path / "out", *options)
     assert changed_kernels(result) == []
-    assert "nvcc gave head's code for it from base's source too" in (tmp_path / "out/report.md").read_text()
+    assert "both arms' sources gave the same code" in (tmp_path / "out/report.md").read_text()
 
 
 def test_a_real_change_to_a_kernel_that_varies_is_still_one(kd, project, cuda_library):
-    project.commit(files={"tile.cuh": "// head\n#define FACTOR 60\n"})
+    commit_header(project, chance=1, factor=60)
     result = kd("run", "--base", "HEAD~", "--format", "json")
     assert "Seeing whether nvcc varies" in result.err
     assert changed_kernels(result) == ["void tile<7>(float*)"]
+
+
+def test_a_change_of_the_compiler_s_options_is_still_one(kd, project, cuda_library):
+    project.commit(files={"tile.cuh": "#ifndef FACTOR\n#define FACTOR 50\n#endif\n"})
+    project.commit(files={"build/build.ninja": RULES.replace("-MD", "-DFACTOR=60 -MD")})
+    result = kd("run", "--base", "HEAD~", "--format", "json")
+    assert "Seeing whether nvcc varies" in result.err
+    assert changed_kernels(result) == ["void tile<7>(float*)"]
+
+
+def test_an_unchanged_kernel_of_the_same_name_excuses_nothing(kd, project, cuda_library):
+    other = SOURCE.replace("FACTOR + CHANCE", "n")
+    rules = RULES + "build other.o: cuda ../other.cu\nbuild libother.so: link other.o\n"
+    project.commit(files={"other.cu": other, "build/build.ninja": rules})
+    commit_header(project, chance=0, factor=60)
+    assert changed_kernels(kd("run", "--base", "HEAD~", "--format", "json")) == ["void tile<7>(float*)"]
 
 
 def test_an_edited_source_is_not_compiled_again(kd, project, cuda_library):
