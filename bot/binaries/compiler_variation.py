@@ -5,30 +5,40 @@ compiled again, the two arms' sources have given exactly the same code for it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Generator
+from collections.abc import Collection, Generator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Protocol
 
 from ..record import ARMS, Arm, Pair
 from .binary import opened
 from .code_objects import Kernel
 from .device_code import KernelReader
 
-# Compiles each arm's sources of these symbols a few more times, and yields each object file.
-Recompile = Callable[[Collection[str]], Generator[tuple[Arm, Path], None, None]]
-
 _MOST_IN_A_CUBIN = 4
 _LARGEST_SHARE_OF_A_CUBIN = 0.1
 
 
-def excused_kernels(sides: Pair[list[Kernel]], recompile: Recompile) -> list[Kernel]:
+class Sources(Protocol):
+    """Those of both arms."""
+
+    def recompilable(self, symbols: Collection[str]) -> set[str]:
+        """Gives the kernels whose source is worth compiling again."""
+
+    def objects_with(self, symbols: Collection[str]) -> Generator[tuple[Arm, Path], None, None]:
+        """Compiles them a few more times, and yields each object file. Closing it ends the other tries."""
+
+
+def excused_kernels(sides: Pair[list[Kernel]], sources: Sources) -> list[Kernel]:
     """Gives those of head's kernels that differ from base's by chance alone."""
     suspects = _suspects(sides)
+    symbols = sources.recompilable({kernel.symbol for kernel in suspects}) if suspects else set()
+    suspects = [kernel for kernel in suspects if kernel.symbol in symbols]
     if not suspects:
         return []
     seen = {arm: set(map(_identity, sides[arm])) for arm in ARMS}
     excused: list[Kernel] = []
-    with closing(recompile({kernel.symbol for kernel in suspects})) as objects:
+    with closing(sources.objects_with(symbols)) as objects:
         for arm, path in objects:
             seen[arm] |= _identities_in(path)
             alike = {(arch, symbol) for arch, symbol, _ in seen["base"] & seen["head"]}

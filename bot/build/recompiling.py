@@ -1,6 +1,7 @@
 """Compiles some of the arms' CUDA sources again, by Ninja's own commands. The builds stay as they are."""
 
 import contextlib
+import filecmp
 import os
 import shlex
 import tempfile
@@ -17,6 +18,7 @@ from ..process import child
 from ..record import ARMS, Arm, Pair
 from ..resources import kernels_folder
 from .arms import Builder, BuiltArm
+from .incremental import is_cmake
 
 _TRIES = 4  # for each source, on each arm
 _MOST_SOURCES = 3
@@ -40,11 +42,16 @@ class Recompiler:
     builder: Builder
     arms: Pair[BuiltArm]
 
+    def recompilable(self, symbols: Collection[str]) -> set[str]:
+        if not all(is_cmake(self.builder.recipes[self.arms[arm].name].steps) for arm in ARMS):
+            return set()  # a script may give the compiler variables that Ninja's commands do not show
+        rules = self._rules_for("base", symbols)
+        made = {symbol for rule in rules for symbol in _made_by(rule, symbols)}
+        return made if len(rules) <= _MOST_SOURCES else set()
+
     def objects_with(self, symbols: Collection[str]) -> Generator[tuple[Arm, Path], None, None]:
         """Yields a fresh object as each try ends. Closing the generator ends the others."""
         rules = [(arm, rule) for arm in ARMS for rule in self._rules_for(arm, symbols)]
-        if not 0 < len(rules) <= _MOST_SOURCES * len(ARMS):
-            return
         names = ", ".join(sorted({rule.file.name for _, rule in rules}))
         deadline, stop = time.monotonic() + _MOST_SECONDS, Event()
         with (
@@ -88,7 +95,7 @@ class Recompiler:
     def _is_unedited(self, source: Path, root: Path) -> bool:
         try:
             name = source.resolve().relative_to(root.resolve())
-            return (self.arms.base.root / name).read_bytes() == (self.arms.head.root / name).read_bytes()
+            return filecmp.cmp(self.arms.base.root / name, self.arms.head.root / name, shallow=False)
         except (OSError, ValueError):
             return False
 
@@ -104,7 +111,7 @@ class Recompiler:
             if "-MF" in argv:
                 argv[argv.index("-MF") + 1] = str(own / "again.d")
             command = self._command(arm, argv, rule.directory, own)
-            if child.run_logged(command, own / "log", seconds_left, stop) == 0:
+            if child.run_logged(command, own / "log", seconds_left, stop) == 0 and output.is_file():
                 return output
         return None
 
