@@ -88,6 +88,7 @@ class HarnessProbes(ProbeAdapter):
             if not launches:
                 rest.append(cell)
         inputs = self._context.inputs
-        unknown = [cell for cell in {*rest, *self_checks} if cell not in self._notes.inputs_made]
-        self._notes.inputs_made.update(cell for cell in unknown if is_ready_to_time(cell, inputs))
+        self._notes.inputs_made.update(
+            cell for cell in {*rest, *self_checks} if is_ready_to_time(cell, inputs)
+        )
         yield from super().launch(candidates, rest, self_checks)
