@@ -22,7 +22,7 @@ from . import kernels
 from .binary import Binary
 from .code_map import CodeMap, FunctionSite
 from .code_objects import Kernel
-from .compiler_variation import Sources, excused_kernels
+from .compiler_variation import Recompile, excused_kernels
 from .constants import has_changed_variables
 from .device_code import KernelReader
 from .elf import Damaged, Elf, Unsupported
@@ -49,13 +49,13 @@ def compare_and_map(
     sandbox: Sandbox | None,
     leftovers: Collection[Path] = (),
     read_ahead: ReadAhead | None = None,
-    sources: Sources | None = None,
+    recompile: Recompile | None = None,
 ) -> tuple[CodeChanges, CodeMap]:
     """Returns how the GPU kernels and host functions of two files or two folders differ, and where.
 
     Whatever cannot be read is listed as unread. The sandbox confines LLVM's programs.
     `leftovers` are files that the other side need not have.
-    With `sources`, a kernel that may differ by the compiler's chance is compiled again.
+    With `recompile`, a kernel that may differ by the compiler's chance is compiled again.
     """
     try:
         files = {_printable(name): paths for name, paths in pair_files(base, head).items()}
@@ -68,7 +68,7 @@ def compare_and_map(
         if (paths.base and paths.head) or (paths.base or paths.head) not in leftovers
     }
     programs = Programs(sandbox)
-    comparison = _Comparison(programs, read_ahead or ReadAhead(), sources)
+    comparison = _Comparison(programs, read_ahead or ReadAhead(), recompile)
     for name in strays:
         comparison.unread.append(Unread(_printable(name), "a link that leads out of the folder"))
     for name, paths in files.items():
@@ -107,10 +107,10 @@ def _demangle_functions(binaries: list[HostBinary], programs: Programs) -> None:
 class _Comparison:
     """Collects what differs, one pair of files at a time."""
 
-    def __init__(self, programs: Programs, read_ahead: ReadAhead, sources: Sources | None) -> None:
+    def __init__(self, programs: Programs, read_ahead: ReadAhead, recompile: Recompile | None) -> None:
         self._programs = programs
         self._read_ahead = read_ahead
-        self._sources = sources
+        self._recompile = recompile
         self.excused: list[Kernel] = []
         self.counts: dict[str, Architecture] = {}
         self.differences: list[kernels.Difference] = []
@@ -147,7 +147,7 @@ class _Comparison:
 
     def _without_variation(self, found: Pair[list[Kernel]]) -> Pair[list[Kernel]]:
         """Gives base head's code for each kernel that differs by the compiler's chance alone."""
-        excused = excused_kernels(found, self._sources) if self._sources else []
+        excused = excused_kernels(found, self._recompile) if self._recompile else []
         self.excused += excused
         of_head = {(kernel.arch, kernel.symbol): kernel for kernel in excused}
         return Pair([of_head.get((each.arch, each.symbol), each) for each in found.base], found.head)

@@ -5,40 +5,35 @@ compiled again, the two arms' sources have given exactly the same code for it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Generator
+from collections.abc import Callable, Collection, Generator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Protocol
 
 from ..record import ARMS, Arm, Pair
 from .binary import opened
 from .code_objects import Kernel
 from .device_code import KernelReader
 
+# Gives those of the symbols whose source is worth compiling again, and a fresh object file for each try.
+# Nothing compiles until the first is asked for, and closing the generator ends the other tries.
+Recompile = Callable[[Collection[str]], tuple[set[str], Generator[tuple[Arm, Path], None, None]]]
+
 _MOST_IN_A_CUBIN = 4
 _LARGEST_SHARE_OF_A_CUBIN = 0.1
 
 
-class Sources(Protocol):
-    """Those of both arms."""
-
-    def recompilable(self, symbols: Collection[str]) -> set[str]:
-        """Gives the kernels whose source is worth compiling again."""
-
-    def objects_with(self, symbols: Collection[str]) -> Generator[tuple[Arm, Path], None, None]:
-        """Compiles them a few more times, and yields each object file. Closing it ends the other tries."""
-
-
-def excused_kernels(sides: Pair[list[Kernel]], sources: Sources) -> list[Kernel]:
+def excused_kernels(sides: Pair[list[Kernel]], recompile: Recompile) -> list[Kernel]:
     """Gives those of head's kernels that differ from base's by chance alone."""
     suspects = _suspects(sides)
-    symbols = sources.recompilable({kernel.symbol for kernel in suspects}) if suspects else set()
+    if not suspects:
+        return []
+    symbols, objects = recompile({kernel.symbol for kernel in suspects})
     suspects = [kernel for kernel in suspects if kernel.symbol in symbols]
     if not suspects:
         return []
     seen = {arm: set(map(_identity, sides[arm])) for arm in ARMS}
     excused: list[Kernel] = []
-    with closing(sources.objects_with(symbols)) as objects:
+    with closing(objects):
         for arm, path in objects:
             seen[arm] |= _identities_in(path)
             alike = {(arch, symbol) for arch, symbol, _ in seen["base"] & seen["head"]}
@@ -50,13 +45,15 @@ def excused_kernels(sides: Pair[list[Kernel]], sources: Sources) -> list[Kernel]
 
 def _suspects(sides: Pair[list[Kernel]]) -> list[Kernel]:
     """Leaves out a kernel of which several sources have a copy, since any of them may have changed."""
+    by_cubin = defaultdict(list)
+    for kernel in (kernel for kernel in sides.head if kernel.arch.startswith("sm_")):
+        by_cubin[kernel.code_object].append(kernel)
+    if not by_cubin:
+        return []
     in_base, in_head = (
         Counter((each.arch, each.symbol) for each in side) for side in (sides.base, sides.head)
     )
     of_base = set(map(_identity, sides.base))
-    by_cubin = defaultdict(list)
-    for kernel in (kernel for kernel in sides.head if kernel.arch.startswith("sm_")):
-        by_cubin[kernel.code_object].append(kernel)
     suspects = []
     for kernels in by_cubin.values():
         differing = [kernel for kernel in kernels if _identity(kernel) not in of_base]

@@ -25,7 +25,7 @@ _MOST_SOURCES = 3
 _MOST_SECONDS = 45
 
 
-class _Rule(BaseModel):
+class _Rule(BaseModel, frozen=True):
     """An entry of Ninja's compilation database."""
 
     directory: Path
@@ -35,6 +35,7 @@ class _Rule(BaseModel):
 
 
 _RULES = TypeAdapter(list[_Rule])
+_Objects = Generator[tuple[Arm, Path], None, None]
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,20 @@ class Recompiler:
     builder: Builder
     arms: Pair[BuiltArm]
 
-    def recompilable(self, symbols: Collection[str]) -> set[str]:
-        if not all(is_cmake(self.builder.recipes[self.arms[arm].name].steps) for arm in ARMS):
-            return set()  # a script may give the compiler variables that Ninja's commands do not show
-        rules = self._rules_for("base", symbols)
-        made = {symbol for rule in rules for symbol in _made_by(rule, symbols)}
-        return made if len(rules) <= _MOST_SOURCES else set()
+    def recompile(self, symbols: Collection[str]) -> tuple[set[str], _Objects]:
+        """Gives the symbols that it can make again, and their objects, which are compiled on demand."""
+        # A script may give the compiler variables that Ninja's commands do not show.
+        has_no_script = all(is_cmake(self.builder.recipes[self.arms[arm].name].steps) for arm in ARMS)
+        of_base = self._rules_for("base", symbols) if has_no_script else {}
+        if len(of_base) > _MOST_SOURCES:
+            of_base = {}
+        made = {symbol for own in of_base.values() for symbol in own}
+        return made, self._objects(of_base, made)
 
-    def objects_with(self, symbols: Collection[str]) -> Generator[tuple[Arm, Path], None, None]:
+    def _objects(self, of_base: Collection[_Rule], symbols: Collection[str]) -> _Objects:
         """Yields a fresh object as each try ends. Closing the generator ends the others."""
-        rules = [(arm, rule) for arm in ARMS for rule in self._rules_for(arm, symbols)]
+        by_arm = Pair(of_base, self._rules_for("head", symbols))
+        rules = [(arm, rule) for arm in ARMS for rule in by_arm[arm]]
         names = ", ".join(sorted({rule.file.name for _, rule in rules}))
         deadline, stop = time.monotonic() + _MOST_SECONDS, Event()
         with (
@@ -76,14 +81,14 @@ class Recompiler:
         level = variables.get("CMAKE_BUILD_PARALLEL_LEVEL", "")
         return max(int(level), 1) if level.isdecimal() else os.cpu_count() or 1
 
-    def _rules_for(self, arm: Arm, symbols: Collection[str]) -> list[_Rule]:
-        """Leaves out a source that head has edited, since the edit explains its kernels."""
+    def _rules_for(self, arm: Arm, symbols: Collection[str]) -> dict[_Rule, list[str]]:
+        """Gives each with its symbols. An edited source is left out, since the edit explains its kernels."""
         made = [(rule, own) for rule in self._cuda_rules(arm) if (own := _made_by(rule, symbols))]
         every_copy = [symbol for _, own in made for symbol in own]
         if len(every_copy) > len(set(every_copy)):
-            return []  # another library's kernel of that name is no evidence
+            return {}  # another library's kernel of that name is no evidence
         root = self.arms[arm].root
-        return [rule for rule, _ in made if self._is_unedited(rule.directory / rule.file, root)]
+        return {rule: own for rule, own in made if self._is_unedited(rule.directory / rule.file, root)}
 
     def _cuda_rules(self, arm: Arm) -> Iterator[_Rule]:
         for manifest in self.arms[arm].root.glob("*/build.ninja"):

@@ -32,9 +32,10 @@ def inspect(workspace: Workspace, builds: Builds, read_ahead: ReadAhead | None =
             with workspace.progress.task("Comparing the binaries"):
                 leftovers = baseline.leftovers | candidate.leftovers
                 are_our_builds = all(build.status != "prebuilt" for build in part.builds.values())
-                sources = Recompiler(builds.builder, Pair(baseline, candidate)) if are_our_builds else None
+                recompiler = Recompiler(builds.builder, Pair(baseline, candidate))
+                recompile = recompiler.recompile if are_our_builds else None
                 code, places = compare_and_map(
-                    baseline.root, candidate.root, builds.builder.sandbox, leftovers, read_ahead, sources
+                    baseline.root, candidate.root, builds.builder.sandbox, leftovers, read_ahead, recompile
                 )
             inspections[candidate.name] = code, places
             part.code = code if job.shard == 1 else None  # the other shards would only repeat it
