@@ -27,7 +27,7 @@ def build_ahead(job: Job, spec: SourceSpec, progress: Progress, use_device: bool
             outcomes[BASE] = builds.outcome
             outcomes |= {name: part.builds["head"] for name, part in workspace.parts.items()}
             if use_device and builds.outcome.ok:
-                study_baseline(workspace, replace(builds, candidates=[]), Budget())
+                study_baseline(workspace, replace(builds, candidates=[]), Budget(), nothing_compiles=True)
     for name, outcome in outcomes.items():
         if not outcome.ok:
             for line in [f"{name} does not build: {outcome.reason}", *outcome.excerpt.splitlines()]:

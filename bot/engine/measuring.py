@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from ..binaries.programs import Programs
 from ..config.settings import Runner
@@ -14,6 +13,7 @@ from ..judge.verdict import judge
 from ..measure.adapter import SuiteContext
 from ..measure.budget import Budget
 from ..record import Part, Problem
+from .adapters import make_adapters
 from .building import Builds
 from .context import suite_context
 from .early_stop import EarlyStop
@@ -60,18 +60,18 @@ def _make_launchers(
     workspace: Workspace, context: SuiteContext, parts: Mapping[str, Part]
 ) -> list[SuiteLauncher]:
     """Makes each suite's adapter, which may compile, before the device is taken."""
+    job = workspace.job
+    for part in parts.values():
+        part.suites += [empty_record(job, suite) for suite in job.suites]
+    adapters = make_adapters(workspace, context, job.suites)
     launchers = []
-    for suite in workspace.job.suites:
-        for part in parts.values():
-            part.suites.append(empty_record(workspace.job, suite))
-        make_adapter = workspace.adapter_makers[suite.name]
-        try:
-            adapter = make_adapter(replace(context, env=workspace.suite_variables[suite.name]))
-        except CannotMeasure as error:
+    for suite in job.suites:
+        made = adapters[suite.name]
+        if isinstance(made, CannotMeasure):
             for part in parts.values():
-                part.problems.append(Problem.from_error(effect_of_losing(suite), error, suite.name))
+                part.problems.append(Problem.from_error(effect_of_losing(suite), made, suite.name))
         else:
-            launchers.append(SuiteLauncher(workspace.job, suite, adapter, parts, workspace.make_schedule))
+            launchers.append(SuiteLauncher(job, suite, made, parts, workspace.make_schedule))
     return launchers
 
 

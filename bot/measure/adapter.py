@@ -118,6 +118,7 @@ class Survey:
     # Asks the launch under way to measure a cell once more, in other processes. Says whether it will.
     launch_again: Callable[[Cell], bool] = lambda cell: False
     cut_short: Callable[[], None] = lambda: None  # asks that launch to skip its remaining cells
+    wants_a_rehearsal: bool = False  # head waits for base at a cell that base has never been asked to time
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from support.programs import ROOT, require, software_vulkan
 
 from kerneldelta import load_run
+from kerneldelta.build.compiled import compile_all
 from kerneldelta.ggml.cases.references import is_ready_to_time
 from kerneldelta.ggml.cases.selection import Selector
 
@@ -152,6 +154,46 @@ def test_the_cases_that_were_chosen_ahead_are_not_chosen_again(kd, run_edit, pre
     monkeypatch.setattr(Selector, "select", spy)
     timed, _, _ = run_edit(KERNEL.replace("32", "64"))
     assert (len(timed), chosen_again) == (5, [])
+
+
+@pytest.mark.parametrize("trace", ["true", "false"])
+def test_on_a_gpu_head_need_not_wait_for_a_base_that_was_built_ahead(
+    kd, project, ggml_alone, kept_probes, monkeypatch, trace
+):
+    require("c++")
+    monkeypatch.setenv("VK_DRIVER_FILES", str(software_vulkan()))
+    config = f"""threshold = 90
+trace = {trace}
+build.steps = ["cp -a {ggml_alone}/. ."]
+runner = [{{ name = "gpu", arch = "vulkan", env = {{ GGML_VK_VISIBLE_DEVICES = 0 }} }}]
+suite = [{{ name = "ops", kind = "ggml-cases", grid = {{ op = "SQR", ne = "10x3", resized = "64x4" }} }}]
+"""
+    project.commit(files={"kerneldelta.toml": config, "tests/test-backend-ops.cpp": HARNESS})
+    assert kd("build").code == 0
+    was_ready = []
+
+    def spy(cell, inputs):
+        was_ready.append(is_ready_to_time(cell, inputs))
+        return was_ready[-1]
+
+    monkeypatch.setattr("kerneldelta.ggml.cases.probes.is_ready_to_time", spy)
+    project.commit(files={"kernel.cpp": KERNEL})
+    result = kd("run", "--base", "HEAD^", "--head", "HEAD", "--format", "json")
+    assert with_status(result, "correct") == {"SQR 10x3 64x4"}
+    assert set(was_ready) == {True}
+
+
+def test_the_harness_compiles_beside_the_probe(run_cases, monkeypatch):
+    both_have_begun = threading.Barrier(2, timeout=30)
+
+    def after_the_other_has_begun(*arguments):
+        both_have_begun.wait()
+        return compile_all(*arguments)
+
+    for module in ("probe_build", "cases.programs"):
+        monkeypatch.setattr(f"kerneldelta.ggml.{module}.compile_all", after_the_other_has_begun)
+    result = run_cases("--set", "op=NORM,ADD", suite="ops,rows")
+    assert {each["op"] for each in result.json["cells"]} == {"NORM", "ADD"}
 
 
 def test_an_operation_is_chosen_by_name_and_a_misspelt_one_is_not_measured(run_cases):

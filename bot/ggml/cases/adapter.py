@@ -77,7 +77,7 @@ class CasesAdapter(SeveralProbes):
             self._changed.select(added.values(), scale, are_new=True)
         spares = choice.spares(matching(self._suite, comparable.values()), scale)
         survey = replace(survey, problems=problems, spares=spares, self_contained=True)
-        survey = replace(survey, check_ahead=self._usual.check_ahead)
+        survey = replace(survey, check_ahead=self._usual.check_ahead, wants_a_rehearsal=scale is choice.GPU)
         return self._with_cells(survey, {cell.op for cell in known | added})
 
     def _with_cells(self, survey: Survey, listed_ops: Collection[str]) -> Survey:
