@@ -57,7 +57,7 @@ def study_baseline(
             for suite, adapter, survey, cells in studied:
                 if nothing_compiles and survey.wants_a_rehearsal:
                     timed = [cell for cell in cells if cell not in survey.untimed]
-                    rehearse(adapter, timed, survey.lanes, context.logs / f"{suite.name}-base.log", budget)
+                    rehearse(adapter, timed, survey.lanes, context.logs / f"{suite.name}-base.log")
     if not budget.spent:
         kept.save(name, _DONE, True)
 
